@@ -1,0 +1,251 @@
+//! The model: the frames of one build, and what it was built by.
+
+mod graph;
+pub(crate) mod name;
+mod pattern;
+pub(crate) mod saved;
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use graph::CallGraph;
+pub(crate) use pattern::{Pattern, Spellings};
+
+use crate::units::Bytes;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Batch {
+    pub target: String,
+    pub slot_bytes: u8,
+    /// `None` for a file that cargo did not build for us. Its `target` is then a guess.
+    pub profile: Option<String>,
+    pub rustc: Option<String>,
+    pub artifacts: Vec<Artifact>,
+}
+
+/// One file that a build produces.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Artifact {
+    pub name: String,
+    pub features: Option<Vec<String>>,
+    /// Its package's `Cargo.toml`.
+    pub manifest: Option<String>,
+    /// Sorted by name, then largest first.
+    pub functions: Vec<Function>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Function {
+    pub name: String,
+    /// The names of other functions that were merged into the same code.
+    pub aliases: Vec<String>,
+    pub symbols: Vec<String>,
+    pub crate_name: Option<String>,
+    pub origin: Origin,
+    pub frame: Frame,
+    /// Bytes in use below the stack pointer.
+    pub red_zone: Bytes,
+    pub code_size: Option<Bytes>,
+    pub calls: Vec<Call>,
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Frame {
+    Exact(Bytes),
+    /// At least this large: it grows at run time.
+    Dynamic(Bytes),
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Certainty {
+    Exact,
+    Dynamic,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Origin {
+    #[default]
+    Workspace,
+    Dependency,
+    Std,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Call {
+    pub callee: Callee,
+    /// The stack in use when the callee starts, the return address included.
+    pub offset: Bytes,
+    pub is_tail: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Callee {
+    /// An index into the artifact's functions.
+    Function(usize),
+    Import(String),
+    Indirect,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Location {
+    pub file: String,
+    pub line: u64,
+}
+
+impl Batch {
+    pub fn functions(&self) -> impl Iterator<Item = (&Artifact, &Function)> {
+        self.artifacts
+            .iter()
+            .flat_map(|artifact| artifact.functions.iter().map(move |function| (artifact, function)))
+    }
+
+    pub fn functions_mut(&mut self) -> impl Iterator<Item = &mut Function> {
+        self.artifacts.iter_mut().flat_map(|artifact| &mut artifact.functions)
+    }
+
+    /// Those without a figure come first, since they may be larger still.
+    pub fn largest_first(&self) -> Vec<(&Artifact, &Function)> {
+        let mut functions: Vec<_> = self.functions().collect();
+        functions.sort_by_key(|(_, function)| function.frame.bytes().map(Reverse));
+        functions
+    }
+
+    pub fn has_figures(&self) -> bool {
+        self.functions().any(|(_, function)| function.frame.bytes().is_some())
+    }
+}
+
+impl Artifact {
+    /// Puts the functions in an order that does not depend on addresses or hashes.
+    pub fn new(name: String, mut functions: Vec<Function>) -> Self {
+        let key = |index: usize| {
+            (&functions[index].name, Reverse((functions[index].frame.bytes(), functions[index].code_size)))
+        };
+        let callee_names = |index: usize| {
+            let mut names: Vec<_> =
+                functions[index].callees().map(|callee| &functions[callee].name).collect();
+            names.sort_unstable();
+            names
+        };
+        let mut order: Vec<usize> = (0..functions.len()).collect();
+        order.sort_by_key(|&index| key(index));
+        for equals in order.chunk_by_mut(|&a, &b| key(a) == key(b)).filter(|equals| equals.len() > 1) {
+            equals.sort_by_cached_key(|&index| callee_names(index));
+        }
+
+        let mut new_index = vec![0; order.len()];
+        for (new, &old) in order.iter().enumerate() {
+            new_index[old] = new;
+        }
+        let functions = order
+            .iter()
+            .map(|&old| std::mem::take(&mut functions[old]).with_callees_at(&new_index))
+            .collect();
+        Self { name, functions, ..Self::default() }
+    }
+}
+
+impl Function {
+    pub fn new(name: String, frame: Frame) -> Self {
+        Self { name, frame, ..Self::default() }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
+    }
+
+    /// The functions of the same artifact that it calls.
+    pub fn callees(&self) -> impl Iterator<Item = usize> {
+        self.calls.iter().filter_map(|call| match call.callee {
+            Callee::Function(index) => Some(index),
+            Callee::Import(_) | Callee::Indirect => None,
+        })
+    }
+
+    /// Renumbers the callees, and keeps only the deepest call of each.
+    fn with_callees_at(mut self, new_index: &[usize]) -> Self {
+        for call in &mut self.calls {
+            if let Callee::Function(index) = &mut call.callee {
+                *index = new_index[*index];
+            }
+        }
+        self.calls
+            .sort_unstable_by(|a, b| (&a.callee, b.offset, a.is_tail).cmp(&(&b.callee, a.offset, b.is_tail)));
+        self.calls.dedup_by(|later, first| later.callee == first.callee);
+        self
+    }
+}
+
+impl Frame {
+    /// `None` if the two contradict each other.
+    pub fn from_parts(bytes: Option<Bytes>, certainty: Certainty) -> Option<Self> {
+        match (certainty, bytes) {
+            (Certainty::Exact, Some(bytes)) => Some(Self::Exact(bytes)),
+            (Certainty::Dynamic, Some(bytes)) => Some(Self::Dynamic(bytes)),
+            (Certainty::Unknown, None) => Some(Self::Unknown),
+            _ => None,
+        }
+    }
+
+    pub fn bytes(self) -> Option<Bytes> {
+        match self {
+            Self::Exact(bytes) | Self::Dynamic(bytes) => Some(bytes),
+            Self::Unknown => None,
+        }
+    }
+
+    pub fn certainty(self) -> Certainty {
+        match self {
+            Self::Exact(_) => Certainty::Exact,
+            Self::Dynamic(_) => Certainty::Dynamic,
+            Self::Unknown => Certainty::Unknown,
+        }
+    }
+
+    pub fn is_exact(self) -> bool {
+        matches!(self, Self::Exact(_))
+    }
+}
+
+impl fmt::Display for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exact(bytes) => bytes.fmt(f),
+            Self::Dynamic(bytes) => f.pad(&format!("≥{bytes}")),
+            Self::Unknown => f.pad("unknown"),
+        }
+    }
+}
+
+impl Origin {
+    /// `workspace` names the workspace's crates. Without it, all outside std is the user's own.
+    pub fn of(crate_name: Option<&str>, workspace: Option<&[String]>) -> Self {
+        const STD: &[&str] = &[
+            "__rustc",
+            "alloc",
+            "compiler_builtins",
+            "core",
+            "panic_abort",
+            "panic_unwind",
+            "proc_macro",
+            "std",
+            "std_detect",
+            "test",
+            "unwind",
+        ];
+        match (crate_name, workspace) {
+            (Some(name), Some(crates)) if crates.iter().any(|member| member == name) => Self::Workspace,
+            (Some(name), _) if STD.contains(&name) => Self::Std,
+            (Some(_), Some(_)) => Self::Dependency,
+            _ => Self::Workspace,
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The patterns by which users name functions.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use wildmatch::WildMatchPattern;
+
+use super::{Batch, Function, name};
+
+/// `*` is the only wildcard: `?` and `[` occur in names.
+type Glob = WildMatchPattern<'*', '\0'>;
+
+/// A function's name in either mangling's spelling, with `*` for any text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub(crate) struct Pattern {
+    text: String,
+    whole: Glob,
+    plain: Glob,
+    names_types: bool,
+}
+
+/// The ways to write one function's names, worked out once for all patterns.
+pub(crate) struct Spellings<'a> {
+    whole: Vec<Cow<'a, str>>,
+    plain: Vec<String>,
+    names_types: bool,
+}
+
+impl Pattern {
+    /// The legacy mangling drops the types of an instance, so they count only where both name them.
+    pub fn matches(&self, function: &Spellings<'_>) -> bool {
+        function.whole.iter().any(|name| self.whole.matches(name) || *name == self.text)
+            || !(self.names_types && function.names_types)
+                && function.plain.iter().any(|name| self.plain.matches(name))
+    }
+
+    /// Says that the pattern matches nothing, and what the cause may be.
+    pub fn explain_no_match(&self, batch: &Batch) -> String {
+        let nearest = self
+            .nearest(batch.functions().map(|(_, function)| function))
+            .map(|name| format!(" Did you mean `{name}`?"));
+        format!(
+            "`{self}` matches no function: it may be inlined (see `#[inline(never)]`), generic and never instantiated, or renamed.{}",
+            nearest.unwrap_or_default()
+        )
+    }
+
+    fn nearest<'a>(&self, functions: impl Iterator<Item = &'a Function>) -> Option<&'a str> {
+        let wanted = name::without_generics(&self.text);
+        let scored = functions.filter_map(|function| {
+            let plain = name::without_generics(&function.name);
+            let distance = if name::last_segment(&plain) == name::last_segment(&wanted) {
+                0
+            } else if plain.len().abs_diff(wanted.len()) <= 2 {
+                strsim::damerau_levenshtein(&plain, &wanted)
+            } else {
+                return None;
+            };
+            (distance <= 2).then_some(((distance, function.origin as u8), function.name.as_str()))
+        });
+        scored.min().map(|(_, name)| name)
+    }
+}
+
+impl From<String> for Pattern {
+    fn from(text: String) -> Self {
+        let whole = name::respell(text.trim());
+        let plain = name::without_generics(&whole);
+        Self {
+            names_types: names_types(&whole, &plain),
+            plain: Glob::new(&plain),
+            whole: Glob::new(&whole),
+            text,
+        }
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.text
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(f)
+    }
+}
+
+impl<'a> Spellings<'a> {
+    pub fn of(function: &'a Function) -> Self {
+        let mut whole: Vec<Cow<'a, str>> = function.names().map(Cow::from).collect();
+        whole.extend(function.names().filter_map(name::without_trait).map(Cow::from));
+        let mut plain: Vec<String> =
+            whole.iter().map(|name| name::without_generics(name).into_owned()).collect();
+        let names_types = names_types(&function.name, &plain[0]);
+        let bare: Vec<_> = plain.iter().map(|name| name::without_parameters(name).to_owned()).collect();
+        plain.extend(bare);
+        plain.dedup();
+        Self { whole, plain, names_types }
+    }
+}
+
+/// Whether a name has generic arguments that are real types, and not just parameters such as `T`.
+fn names_types(whole: &str, plain: &str) -> bool {
+    let lower_words = |text: &str| {
+        text.split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|word| word.starts_with(|c: char| c.is_lowercase() || c.is_numeric()))
+            .count()
+    };
+    lower_words(whole) > lower_words(plain)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::batch::Frame;
+
+    fn matches(pattern: &str, name: &str) -> bool {
+        Pattern::from(pattern.to_owned())
+            .matches(&Spellings::of(&Function::new(name.to_owned(), Frame::Unknown)))
+    }
+
+    #[test]
+    fn a_pattern_outlives_a_change_of_mangling() {
+        for (pattern, name) in [
+            ("<app::Q>::go", "app::Q::go"),
+            ("app::f::{closure#1}", "app::f::{{closure}}"),
+            ("app::f", "app::f<u8>"),
+            ("app::f::<u8>", "app::f"),
+            ("app::Q<T>::go", "app::Q<u8>::go"),
+            ("app::Q<u8>::go", "app::Q<T>::go"),
+            ("app::*", "<app::Q as core::fmt::Debug>::fmt"),
+            ("Ring::pop", "Ring<Packet>::pop(int)"),
+        ] {
+            assert!(matches(pattern, name), "{pattern} on {name}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_matches_whole_names_and_the_types_it_gives() {
+        for (pattern, name) in [
+            ("app::f", "app::f2"),
+            ("f", "app::f"),
+            ("app::f", "app::f::{{closure}}"),
+            ("app::f<u8>", "app::f<u16>"),
+            ("app::f<64>", "app::f<4096>"),
+            ("app::*", "core::drop<app::Q>"),
+        ] {
+            assert!(!matches(pattern, name), "{pattern} on {name}");
+        }
+    }
+}

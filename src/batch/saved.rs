@@ -1,0 +1,216 @@
+//! The batch file: versioned JSON, one function a line, with nothing that changes between builds.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Artifact, Batch, Call, Callee, Certainty, Frame, Function, Origin};
+use crate::units::Bytes;
+
+const FORMAT: u64 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum SavedError {
+    #[error("it is not a whole batch ({0}); write it again with `cargo frame-diff save`")]
+    Json(#[from] serde_json::Error),
+    #[error("it has format {0}, and this version reads format {FORMAT}; upgrade cargo-frame-diff")]
+    Newer(u64),
+    #[error("{0}; write it again with `cargo frame-diff save`")]
+    Inconsistent(String),
+}
+
+#[derive(Deserialize)]
+struct Version {
+    format: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct File<'a> {
+    format: u64,
+    target: Cow<'a, str>,
+    slot_bytes: u8,
+    profile: Option<String>,
+    rustc: Option<String>,
+    #[serde(default)]
+    artifacts: Vec<ArtifactRow<'a>>,
+    #[serde(skip_serializing, borrow)]
+    functions: Vec<Row<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ArtifactRow<'a> {
+    name: Cow<'a, str>,
+    features: Option<Vec<String>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Row<'a> {
+    #[serde(borrow)]
+    artifact: Cow<'a, str>,
+    name: Cow<'a, str>,
+    bytes: Option<Bytes>,
+    certainty: Certainty,
+    #[serde(default, skip_serializing_if = "is_default")]
+    red_zone: Bytes,
+    #[serde(default, skip_serializing_if = "is_default")]
+    code_size: Option<Bytes>,
+    #[serde(default, rename = "crate", skip_serializing_if = "is_default")]
+    crate_name: Option<Cow<'a, str>>,
+    #[serde(default)]
+    origin: Origin,
+    #[serde(default, skip_serializing_if = "is_default")]
+    aliases: Cow<'a, [String]>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty", borrow)]
+    calls: Vec<CallRow<'a>>,
+}
+
+/// A call with neither `to` nor `import` is indirect.
+#[derive(Serialize, Deserialize)]
+struct CallRow<'a> {
+    #[serde(default, skip_serializing_if = "is_default", borrow)]
+    to: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    import: Option<Cow<'a, str>>,
+    offset: Bytes,
+    #[serde(default, skip_serializing_if = "is_default")]
+    tail: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Each name, with `#n` after its second and later uses.
+pub(crate) fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Cow<'a, str>> {
+    let mut uses = FxHashMap::<&str, usize>::default();
+    let label = |name| match uses.entry(name).and_modify(|count| *count += 1).or_insert(1) {
+        1 => Cow::Borrowed(name),
+        count => Cow::Owned(format!("{name}#{count}")),
+    };
+    names.map(label).collect()
+}
+
+pub(crate) fn write(batch: &Batch) -> Result<String, serde_json::Error> {
+    let artifacts = batch
+        .artifacts
+        .iter()
+        .map(|artifact| ArtifactRow { name: (&artifact.name).into(), features: artifact.features.clone() });
+    let head = File {
+        format: FORMAT,
+        target: (&batch.target).into(),
+        slot_bytes: batch.slot_bytes,
+        profile: batch.profile.clone(),
+        rustc: batch.rustc.clone(),
+        artifacts: artifacts.collect(),
+        functions: Vec::new(),
+    };
+    let mut text = serde_json::to_string(&head)?;
+    // Reopens the object, to add the list with a line for each function.
+    text.pop();
+    text.push_str(",\"functions\":[");
+    let mut separator = "\n";
+    for artifact in &batch.artifacts {
+        let labels = numbered(artifact.functions.iter().map(|function| function.name.as_str()));
+        for function in &artifact.functions {
+            text.push_str(std::mem::replace(&mut separator, ",\n"));
+            text.push_str(&serde_json::to_string(&Row::of(function, &artifact.name, &labels))?);
+        }
+    }
+    Ok(text + "\n]}\n")
+}
+
+pub(crate) fn read(text: &str) -> Result<Batch, SavedError> {
+    let parsed = serde_json::from_str::<File<'_>>(text);
+    // A newer file need not parse as this version's, so its number is read by itself.
+    let format = parsed
+        .as_ref()
+        .map(|file| file.format)
+        .or_else(|_| serde_json::from_str::<Version>(text).map(|version| version.format));
+    if let Some(newer) = format.ok().filter(|&format| format > FORMAT) {
+        return Err(SavedError::Newer(newer));
+    }
+    let file = parsed?;
+    if file.slot_bytes == 0 {
+        return Err(SavedError::Inconsistent("`slot_bytes` is 0".to_owned()));
+    }
+
+    let mut rows = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for row in file.functions {
+        rows.entry(row.artifact.clone()).or_default().push(row);
+    }
+    let mut features: FxHashMap<_, _> =
+        file.artifacts.into_iter().map(|artifact| (artifact.name, artifact.features)).collect();
+    for name in features.keys() {
+        rows.entry(name.clone()).or_default();
+    }
+    let artifacts = rows.into_iter().map(|(name, rows)| {
+        Ok(Artifact {
+            features: features.remove(&name).flatten(),
+            ..Artifact::new(name.into_owned(), functions(&rows)?)
+        })
+    });
+    Ok(Batch {
+        target: file.target.into_owned(),
+        slot_bytes: file.slot_bytes,
+        profile: file.profile,
+        rustc: file.rustc,
+        artifacts: artifacts.collect::<Result<_, SavedError>>()?,
+    })
+}
+
+fn functions(rows: &[Row<'_>]) -> Result<Vec<Function>, SavedError> {
+    let indices = numbered(rows.iter().map(|row| &*row.name)).into_iter().zip(0..).collect();
+    rows.iter().map(|row| row.to_function(&indices)).collect()
+}
+
+impl<'a> Row<'a> {
+    fn of(function: &'a Function, artifact: &'a str, labels: &'a [Cow<'a, str>]) -> Self {
+        let calls = function.calls.iter().map(|call| {
+            let (to, import) = match &call.callee {
+                Callee::Function(index) => (Some(Cow::from(&*labels[*index])), None),
+                Callee::Import(name) => (None, Some(name.into())),
+                Callee::Indirect => (None, None),
+            };
+            CallRow { to, import, offset: call.offset, tail: call.is_tail }
+        });
+        Self {
+            artifact: artifact.into(),
+            name: (&function.name).into(),
+            bytes: function.frame.bytes(),
+            certainty: function.frame.certainty(),
+            red_zone: function.red_zone,
+            code_size: function.code_size,
+            crate_name: function.crate_name.as_deref().map(Cow::from),
+            origin: function.origin,
+            aliases: (&function.aliases).into(),
+            calls: calls.collect(),
+        }
+    }
+
+    fn to_function(&self, indices: &FxHashMap<Cow<'_, str>, usize>) -> Result<Function, SavedError> {
+        let inconsistent = |problem: &str| SavedError::Inconsistent(format!("`{}` {problem}", self.name));
+        let frame = Frame::from_parts(self.bytes, self.certainty)
+            .ok_or_else(|| inconsistent("has `bytes` that do not fit its `certainty`"))?;
+        let calls = self.calls.iter().map(|call| {
+            let callee =
+                match (&call.to, &call.import) {
+                    (Some(label), _) => Callee::Function(*indices.get(label).ok_or_else(|| {
+                        inconsistent(&format!("calls `{label}`, which is not in the file"))
+                    })?),
+                    (None, Some(name)) => Callee::Import(name.to_string()),
+                    (None, None) => Callee::Indirect,
+                };
+            Ok(Call { callee, offset: call.offset, is_tail: call.tail })
+        });
+        Ok(Function {
+            aliases: self.aliases.to_vec(),
+            crate_name: self.crate_name.as_deref().map(str::to_owned),
+            origin: self.origin,
+            red_zone: self.red_zone,
+            code_size: self.code_size,
+            calls: calls.collect::<Result<_, SavedError>>()?,
+            ..Function::new(self.name.to_string(), frame)
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! The bytes of an image, by address.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+pub(super) struct Region<'data> {
+    pub start: u64,
+    pub bytes: Cow<'data, [u8]>,
+}
+
+/// Only what cannot change at run time: a pointer read from writable data would prove nothing.
+pub(crate) struct Memory<'data> {
+    regions: Vec<Region<'data>>,
+    /// Words that the loader fills in, and their values where those are known.
+    pointers: Vec<(u64, Option<u64>)>,
+    word_bytes: u8,
+}
+
+impl<'data> Memory<'data> {
+    pub(super) fn new(
+        mut regions: Vec<Region<'data>>,
+        mut pointers: Vec<(u64, Option<u64>)>,
+        word_bytes: u8,
+    ) -> Self {
+        regions.retain(|region| !region.bytes.is_empty());
+        regions.sort_by_key(|region| region.start);
+        pointers.sort_unstable();
+        Self { regions, pointers, word_bytes }
+    }
+
+    /// The bytes from `address` to the end of its section.
+    pub fn starting_at(&self, address: u64) -> Option<&[u8]> {
+        let following = self.regions.partition_point(|region| region.start <= address);
+        let region = &self.regions[following.checked_sub(1)?];
+        let bytes = region.bytes.get(usize::try_from(address - region.start).ok()?..)?;
+        (!bytes.is_empty()).then_some(bytes)
+    }
+
+    pub fn bytes(&self, range: &Range<u64>) -> Option<&[u8]> {
+        let length = usize::try_from(range.end.checked_sub(range.start)?).ok()?;
+        self.starting_at(range.start)?.get(..length)
+    }
+
+    /// The little-endian value of `width` bytes, as it will be once the program is loaded.
+    pub fn read(&self, address: u64, width: u8) -> Option<u64> {
+        let stored = self.starting_at(address)?.get(..usize::from(width))?;
+        if width == self.word_bytes
+            && let Ok(index) = self.pointers.binary_search_by_key(&address, |&(place, _)| place)
+        {
+            return self.pointers[index].1;
+        }
+        Some(little_endian(stored))
+    }
+}
+
+pub(super) fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+}

@@ -1,0 +1,113 @@
+//! Reads a binary into one form that says nothing of its container: memory, routines and imports.
+
+mod elf;
+mod lines;
+mod linked;
+mod memory;
+mod relocatable;
+mod routines;
+
+use object::read::archive::ArchiveFile;
+use object::{FileKind, Object, ObjectKind};
+use rustc_hash::FxHashMap;
+
+pub(crate) use lines::SourceLine;
+pub(crate) use memory::Memory;
+pub(crate) use routines::{Extent, Routine, Routines};
+
+const BITCODE_MAGIC: &[u8] = b"BC\xC0\xDE";
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ImageError {
+    #[error("it is damaged ({0}); build it again")]
+    Damaged(#[from] object::Error),
+    #[error("its symbols are stripped, so its functions cannot be found; build it with `strip = false`")]
+    Stripped,
+    #[error(
+        "it holds LLVM bitcode and no machine code; build it with `lto = false`, or measure the program it is linked into"
+    )]
+    Bitcode,
+    #[error("it is a thin archive, which holds no code; pass the object files that it lists")]
+    ThinArchive,
+    #[error("it holds no object files; pass a library that has code")]
+    NoObjects,
+    #[error("its object files are for different architectures; measure each by itself")]
+    MixedArchitectures,
+    #[error("its sections overlap or are larger than the file; build it again")]
+    Oversized,
+    #[error("{0:?} files cannot be measured; ELF files can")]
+    UnsupportedContainer(object::BinaryFormat),
+}
+
+/// A program as it lies in memory. Object files are linked together first.
+pub(crate) struct Image<'data> {
+    pub platform: Platform,
+    pub memory: Memory<'data>,
+    pub routines: Routines<'data>,
+    /// The made-up addresses that stand for functions of other files.
+    pub imports: FxHashMap<u64, &'data str>,
+    objects: Vec<relocatable::PlacedObject<'data>>,
+}
+
+/// What a file says of the machine that it runs on and the compiler that wrote it.
+pub(crate) struct Platform {
+    pub architecture: object::Architecture,
+    /// The likeliest target triple: a file does not record the real one.
+    pub target: String,
+    pub word_bytes: u8,
+    pub rustc: Option<String>,
+}
+
+impl<'data> Image<'data> {
+    /// Whether `data` starts as some kind of binary does.
+    pub fn recognises(data: &[u8]) -> bool {
+        data.starts_with(BITCODE_MAGIC)
+            || data.starts_with(&object::elf::ELFMAG)
+            || data.starts_with(&object::archive::MAGIC)
+            || FileKind::parse(data).is_ok()
+    }
+
+    pub fn parse(data: &'data [u8]) -> Result<Self, ImageError> {
+        if data.starts_with(&object::archive::MAGIC) || data.starts_with(&object::archive::THIN_MAGIC) {
+            return relocatable::link(archive_members(data)?, data.len());
+        }
+        let file = parse_object(data)?;
+        match file.kind() {
+            ObjectKind::Relocatable => relocatable::link(vec![file], data.len()),
+            _ => linked::load(file),
+        }
+    }
+
+    /// Where each routine starts in the source, by entry address, as far as there is debug info.
+    pub fn source_lines(&self) -> FxHashMap<u64, SourceLine> {
+        lines::read(&self.objects, &self.routines)
+    }
+}
+
+fn parse_object(data: &[u8]) -> Result<object::File<'_>, ImageError> {
+    if data.starts_with(BITCODE_MAGIC) {
+        return Err(ImageError::Bitcode);
+    }
+    let file = object::File::parse(data)?;
+    match file.format() {
+        object::BinaryFormat::Elf => Ok(file),
+        other => Err(ImageError::UnsupportedContainer(other)),
+    }
+}
+
+fn archive_members(data: &[u8]) -> Result<Vec<object::File<'_>>, ImageError> {
+    let archive = ArchiveFile::parse(data)?;
+    if archive.is_thin() {
+        return Err(ImageError::ThinArchive);
+    }
+    let mut objects = Vec::new();
+    for member in archive.members() {
+        let member = member?;
+        let contents = member.data(data)?;
+        // A member named like an object file must parse: skipping it would hide its functions.
+        if Image::recognises(contents) || member.name().ends_with(b".o") {
+            objects.push(parse_object(contents)?);
+        }
+    }
+    Ok(objects)
+}

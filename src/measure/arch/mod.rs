@@ -1,0 +1,24 @@
+//! The instruction sets. Each turns machine code into effects, and knows nothing of the walk.
+
+mod x86_64;
+
+use super::listing::Listing;
+use crate::image::Platform;
+
+pub(super) struct Architecture {
+    /// Appends the instructions of the bytes that start at an address.
+    pub decode: fn(u64, &[u8], &mut Listing),
+    /// What a call instruction itself puts on the stack.
+    pub return_address_bytes: u8,
+    /// The ABI's alignment of the stack pointer at a call.
+    pub stack_alignment: u8,
+    /// The bit set of registers that a callee may change.
+    pub caller_saved: u64,
+}
+
+pub(super) fn for_platform(platform: &Platform) -> Option<&'static Architecture> {
+    match platform.architecture {
+        object::Architecture::X86_64 => Some(&x86_64::SYSTEM_V),
+        _ => None,
+    }
+}

@@ -1,0 +1,186 @@
+//! x86-64, decoded by iced-x86.
+
+use iced_x86::{
+    Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, InstructionInfoOptions,
+    Mnemonic, OpAccess, OpKind, Register as Named,
+};
+
+use super::Architecture;
+use crate::measure::effect::{Effect, Flow, Operand, Operation, Register, Width};
+use crate::measure::listing::Listing;
+
+pub(super) const SYSTEM_V: Architecture = Architecture {
+    decode,
+    return_address_bytes: 8,
+    stack_alignment: 16,
+    // rax, rcx, rdx, rsi, rdi and r8 to r11.
+    caller_saved: 0b1111_1100_0111,
+};
+
+const RBP: Register = Register(5);
+const QUADWORD: Width = Width { bytes: 8, signed: false };
+const SIGNED_DOUBLEWORD: Width = Width { bytes: 4, signed: true };
+
+fn decode(address: u64, bytes: &[u8], listing: &mut Listing) {
+    let mut decoder = Decoder::with_ip(64, bytes, address, DecoderOptions::NONE);
+    let mut info = InstructionInfoFactory::new();
+    let mut instruction = Instruction::default();
+    while decoder.can_decode() {
+        decoder.decode_out(&mut instruction);
+        let flow = flow(&instruction, listing);
+        if matches!(flow, Flow::Next | Flow::Branch(_)) {
+            listing.extend(red_zone_use(&instruction));
+            if tracked_effects(&instruction, listing).is_none() {
+                listing.extend(clobbers(&instruction, &mut info));
+            }
+        }
+        listing.finish(instruction.ip(), instruction.len() as u8, flow);
+    }
+}
+
+fn flow(instruction: &Instruction, listing: &mut Listing) -> Flow {
+    let is_near = instruction.op0_kind() == OpKind::NearBranch64;
+    match instruction.flow_control() {
+        FlowControl::Next if instruction.mnemonic() == Mnemonic::Nop => Flow::Padding,
+        FlowControl::ConditionalBranch | FlowControl::XbeginXabortXend if is_near => {
+            Flow::Branch(instruction.near_branch64())
+        }
+        FlowControl::UnconditionalBranch | FlowControl::IndirectBranch => {
+            Flow::Jump(destination(instruction, listing))
+        }
+        FlowControl::Call | FlowControl::IndirectCall if instruction.mnemonic() == Mnemonic::Call => {
+            Flow::Call(destination(instruction, listing))
+        }
+        FlowControl::Return => Flow::Return,
+        // A debugger resumes after a breakpoint, so this is not a trap.
+        FlowControl::Interrupt if instruction.mnemonic() == Mnemonic::Int3 => Flow::Padding,
+        FlowControl::Exception if instruction.is_invalid() => Flow::Invalid,
+        FlowControl::Exception => Flow::Trap,
+        _ => Flow::Next,
+    }
+}
+
+fn destination(instruction: &Instruction, listing: &mut Listing) -> Operand {
+    if instruction.op0_kind() == OpKind::NearBranch64 {
+        return Operand::Constant(instruction.near_branch64());
+    }
+    let value = match instruction.op0_kind() {
+        OpKind::Memory => load(Register::SCRATCH, instruction, QUADWORD),
+        _ => whole(instruction.op0_register()).map(|register| Effect::copy(Register::SCRATCH, register)),
+    };
+    listing.add(value.unwrap_or(Effect::Clobber(Register::SCRATCH.bit())));
+    Register::SCRATCH.into()
+}
+
+/// Adds the effects of an instruction that the walk follows exactly. `None` for any other.
+fn tracked_effects(instruction: &Instruction, listing: &mut Listing) -> Option<()> {
+    let first = (instruction.op0_kind() == OpKind::Register).then(|| instruction.op0_register());
+    let target = || whole(first?);
+    let arithmetic =
+        |operation| Some(Effect::Set(target()?, operation, target()?.into(), source(instruction)?));
+    let effect = match instruction.mnemonic() {
+        Mnemonic::Push | Mnemonic::Pushf | Mnemonic::Pushfq => {
+            Effect::Push(instruction.stack_pointer_increment().unsigned_abs() as u8)
+        }
+        Mnemonic::Pop | Mnemonic::Popf | Mnemonic::Popfq => {
+            listing.add(Effect::offset(
+                Register::STACK,
+                Register::STACK,
+                instruction.stack_pointer_increment().into(),
+            ));
+            Effect::Clobber(first.and_then(containing).map_or(0, Register::bit))
+        }
+        Mnemonic::Enter => {
+            listing.add(Effect::offset(RBP, Register::STACK, -8));
+            Effect::offset(Register::STACK, Register::STACK, instruction.stack_pointer_increment().into())
+        }
+        Mnemonic::Leave => {
+            listing.add(Effect::offset(Register::STACK, RBP, 8));
+            Effect::Clobber(RBP.bit())
+        }
+        Mnemonic::Mov if first.is_none() => return Some(()),
+        Mnemonic::Mov if instruction.op1_kind() == OpKind::Immediate32 => {
+            Effect::copy(containing(first?)?, Operand::Constant(instruction.immediate32().into()))
+        }
+        Mnemonic::Mov if instruction.op1_kind() == OpKind::Memory => load(target()?, instruction, QUADWORD)?,
+        Mnemonic::Mov => Effect::copy(target()?, source(instruction)?),
+        Mnemonic::Movsxd if instruction.op1_kind() == OpKind::Memory => {
+            load(target()?, instruction, SIGNED_DOUBLEWORD)?
+        }
+        Mnemonic::Lea if instruction.memory_index() == Named::None => {
+            let (base, offset) = address(instruction)?;
+            Effect::Set(target()?, Operation::Add, base, offset)
+        }
+        Mnemonic::Add => arithmetic(Operation::Add)?,
+        Mnemonic::Sub => arithmetic(Operation::Subtract)?,
+        Mnemonic::And => arithmetic(Operation::And)?,
+        Mnemonic::Cmp => match (target(), source(instruction)) {
+            (Some(Register::STACK), Some(Operand::Register(other)))
+            | (Some(other), Some(Operand::Register(Register::STACK))) => Effect::CompareStack(other),
+            _ => return Some(()),
+        },
+        // The decoder's tables do not know that the kernel returns its result in rax.
+        Mnemonic::Syscall | Mnemonic::Int => Effect::Clobber(SYSTEM_V.caller_saved),
+        Mnemonic::Test | Mnemonic::Movups | Mnemonic::Movaps | Mnemonic::Movdqu | Mnemonic::Movdqa => {
+            return Some(());
+        }
+        _ => return None,
+    };
+    listing.add(effect);
+    Some(())
+}
+
+fn clobbers(instruction: &Instruction, info: &mut InstructionInfoFactory) -> Option<Effect> {
+    let used = info.info_options(instruction, InstructionInfoOptions::NO_MEMORY_USAGE).used_registers();
+    let written = used.iter().filter(|used| !matches!(used.access(), OpAccess::Read | OpAccess::CondRead));
+    let registers =
+        written.filter_map(|used| containing(used.register())).fold(0, |set, register| set | register.bit());
+    (registers != 0).then_some(Effect::Clobber(registers))
+}
+
+fn red_zone_use(instruction: &Instruction) -> Option<Effect> {
+    let offset = instruction.memory_displacement64().cast_signed();
+    // With an index, a negative displacement is as likely to be `array[i - 1]`.
+    let is_below_base = offset < 0 && instruction.memory_index() == Named::None;
+    (is_below_base && matches!(instruction.memory_base(), Named::RSP | Named::RBP))
+        .then_some(Effect::Touch(whole(instruction.memory_base())?, offset))
+}
+
+fn load(to: Register, instruction: &Instruction, width: Width) -> Option<Effect> {
+    let (base, offset) = address(instruction)?;
+    let operation = match instruction.memory_index() {
+        Named::None => Operation::Load(width),
+        _ if instruction.memory_index_scale() == u32::from(width.bytes) => Operation::LoadEntry(width),
+        _ => return None,
+    };
+    Some(Effect::Set(to, operation, base, offset))
+}
+
+/// The two terms of the memory operand, without its index.
+fn address(instruction: &Instruction) -> Option<(Operand, Operand)> {
+    let displacement = Operand::Constant(instruction.memory_displacement64());
+    match instruction.memory_base() {
+        _ if matches!(instruction.segment_prefix(), Named::FS | Named::GS) => None,
+        Named::RIP | Named::None => Some((displacement, Operand::ZERO)),
+        base => Some((whole(base)?.into(), displacement)),
+    }
+}
+
+fn source(instruction: &Instruction) -> Option<Operand> {
+    match instruction.op1_kind() {
+        OpKind::Register => whole(instruction.op1_register()).map(Operand::Register),
+        _ => instruction.try_immediate(1).ok().map(Operand::Constant),
+    }
+}
+
+/// The register, if this is all 64 bits of a general one.
+fn whole(register: Named) -> Option<Register> {
+    match register {
+        Named::RSP => Some(Register::STACK),
+        _ => register.is_gpr64().then(|| Register(register.number() as u8)),
+    }
+}
+
+fn containing(register: Named) -> Option<Register> {
+    whole(register.full_register())
+}

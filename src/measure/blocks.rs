@@ -1,0 +1,126 @@
+//! The places where paths meet, their states, and which of them are still to be walked.
+
+use std::collections::BTreeSet;
+
+use super::effect::{Flow, Operand};
+use super::listing::Listing;
+use super::program::Destination;
+use super::state::{Observed, State};
+
+/// Straight-line code, from a place that a jump can reach up to the next one.
+#[derive(Default)]
+pub(super) struct Block<'data> {
+    pub start: usize,
+    pub entry: Option<State>,
+    /// From the latest run, whose entry state is the most general.
+    pub run: Run<'data>,
+}
+
+#[derive(Default)]
+pub(super) struct Run<'data> {
+    pub observed: Observed,
+    pub calls: Vec<CallSite<'data>>,
+    /// The run met bytes that are no instruction.
+    pub is_undecodable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct CallSite<'data> {
+    pub destination: Destination<'data>,
+    pub depth: i64,
+    pub is_tail: bool,
+}
+
+pub(super) struct Blocks<'data> {
+    pub all: Vec<Block<'data>>,
+    /// By instruction: the block that starts there.
+    starting_at: Vec<Option<u32>>,
+    /// By instruction: the block whose run last passed it.
+    passed_by: Vec<Option<u32>>,
+    /// Code that runs before the prologue goes first, so that it is known before any call is met.
+    pending: BTreeSet<(bool, usize)>,
+    /// Two paths met at different depths.
+    pub has_conflict: bool,
+}
+
+impl<'data> Blocks<'data> {
+    pub fn new(listing: &Listing) -> Self {
+        let count = listing.instructions.len();
+        let mut blocks = Self {
+            all: Vec::new(),
+            starting_at: vec![None; count],
+            passed_by: vec![None; count],
+            pending: BTreeSet::new(),
+            has_conflict: false,
+        };
+        for instruction in &listing.instructions {
+            if let Flow::Branch(target) | Flow::Jump(Operand::Constant(target)) = instruction.flow
+                && let Some(index) = listing.index_of(target)
+            {
+                blocks.split_at(index);
+            }
+        }
+        blocks
+    }
+
+    pub fn starts_at(&self, index: usize) -> bool {
+        self.starting_at[index].is_some()
+    }
+
+    pub fn is_reached(&self, index: usize) -> bool {
+        self.passed_by[index].is_some()
+    }
+
+    pub fn depth_at(&self, index: usize) -> Option<i64> {
+        Some(self.all[self.starting_at[index]? as usize].entry.as_ref()?.depth)
+    }
+
+    pub fn mark_passed(&mut self, index: usize, block: usize) {
+        self.passed_by[index] = Some(block as u32);
+    }
+
+    pub fn next_pending(&mut self) -> Option<usize> {
+        let (_, start) = self.pending.pop_first()?;
+        self.starting_at[start].map(|block| block as usize)
+    }
+
+    /// Takes a path to the instruction at `index`.
+    pub fn enter(&mut self, index: usize, arriving: &State) {
+        let block = self.split_at(index);
+        let is_guess_beside = |deeper: &State, other: &State| {
+            deeper.depth > other.depth && deeper.guessed_at.is_some() && deeper.guessed_at != other.guessed_at
+        };
+        match &mut self.all[block].entry {
+            Some(entry) if entry.depth == arriving.depth => {
+                if !entry.join(arriving) {
+                    return;
+                }
+            }
+            Some(entry) if is_guess_beside(arriving, entry) => return,
+            Some(entry) if !is_guess_beside(entry, arriving) => {
+                self.has_conflict = true;
+                return;
+            }
+            entry => *entry = Some(arriving.clone()),
+        }
+        self.schedule(block);
+    }
+
+    fn schedule(&mut self, block: usize) {
+        let Block { start, entry, .. } = &self.all[block];
+        self.pending.insert((entry.as_ref().is_some_and(|entry| entry.depth != 0), *start));
+    }
+
+    fn split_at(&mut self, index: usize) -> usize {
+        if let Some(block) = self.starting_at[index] {
+            return block as usize;
+        }
+        // The run that passed here kept no state for this place, so it is repeated.
+        if let Some(earlier) = self.passed_by[index] {
+            self.schedule(earlier as usize);
+        }
+        self.starting_at[index] = Some(self.all.len() as u32);
+        self.all.push(Block { start: index, ..Block::default() });
+        self.all.len() - 1
+    }
+}

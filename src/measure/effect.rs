@@ -1,0 +1,114 @@
+//! What an instruction does, in words that fit every architecture.
+
+use std::ops::Range;
+
+/// A general register, by a number below 64 that its architecture chooses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Register(pub u8);
+
+impl Register {
+    /// The stack pointer has this number on every architecture.
+    pub const STACK: Self = Self(63);
+    /// Holds a value between two effects of one instruction.
+    pub const SCRATCH: Self = Self(62);
+
+    pub const fn bit(self) -> u64 {
+        1 << self.0
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Operand {
+    Register(Register),
+    Constant(u64),
+}
+
+impl Operand {
+    pub const ZERO: Self = Self::Constant(0);
+
+    pub const fn signed(value: i64) -> Self {
+        Self::Constant(value.cast_unsigned())
+    }
+}
+
+impl From<Register> for Operand {
+    fn from(register: Register) -> Self {
+        Self::Register(register)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Operation {
+    Add,
+    Subtract,
+    And,
+    /// Reads memory at the sum of the operands.
+    Load(Width),
+    /// Reads some entry of the table that starts at the sum of the operands.
+    LoadEntry(Width),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Width {
+    pub bytes: u8,
+    pub signed: bool,
+}
+
+impl Width {
+    pub fn extend(self, value: u64) -> u64 {
+        let unused = 64 - 8 * u32::from(self.bytes);
+        if self.signed { ((value << unused).cast_signed() >> unused).cast_unsigned() } else { value }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Effect {
+    Set(Register, Operation, Operand, Operand),
+    /// The registers of this bit set now hold something that the walk does not follow.
+    Clobber(u64),
+    /// Moves the stack pointer down to store what may be an argument of the next call.
+    Push(u8),
+    /// Uses memory at an offset from a register, which may be in the red zone.
+    Touch(Register, i64),
+    /// Compares the stack pointer with a register, as a probe loop does.
+    CompareStack(Register),
+}
+
+impl Effect {
+    pub fn copy(to: Register, from: impl Into<Operand>) -> Self {
+        Self::Set(to, Operation::Add, from.into(), Operand::ZERO)
+    }
+
+    pub fn offset(to: Register, from: Register, by: i64) -> Self {
+        Self::Set(to, Operation::Add, from.into(), Operand::signed(by))
+    }
+}
+
+/// Where control goes after an instruction's effects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Flow {
+    Next,
+    /// Goes on, and may be alignment that nothing runs.
+    Padding,
+    Call(Operand),
+    Jump(Operand),
+    /// Jumps or goes on.
+    Branch(u64),
+    Return,
+    Trap,
+    Invalid,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Instruction {
+    pub address: u64,
+    pub length: u8,
+    pub flow: Flow,
+    pub effects: Range<usize>,
+}
+
+impl Instruction {
+    pub fn end(&self) -> u64 {
+        self.address.wrapping_add(self.length.into())
+    }
+}

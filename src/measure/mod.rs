@@ -1,0 +1,76 @@
+//! Measures the frame and the calls of every function in an image.
+
+mod arch;
+mod blocks;
+mod effect;
+mod listing;
+mod program;
+mod state;
+mod walk;
+
+use rayon::prelude::*;
+
+use self::program::{Destination, Program};
+use self::walk::Walked;
+use crate::batch::{Call, Callee, Function, Location, name};
+use crate::image::{Image, Routine};
+use crate::units::Bytes;
+
+const UNNAMED_CODE: &str = "(code without a symbol)";
+
+#[derive(Debug, thiserror::Error)]
+#[error("its architecture is {0:?}, and only x86-64 can be measured")]
+pub(crate) struct UnsupportedArchitecture(object::Architecture);
+
+/// Reading debug info can take longer than measuring, so it is done only for a side that is shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lines {
+    Read,
+    Skip,
+}
+
+/// One function for each routine, in the image's order.
+pub(crate) fn measure(image: &Image<'_>, lines: Lines) -> Result<Vec<Function>, UnsupportedArchitecture> {
+    let architecture =
+        arch::for_platform(&image.platform).ok_or(UnsupportedArchitecture(image.platform.architecture))?;
+    let program = Program::new(image, architecture);
+    let lines = if lines == Lines::Read { image.source_lines() } else { Default::default() };
+    let functions = image.routines.all().par_iter().enumerate().map(|(index, routine)| {
+        let location = lines
+            .get(&routine.entry)
+            .map(|source| Location { file: source.file.to_string_lossy().into_owned(), line: source.line });
+        Function {
+            location,
+            ..function(routine, walk::walk(&program, index), architecture.return_address_bytes)
+        }
+    });
+    Ok(functions.collect())
+}
+
+fn function(routine: &Routine<'_>, walked: Walked<'_>, return_address_bytes: u8) -> Function {
+    let mut names: Vec<_> = routine.symbols.iter().map(|symbol| name::demangle(symbol)).collect();
+    names.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    names.dedup_by(|a, b| a.name == b.name);
+    let mut names = names.into_iter();
+    let first = names.next().unwrap_or_else(|| name::demangle(UNNAMED_CODE));
+
+    let calls = walked.calls.into_iter().map(|site| Call {
+        callee: match site.destination {
+            Destination::Routine(index) => Callee::Function(index),
+            Destination::Import(symbol) => Callee::Import(name::demangle(symbol).name),
+            Destination::Unknown => Callee::Indirect,
+        },
+        offset: Bytes(site.depth.max(0).cast_unsigned())
+            + Bytes(if site.is_tail { 0 } else { return_address_bytes.into() }),
+        is_tail: site.is_tail,
+    });
+    Function {
+        aliases: names.map(|other| other.name).collect(),
+        symbols: routine.symbols.iter().map(|&symbol| symbol.to_owned()).collect(),
+        crate_name: first.crate_name,
+        red_zone: walked.red_zone,
+        code_size: Some(Bytes(routine.code_bytes())),
+        calls: calls.collect(),
+        ..Function::new(first.name, walked.frame)
+    }
+}

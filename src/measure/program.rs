@@ -1,0 +1,164 @@
+//! What the walk of one routine needs to know about the others.
+
+use std::sync::OnceLock;
+
+use super::arch::Architecture;
+use super::effect::{Flow, Operand};
+use super::listing::Listing;
+use super::state::{Observed, State, Table, Value};
+use crate::image::{Image, Routine};
+
+const LONGEST_STUB_BYTES: usize = 32;
+/// These check the pages of a frame that their caller then allocates, and keep all registers.
+const STACK_PROBES: &[&str] = &["__rust_probestack", "__chkstk", "___chkstk_ms"];
+const IMPORTS_THAT_NEVER_RETURN: &[&str] = &[
+    "_Unwind_Resume",
+    "__assert_fail",
+    "__cxa_rethrow",
+    "__cxa_throw",
+    "__stack_chk_fail",
+    "_exit",
+    "abort",
+    "exit",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Destination<'data> {
+    Routine(usize),
+    Import(&'data str),
+    Unknown,
+}
+
+pub(super) struct Program<'a, 'data> {
+    pub image: &'a Image<'data>,
+    pub architecture: &'static Architecture,
+    returns: Vec<OnceLock<bool>>,
+    constants: Vec<OnceLock<Vec<u64>>>,
+}
+
+impl<'a, 'data> Program<'a, 'data> {
+    pub fn new(image: &'a Image<'data>, architecture: &'static Architecture) -> Self {
+        let count = image.routines.all().len();
+        Self {
+            image,
+            architecture,
+            returns: vec![OnceLock::new(); count],
+            constants: vec![OnceLock::new(); count],
+        }
+    }
+
+    /// What a call or a jump to `value` reaches, through a linker's stub if there is one.
+    pub fn destination(&self, value: Option<Value>) -> Destination<'data> {
+        let Some(Value::Constant(address)) = value else { return Destination::Unknown };
+        self.owner(address).or_else(|| self.owner(self.stub_target(address)?)).unwrap_or(Destination::Unknown)
+    }
+
+    /// Whether a call comes back. `None` where its code is not here to tell.
+    pub fn returns(&self, destination: Destination<'_>) -> Option<bool> {
+        match destination {
+            Destination::Routine(index) => Some(*self.returns[index].get_or_init(|| self.has_way_out(index))),
+            Destination::Import(name) if IMPORTS_THAT_NEVER_RETURN.contains(&name) => Some(false),
+            Destination::Import(_) | Destination::Unknown => None,
+        }
+    }
+
+    pub fn is_stack_probe(&self, destination: Destination<'_>) -> bool {
+        let is_probe = |symbol: &&str| STACK_PROBES.iter().any(|probe| symbol.ends_with(probe));
+        match destination {
+            Destination::Routine(index) => self.routine(index).symbols.iter().any(is_probe),
+            Destination::Import(name) => is_probe(&name),
+            Destination::Unknown => false,
+        }
+    }
+
+    /// The instructions of routine `owner` that a jump table leads to.
+    ///
+    /// An exhaustive `match` checks no bound, so the table is read until another one starts or an
+    /// entry leads elsewhere.
+    pub fn table_targets(&self, table: Table, owner: usize, listing: &Listing) -> Vec<usize> {
+        let constants = self.constants[owner].get_or_init(|| listing.constants());
+        let end = constants
+            .get(constants.partition_point(|&constant| constant <= table.start))
+            .copied()
+            .unwrap_or(u64::MAX);
+        let mut targets = Vec::new();
+        for place in (table.start..end).step_by(table.width.bytes.into()) {
+            let Some(entry) = self.image.memory.read(place, table.width.bytes) else { break };
+            let entry = table.width.extend(entry);
+            if table.base == table.start
+                && place != table.start
+                && self.starts_foreign_table(place, entry, owner)
+            {
+                break;
+            }
+            let address = table.base.wrapping_add(entry);
+            match listing.index_of(address) {
+                Some(index) => targets.push(index),
+                // LLVM points the entries of unreachable cases at the end of the function.
+                None if self.routine(owner).pieces.iter().any(|piece| piece.end == address) => {}
+                None => break,
+            }
+        }
+        targets.sort_unstable();
+        targets.dedup();
+        targets
+    }
+
+    /// Read against the wrong base, the next function's table can seem to point into this one.
+    fn starts_foreign_table(&self, place: u64, entry: u64, owner: usize) -> bool {
+        let other = self.image.routines.containing(place.wrapping_add(entry)).filter(|&other| other != owner);
+        other.is_some_and(|other| {
+            let constants = self.constants[other]
+                .get_or_init(|| self.listing(other).map(|listing| listing.constants()).unwrap_or_default());
+            constants.binary_search(&place).is_ok()
+        })
+    }
+
+    pub fn routine(&self, index: usize) -> &'a Routine<'data> {
+        &self.image.routines.all()[index]
+    }
+
+    fn listing(&self, index: usize) -> Option<Listing> {
+        Listing::decode(self.architecture, &self.image.memory, &self.routine(index).pieces)
+    }
+
+    fn owner(&self, address: u64) -> Option<Destination<'data>> {
+        let routine = self.image.routines.containing(address).map(Destination::Routine);
+        routine.or_else(|| self.image.imports.get(&address).copied().map(Destination::Import))
+    }
+
+    fn stub_target(&self, address: u64) -> Option<u64> {
+        let bytes = self.image.memory.starting_at(address)?;
+        let mut listing = Listing::default();
+        (self.architecture.decode)(address, &bytes[..bytes.len().min(LONGEST_STUB_BYTES)], &mut listing);
+        let mut state = State::default();
+        for instruction in &listing.instructions {
+            for &effect in listing.effects(instruction) {
+                state.apply(effect, self.architecture, &self.image.memory, &mut Observed::default());
+            }
+            match instruction.flow {
+                Flow::Next | Flow::Padding => {}
+                Flow::Jump(target) => match state.value(target)? {
+                    Value::Constant(address) if state.depth == 0 => return Some(address),
+                    _ => break,
+                },
+                _ => break,
+            }
+        }
+        None
+    }
+
+    fn has_way_out(&self, index: usize) -> bool {
+        let Some(listing) = self.listing(index) else { return true };
+        let runs_off_its_end =
+            listing.instructions.last().is_none_or(|last| matches!(last.flow, Flow::Next | Flow::Branch(_)));
+        runs_off_its_end
+            || listing.instructions.iter().any(|instruction| match instruction.flow {
+                Flow::Jump(Operand::Constant(target)) | Flow::Branch(target) => {
+                    listing.index_of(target).is_none()
+                }
+                Flow::Return | Flow::Jump(_) | Flow::Invalid => true,
+                Flow::Next | Flow::Padding | Flow::Call(_) | Flow::Trap => false,
+            })
+    }
+}

@@ -1,0 +1,180 @@
+//! What the walk knows at one point of a function.
+
+use super::arch::Architecture;
+use super::effect::{Effect, Operand, Operation, Register, Width};
+use crate::image::Memory;
+
+/// No stack is this deep, and sums of such depths cannot overflow.
+const DEPTH_LIMIT: i64 = 1 << 40;
+/// From this alignment on, compilers probe their way down to the aligned address.
+const PAGE_BYTES: u64 = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Value {
+    Constant(u64),
+    /// This many bytes below the stack pointer at entry; after realignment, in the worst case.
+    Stack(i64),
+    /// A `Stack` address that was just aligned to a page or more.
+    PageAligned(i64),
+    Entry(Table),
+}
+
+/// A jump table. Each destination is `base` plus an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Table {
+    pub start: u64,
+    pub width: Width,
+    pub base: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct State {
+    /// How far the stack pointer is below its value at entry.
+    pub depth: i64,
+    /// The instruction at which `depth` became a guess that may be too deep.
+    pub guessed_at: Option<usize>,
+    known: Vec<(Register, Value)>,
+}
+
+/// What running some effects showed, beyond the state that they left.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Observed {
+    pub deepest: i64,
+    /// The deepest memory in use below the stack pointer.
+    pub deepest_touch: i64,
+    /// The stack pointer took a value that is only known at run time.
+    pub is_dynamic: bool,
+    /// The last move of the stack pointer was a push.
+    pub pushed: bool,
+    /// The depth that the stack pointer was last compared with.
+    pub probe_limit: Option<i64>,
+}
+
+impl State {
+    pub fn value(&self, operand: Operand) -> Option<Value> {
+        match operand {
+            Operand::Constant(value) => Some(Value::Constant(value)),
+            Operand::Register(Register::STACK) => Some(Value::Stack(self.depth)),
+            Operand::Register(wanted) => {
+                self.known.iter().find(|(register, _)| *register == wanted).map(|&(_, value)| value)
+            }
+        }
+    }
+
+    pub fn apply(
+        &mut self,
+        effect: Effect,
+        architecture: &Architecture,
+        memory: &Memory<'_>,
+        observed: &mut Observed,
+    ) {
+        match effect {
+            Effect::Set(register, operation, left, right) => {
+                let operands = self.value(left).zip(self.value(right));
+                let value =
+                    operands.and_then(|(left, right)| evaluate(operation, left, right, architecture, memory));
+                if register == Register::STACK {
+                    self.move_stack(value, observed);
+                } else {
+                    self.forget(register.bit());
+                    self.known.extend(value.map(|value| (register, value)));
+                }
+            }
+            Effect::Clobber(registers) => {
+                observed.is_dynamic |= registers & Register::STACK.bit() != 0;
+                self.forget(registers);
+            }
+            Effect::Push(bytes) => {
+                self.depth += i64::from(bytes);
+                observed.pushed = true;
+            }
+            Effect::Touch(base, offset) => {
+                if let Some(Value::Stack(depth)) = self.value(base.into()) {
+                    let touched = depth.saturating_sub(offset);
+                    if touched > self.depth {
+                        observed.deepest_touch = observed.deepest_touch.max(touched);
+                    }
+                }
+            }
+            Effect::CompareStack(other) => match self.value(other.into()) {
+                // Every way through an alignment probe ends with the stack pointer there.
+                Some(Value::PageAligned(depth)) => self.depth = depth,
+                Some(Value::Stack(depth)) => observed.probe_limit = Some(depth),
+                _ => {}
+            },
+        }
+        observed.deepest = observed.deepest.max(self.depth);
+    }
+
+    fn move_stack(&mut self, value: Option<Value>, observed: &mut Observed) {
+        observed.pushed = false;
+        match value {
+            Some(Value::Stack(depth) | Value::PageAligned(depth)) => self.depth = depth,
+            // The walk goes on from the old depth, which makes all that follows a lower bound.
+            _ => observed.is_dynamic = true,
+        }
+    }
+
+    pub fn forget(&mut self, registers: u64) {
+        self.known.retain(|(register, _)| registers & register.bit() == 0);
+    }
+
+    /// Keeps the frame pointer and its like, which hold wherever the function goes on.
+    pub fn keep_only_stack_addresses(&mut self) {
+        self.known.retain(|(_, value)| matches!(value, Value::Stack(_)));
+    }
+
+    /// Keeps what also holds in `other`, which has the same depth. Tells whether that changed anything.
+    pub fn join(&mut self, other: &Self) -> bool {
+        let before = (self.known.len(), self.guessed_at);
+        self.known.retain(|entry| other.known.contains(entry));
+        self.guessed_at = other.guessed_at.and(self.guessed_at);
+        before != (self.known.len(), self.guessed_at)
+    }
+}
+
+fn evaluate(
+    operation: Operation,
+    left: Value,
+    right: Value,
+    architecture: &Architecture,
+    memory: &Memory<'_>,
+) -> Option<Value> {
+    use Operation::{Add, And, Load, LoadEntry, Subtract};
+    use Value::{Constant, Entry, PageAligned, Stack};
+    let checked = |depth: Option<i64>| depth.filter(|depth| (-DEPTH_LIMIT..DEPTH_LIMIT).contains(depth));
+    Some(match (operation, left, right) {
+        (Add, Constant(a), Constant(b)) => Constant(a.wrapping_add(b)),
+        (Subtract, Constant(a), Constant(b)) => Constant(a.wrapping_sub(b)),
+        (And, Constant(a), Constant(b)) => Constant(a & b),
+        (Add, Stack(depth) | PageAligned(depth), Constant(by)) | (Add, Constant(by), Stack(depth)) => {
+            Stack(checked(depth.checked_sub(by.cast_signed()))?)
+        }
+        (Subtract, Stack(depth) | PageAligned(depth), Constant(by)) => {
+            Stack(checked(depth.checked_add(by.cast_signed()))?)
+        }
+        (And, Stack(depth), Constant(mask)) => {
+            let alignment = mask.wrapping_neg();
+            let depth = checked(depth.checked_add(worst_padding(depth, alignment, architecture)?))?;
+            if alignment >= PAGE_BYTES { PageAligned(depth) } else { Stack(depth) }
+        }
+        (Add, Entry(table), Constant(by)) | (Add, Constant(by), Entry(table)) => {
+            Entry(Table { base: table.base.wrapping_add(by), ..table })
+        }
+        (Load(width), Constant(a), Constant(b)) => {
+            Constant(width.extend(memory.read(a.wrapping_add(b), width.bytes)?))
+        }
+        (LoadEntry(width), Constant(a), Constant(b)) => {
+            Entry(Table { start: a.wrapping_add(b), width, base: 0 })
+        }
+        _ => return None,
+    })
+}
+
+/// The most that aligning the address at `depth` can lower it, given the ABI's alignment at entry.
+fn worst_padding(depth: i64, alignment: u64, architecture: &Architecture) -> Option<i64> {
+    let alignment = i64::try_from(alignment).ok().filter(|_| alignment.is_power_of_two())?;
+    let assured = alignment.min(architecture.stack_alignment.into());
+    let misalignment = (-depth - i64::from(architecture.return_address_bytes)).rem_euclid(assured);
+    Some(alignment - assured + misalignment)
+}
