@@ -1,0 +1,73 @@
+//! Read-only questions to the user's repository.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{BuildError, output_of};
+
+/// Git sets these for its hooks, and they would point our commands at the wrong repository.
+const REPOSITORY_VARIABLES: &[&str] =
+    &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
+
+pub(crate) struct Repository {
+    pub root: PathBuf,
+}
+
+impl Repository {
+    pub fn containing(folder: &Path) -> Result<Self, BuildError> {
+        match (Self { root: folder.to_owned() }).ask(&["rev-parse", "--show-toplevel"]) {
+            Ok(root) => Ok(Self { root: dunce::canonicalize(&root).unwrap_or(root.into()) }),
+            Err(BuildError::Failed { output, .. }) => Err(BuildError::NoRepository(output)),
+            Err(other) => Err(other),
+        }
+    }
+
+    pub(super) fn git(&self) -> Command {
+        let mut command = Command::new("git");
+        // Without optional locks, `git status` does not refresh the index.
+        command.current_dir(&self.root).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_LITERAL_PATHSPECS", "1");
+        for variable in REPOSITORY_VARIABLES {
+            command.env_remove(variable);
+        }
+        command
+    }
+
+    pub(super) fn ask(&self, arguments: &[&str]) -> Result<String, BuildError> {
+        output_of(self.git().args(arguments))
+    }
+
+    /// The commit that `revision` names, if the repository has it.
+    pub(super) fn commit(&self, revision: &str) -> Option<String> {
+        self.ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
+            .ok()
+    }
+
+    pub(super) fn is_shallow(&self) -> bool {
+        self.ask(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true")
+    }
+
+    /// `origin`, or else the first remote.
+    pub(super) fn remote(&self) -> Option<String> {
+        self.ask(&["remote"]).ok()?.lines().min_by_key(|remote| *remote != "origin").map(str::to_owned)
+    }
+
+    pub fn tracks(&self, file: &Path) -> bool {
+        output_of(self.git().args(["ls-files", "--error-unmatch", "--"]).arg(file)).is_ok()
+    }
+
+    pub fn has_file(&self, commit: &str, file: &Path) -> bool {
+        output_of(self.git().args(["ls-tree", "--name-only", commit, "--"]).arg(file))
+            .is_ok_and(|listed| !listed.is_empty())
+    }
+
+    /// Whether a commit names another toolchain for `folder` than the working tree does.
+    pub fn changed_toolchain(&self, commit: &str, folder: &Path) -> bool {
+        let folders = folder.ancestors().take_while(|folder| folder.starts_with(&self.root));
+        let files: Vec<_> = folders
+            .flat_map(|folder| ["rust-toolchain", "rust-toolchain.toml"].map(|name| folder.join(name)))
+            .collect();
+        // `diff-index` never writes the index. It may take a touched file for changed, which is safe.
+        !files.is_empty()
+            && output_of(self.git().args(["diff-index", "--quiet", commit, "--"]).args(files)).is_err()
+    }
+}

@@ -1,0 +1,160 @@
+//! Chooses the commit to compare with.
+
+use super::{BuildError, Repository};
+
+const USUAL_DEFAULT_BRANCHES: &[&str] = &["main", "master", "trunk"];
+
+pub(crate) struct Revision {
+    pub commit: String,
+    /// Which commit this is and why, for the report.
+    pub description: String,
+}
+
+impl Revision {
+    fn new(commit: String, name: &str) -> Self {
+        Self { description: format!("{name} ({})", commit.get(..7).unwrap_or(&commit)), commit }
+    }
+}
+
+impl Repository {
+    pub fn revision(&self, name: &str) -> Result<Revision, BuildError> {
+        if let Some(commit) = self.commit(name) {
+            return Ok(Revision::new(commit, name));
+        }
+        let remote = self.remote().ok_or_else(|| BuildError::UnknownRevision(name.to_owned()))?;
+        if let Some(commit) = self.commit(&format!("refs/remotes/{remote}/{name}")) {
+            return Ok(Revision::new(commit, &format!("{remote}/{name}")));
+        }
+        if !self.is_shallow() {
+            return Err(BuildError::UnknownRevision(name.to_owned()));
+        }
+        let is_hash = name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let branch = name.strip_prefix(&format!("{remote}/")).unwrap_or(name);
+        let refspec = format!("+{branch}:refs/remotes/{remote}/{branch}");
+        let arguments = match () {
+            () if is_hash && name.len() >= 40 => ["--depth=1", &remote, name],
+            () if is_hash || name.contains(['~', '^']) => {
+                ["--unshallow", &remote, &format!("+refs/heads/*:refs/remotes/{remote}/*")]
+            }
+            () => ["--depth=1", &remote, &refspec],
+        };
+        Err(not_fetched(format!("this shallow clone lacks the baseline `{name}`"), &arguments))
+    }
+
+    /// The merge base with the default branch or, where that is HEAD, the state before the last change.
+    pub fn default_revision(&self) -> Result<Revision, BuildError> {
+        let head = self.commit("HEAD").ok_or(BuildError::NoHistory("the repository has no commit"))?;
+        if let Some(merge_base) = self.merge_base()?.filter(|merge_base| merge_base.commit != head) {
+            return Ok(merge_base);
+        }
+        if !self
+            .ask(&["status", "--porcelain", "--untracked-files=no", "--ignore-submodules=untracked"])?
+            .is_empty()
+        {
+            return Ok(Revision::new(head, "HEAD, without the uncommitted changes"));
+        }
+        let parent = self
+            .parents_of_head()?
+            .into_iter()
+            .next()
+            .ok_or(BuildError::NoHistory("HEAD has no parent, and no tracked file is modified"))?;
+        if self.commit(&parent).is_none() {
+            return Err(not_fetched(
+                "this shallow clone lacks the baseline, the parent of HEAD".to_owned(),
+                &["--depth=1", &self.remote().unwrap_or("origin".to_owned()), &parent],
+            ));
+        }
+        Ok(Revision::new(parent, "the parent of HEAD"))
+    }
+
+    /// Read from the commit itself, since a shallow clone hides the parents from `rev-parse`.
+    fn parents_of_head(&self) -> Result<Vec<String>, BuildError> {
+        let commit = self.ask(&["cat-file", "commit", "HEAD"])?;
+        Ok(commit
+            .lines()
+            .take_while(|line| !line.is_empty())
+            .filter_map(|line| line.strip_prefix("parent "))
+            .map(str::to_owned)
+            .collect())
+    }
+
+    /// `None` where HEAD is all there is to go by: detached, or on the only branch.
+    fn merge_base(&self) -> Result<Option<Revision>, BuildError> {
+        let remote = self.remote();
+        let current = self.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok();
+        let listing =
+            self.ask(&["for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes"])?;
+        let refs: Vec<_> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
+        let exists = |name: &String| refs.iter().any(|(existing, _)| existing == name);
+        let on_remote = format!("refs/remotes/{}/", remote.as_deref().unwrap_or("origin"));
+        let remote_head = refs
+            .iter()
+            .find(|(name, _)| *name == format!("{on_remote}HEAD"))
+            .map(|(_, target)| target.strip_prefix(&on_remote).unwrap_or("HEAD"));
+        let configured = self.ask(&["config", "init.defaultBranch"]).ok();
+        let tips_of = |branch: &str| {
+            [format!("{on_remote}{branch}"), format!("refs/heads/{branch}")]
+                .into_iter()
+                .filter(exists)
+                .collect::<Vec<_>>()
+        };
+        let mut candidates = remote_head
+            .into_iter()
+            .chain(USUAL_DEFAULT_BRANCHES.iter().copied())
+            .chain(configured.as_deref());
+
+        let Some((branch, mut tips)) = candidates
+            .find_map(|branch| Some((branch, tips_of(branch))).filter(|(_, tips)| !tips.is_empty()))
+        else {
+            return match (current, remote) {
+                (Some(_), Some(remote)) => {
+                    let refspec = format!("+HEAD:{on_remote}HEAD");
+                    let arguments: Vec<&str> = self
+                        .is_shallow()
+                        .then_some("--unshallow")
+                        .into_iter()
+                        .chain([remote.as_str(), &refspec])
+                        .collect();
+                    Err(not_fetched(
+                        "this clone lacks the default branch, which holds the baseline".to_owned(),
+                        &arguments,
+                    ))
+                }
+                (Some(_), None) if refs.len() > 1 => {
+                    Err(BuildError::NoMergeBase("no branch is called main, master or trunk".to_owned()))
+                }
+                _ => Ok(None),
+            };
+        };
+        // On the default branch itself, the commits that are not pushed yet are the change.
+        if current.as_deref() == Some(branch) {
+            tips.truncate(1);
+        }
+        let arguments: Vec<&str> =
+            ["merge-base", "HEAD"].into_iter().chain(tips.iter().map(String::as_str)).collect();
+        match (self.ask(&arguments), remote) {
+            (Ok(commit), _) => Ok(Some(Revision::new(
+                commit,
+                &format!(
+                    "the merge base with {}",
+                    if branch == "HEAD" { "the default branch" } else { branch }
+                ),
+            ))),
+            (Err(_), Some(remote)) if self.is_shallow() => Err(not_fetched(
+                format!("this shallow clone lacks the baseline, the merge base with {branch}"),
+                &["--unshallow", &remote],
+            )),
+            (Err(_), _) => {
+                Err(BuildError::NoMergeBase(format!("HEAD has no commit in common with {branch}")))
+            }
+        }
+    }
+}
+
+fn not_fetched(what: String, arguments: &[&str]) -> BuildError {
+    // Only what a shell would misread is quoted, so that the command reads as it is typed.
+    let quoted = arguments
+        .iter()
+        .map(|word| if word.starts_with("--") { (*word).into() } else { shell_words::quote(word) });
+    BuildError::NotFetched { what, command: format!("git fetch {}", quoted.collect::<Vec<_>>().join(" ")) }
+}

@@ -1,0 +1,112 @@
+//! A cargo workspace, and the toolchain that builds it.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use cargo_metadata::Metadata;
+
+use super::{BuildError, Selection, output_of};
+
+/// Which cargo runs, and in which folder: cargo and rustup look for their settings from there.
+#[derive(Clone)]
+pub(crate) struct Toolchain {
+    pub folder: PathBuf,
+    /// Lets rustup choose by the folder, where it would keep the toolchain that started us.
+    pub chooses_anew: bool,
+}
+
+/// What cargo's configuration and the compiler say about a build.
+pub(crate) struct Setup {
+    pub target: String,
+    pub rustc: String,
+    pub rustflags: Vec<String>,
+}
+
+pub(crate) struct Workspace {
+    pub toolchain: Toolchain,
+    pub selection: Selection,
+    /// Of the members only, since resolving the dependencies would write Cargo.lock.
+    pub metadata: Metadata,
+    pub setup: Setup,
+}
+
+impl Toolchain {
+    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.folder);
+        if self.chooses_anew {
+            command.env_remove("RUSTUP_TOOLCHAIN").env_remove("RUSTUP_TOOLCHAIN_SOURCE").env_remove("CARGO");
+        }
+        command
+    }
+
+    pub(super) fn cargo(&self, subcommand: &str, selection: &Selection) -> Command {
+        let mut command =
+            self.command(env::var_os("CARGO").filter(|_| !self.chooses_anew).unwrap_or("cargo".into()));
+        command.arg(subcommand);
+        if let Some(manifest) = &selection.manifest_path {
+            command.arg("--manifest-path").arg(manifest);
+        }
+        command
+    }
+
+    fn setup(&self, selection: &Selection) -> Result<Setup, BuildError> {
+        let config = cargo_config2::Config::load_with_cwd(&self.folder)?;
+        let version =
+            output_of(self.command(config.build.rustc.as_deref().unwrap_or(Path::new("rustc"))).arg("-vV"))?;
+        let field =
+            |label| version.lines().find_map(|line| line.strip_prefix(label)).unwrap_or_default().to_owned();
+        let target = match (&selection.target, config.build.target.as_deref()) {
+            (Some(target), _) => target.as_str().into(),
+            (None, Some([target])) => target.clone(),
+            (None, Some([_, _, ..])) => return Err(BuildError::SeveralTargets),
+            (None, _) => field("host: ").into(),
+        };
+        let target = if target.triple() == "host-tuple" { field("host: ").into() } else { target };
+        // A target that only a custom toolchain knows still builds, and then has no flags to mend.
+        let rustflags = config.rustflags(&target).ok().flatten().map(|flags| flags.flags).unwrap_or_default();
+        Ok(Setup { target: target.triple().to_owned(), rustc: field("rustc "), rustflags })
+    }
+}
+
+impl Workspace {
+    pub fn open(toolchain: Toolchain, selection: Selection) -> Result<Self, BuildError> {
+        let mut command = toolchain.cargo("metadata", &selection);
+        let (metadata, setup) = rayon::join(
+            || output_of(command.args(["--no-deps", "--format-version=1"])),
+            || toolchain.setup(&selection),
+        );
+        Ok(Self { metadata: serde_json::from_str(&metadata?)?, setup: setup?, toolchain, selection })
+    }
+
+    pub fn root(&self) -> &Path {
+        self.metadata.workspace_root.as_std_path()
+    }
+
+    pub fn target_dir(&self) -> PathBuf {
+        match &self.selection.target_dir {
+            Some(folder) => self.toolchain.folder.join(folder),
+            None => self.metadata.target_directory.clone().into(),
+        }
+    }
+
+    /// The names that the workspace's own code has in symbols.
+    pub fn crate_names(&self) -> Vec<String> {
+        let targets = self.metadata.packages.iter().flat_map(|package| &package.targets);
+        targets.map(|target| target.name.replace('-', "_")).collect()
+    }
+
+    /// Whether the profile is seen to strip symbols, which spares a build that cannot be measured.
+    pub fn strips_symbols(&self) -> bool {
+        let manifest = std::fs::read_to_string(self.root().join("Cargo.toml"))
+            .ok()
+            .and_then(|text| toml::from_str::<toml::Table>(&text).ok());
+        let key = |profile: &str, key: &str| manifest.as_ref()?.get("profile")?.get(profile)?.get(key);
+        let lineage = std::iter::successors(Some(self.selection.profile()), |profile| {
+            key(profile, "inherits")?.as_str()
+        });
+        let strip = lineage.take(16).find_map(|profile| key(profile, "strip"));
+        strip.is_some_and(|strip| strip.as_bool() == Some(true) || strip.as_str() == Some("symbols"))
+    }
+}

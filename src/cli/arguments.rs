@@ -1,0 +1,142 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, Subcommand};
+
+use super::output::{Destination, Format};
+use crate::build::Selection;
+use crate::gate::limit::{Count, Limit, Size};
+use crate::gate::settings::Settings;
+use crate::units::Percent;
+
+const EXAMPLES: &str = "\
+Examples:
+  cargo frame-diff --fail-on-regression           Gate this branch against the default branch
+  cargo frame-diff --baseline-rev v1.2.0          See what changed since a release
+  cargo frame-diff show --top 10                  List the ten largest frames
+  cargo frame-diff compare old/app new/app        Compare two binaries
+
+Exit status: 0 done; 1 a regression, under --fail-on-regression; 2 the job could not be done.";
+
+/// Measures every function's stack frame, compares with a baseline, and judges the change
+#[derive(Parser)]
+#[command(name = "cargo-frame-diff", bin_name = "cargo frame-diff", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub gate: Gate,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Compare two binaries, object files, archives or batches; needs no cargo project
+    Compare(Compare),
+    /// List the largest frames of this project or of a file
+    Show(Show),
+    /// Write a batch, to use as a baseline
+    Save(Show),
+}
+
+#[derive(Args)]
+pub(super) struct Gate {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Compare with this batch or binary
+    #[arg(long, value_name = "FILE", help_heading = "Baseline", conflicts_with = "baseline_rev")]
+    pub baseline: Option<PathBuf>,
+    /// Compare with this commit [default: the merge base with the default branch]
+    #[arg(long, value_name = "REV", help_heading = "Baseline")]
+    pub baseline_rev: Option<String>,
+    #[command(flatten)]
+    pub judging: Judging,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub(super) struct Compare {
+    /// The baseline
+    pub base: PathBuf,
+    /// What to judge against it
+    pub new: PathBuf,
+    #[command(flatten)]
+    pub judging: Judging,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub(super) struct Show {
+    /// A binary, an object file, an archive or a batch [default: build this project]
+    pub input: Option<PathBuf>,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Gate (each threshold also takes `off`)")]
+pub(super) struct Judging {
+    /// Exit with status 1 if the stack got worse
+    #[arg(long)]
+    pub fail_on_regression: bool,
+    /// The most that the average frame may grow [default: 5%]
+    #[arg(long, value_name = "PERCENT")]
+    max_avg_growth: Option<Limit<Percent>>,
+    /// The most functions that may worsen, as a count or a percentage [default: off]
+    #[arg(long, value_name = "COUNT")]
+    max_worsened: Option<Limit<Count>>,
+    /// A change of at most this size is neither worsened nor improved [default: 0]
+    #[arg(long, value_name = "SIZE")]
+    tolerance: Option<Limit<Size>>,
+    /// The most that one frame may grow [default: 2KiB]
+    #[arg(long, value_name = "SIZE")]
+    max_growth: Option<Limit<Size>>,
+    /// The largest frame of an added function; twice this outside the workspace [default: 4KiB]
+    #[arg(long, value_name = "SIZE")]
+    max_new_frame: Option<Limit<Size>>,
+    /// The largest frame of any function [default: off]
+    #[arg(long, value_name = "SIZE")]
+    max_frame: Option<Limit<Size>>,
+    /// Read the settings from this file, and not from Cargo.toml
+    #[arg(long, value_name = "FILE")]
+    pub config_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub(super) struct Output {
+    #[arg(long = "format", value_name = "NAME[=FILE]", help = format!("Write a report: {}. Can be repeated", Format::names()))]
+    pub formats: Vec<Destination>,
+    /// Write to this file, and not to standard output
+    #[arg(short, long = "output", value_name = "FILE")]
+    pub file: Option<PathBuf>,
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+    /// List this many functions
+    #[arg(long, value_name = "N")]
+    pub top: Option<usize>,
+    /// Show no progress
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+impl Judging {
+    pub fn settings(&self) -> Settings {
+        let Self { max_avg_growth, max_worsened, tolerance, max_growth, max_new_frame, max_frame, .. } =
+            *self;
+        Settings {
+            max_avg_growth,
+            max_worsened,
+            tolerance,
+            max_growth,
+            max_new_frame,
+            max_frame,
+            ..Settings::default()
+        }
+    }
+}

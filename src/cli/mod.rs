@@ -1,0 +1,40 @@
+//! The `cargo frame-diff` command.
+
+mod arguments;
+mod commands;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::arguments::{Arguments, Command};
+use crate::gate::outcome::{Outcome, Verdict};
+
+const REGRESSION: u8 = 1;
+const COULD_NOT_BE_DONE: u8 = 2;
+
+/// Runs the command with the process's arguments.
+pub fn main() -> ExitCode {
+    // Cargo passes the subcommand's name first. Run by itself, the program does not get it.
+    let words =
+        std::env::args_os().enumerate().filter(|(position, word)| *position != 1 || word != "frame-diff");
+    let Arguments { command, gate } = Arguments::parse_from(words.map(|(_, word)| word));
+    let fails = |is_asked: bool| move |outcome: Outcome| is_asked && outcome.verdict == Verdict::Fail;
+    let (output, result) = match &command {
+        None => (&gate.output, commands::gate(&gate).map(fails(gate.judging.fail_on_regression))),
+        Some(Command::Compare(compare)) => {
+            (&compare.output, commands::compare(compare).map(fails(compare.judging.fail_on_regression)))
+        }
+        Some(Command::Show(show)) => (&show.output, commands::show(show).map(|()| false)),
+        Some(Command::Save(save)) => (&save.output, commands::save(save).map(|()| false)),
+    };
+    match result {
+        Ok(false) => ExitCode::SUCCESS,
+        Ok(true) => ExitCode::from(REGRESSION),
+        Err(failure) => {
+            output.show_failure(&failure);
+            ExitCode::from(COULD_NOT_BE_DONE)
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Sends reports to their files, and progress to standard error.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anstream::AutoStream;
+use clap::{ColorChoice, ValueEnum};
+use owo_colors::OwoColorize;
+
+use super::arguments::Output;
+use crate::batch::Batch;
+use crate::error::Failure;
+use crate::files::{self, OnFile};
+use crate::gate::outcome::Outcome;
+use crate::progress::Progress;
+use crate::report::{json, terminal, text};
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Format {
+    #[value(alias = "text", alias = "human")]
+    Terminal,
+    Json,
+}
+
+#[derive(Clone)]
+pub(super) struct Destination {
+    pub format: Format,
+    pub file: Option<PathBuf>,
+}
+
+impl Format {
+    pub fn names() -> String {
+        Self::value_variants().iter().map(|format| format.name()).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+}
+
+impl FromStr for Destination {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, file) =
+            text.split_once('=').map_or((text, None), |(name, file)| (name, Some(file.into())));
+        let format =
+            Format::from_str(name, true).map_err(|_| format!("the formats are {}", Format::names()))?;
+        Ok(Self { format, file })
+    }
+}
+
+impl Output {
+    /// Where each report goes. Ask before the work starts, so that a mistake costs no build.
+    pub fn destinations(&self, default: Format) -> Result<Vec<Destination>, Failure> {
+        let mut destinations = self.formats.clone();
+        match destinations.iter().filter(|destination| destination.file.is_none()).count() {
+            0 => destinations.push(Destination { format: default, file: None }),
+            1 => {}
+            _ => return Err(Failure::Usage("only one `--format` can go to standard output; give the others a file, as in `--format json=report.json`".to_owned())),
+        }
+        for destination in &mut destinations {
+            destination.file = destination.file.take().or_else(|| self.file.clone());
+        }
+        Ok(destinations)
+    }
+
+    pub fn write_outcome(&self, outcome: &Outcome, destinations: &[Destination]) -> Result<(), Failure> {
+        destinations.iter().try_for_each(|destination| {
+            let report = match destination.format {
+                Format::Terminal => terminal::outcome(outcome, self.top),
+                Format::Json => json::outcome(outcome)?,
+            };
+            self.write(destination, &report)
+        })
+    }
+
+    pub fn write_frames(&self, batch: &Batch, destinations: &[Destination]) -> Result<(), Failure> {
+        destinations.iter().try_for_each(|destination| {
+            let report = match destination.format {
+                Format::Terminal => terminal::frames(batch, self.top),
+                Format::Json => json::frames(batch)?,
+            };
+            self.write(destination, &report)
+        })
+    }
+
+    pub fn write(&self, destination: &Destination, report: &str) -> Result<(), Failure> {
+        let has_color = destination.format == Format::Terminal;
+        let written = match destination.file.as_deref().filter(|file| *file != Path::new("-")) {
+            Some(file) if has_color && self.color != ColorChoice::Always => {
+                return Ok(files::write_atomically(
+                    file,
+                    anstream::adapter::strip_str(report).to_string().as_bytes(),
+                )?);
+            }
+            Some(file) => return Ok(files::write_atomically(file, report.as_bytes())?),
+            None if has_color => {
+                AutoStream::new(io::stdout().lock(), self.color_choice()).write_all(report.as_bytes())
+            }
+            None => io::stdout().lock().write_all(report.as_bytes()),
+        };
+        match written {
+            // The reader has seen enough. The exit status still gives the verdict.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            other => Ok(other.on_file("write to", Path::new("standard output"))?),
+        }
+    }
+
+    pub fn show_failure(&self, failure: &Failure) {
+        self.tell(&format!("{}: {}", "error".red().bold(), text::indented(&failure.to_string(), "  ")));
+    }
+
+    fn tell(&self, line: &str) {
+        // There is nowhere left to report a failure of standard error.
+        let _ = writeln!(AutoStream::new(io::stderr().lock(), self.color_choice()), "{line}");
+    }
+
+    fn color_choice(&self) -> anstream::ColorChoice {
+        match self.color {
+            ColorChoice::Auto => anstream::ColorChoice::Auto,
+            ColorChoice::Always => anstream::ColorChoice::Always,
+            ColorChoice::Never => anstream::ColorChoice::Never,
+        }
+    }
+}
+
+impl Progress for Output {
+    fn status(&self, verb: &str, subject: &str) {
+        if !self.quiet {
+            self.tell(&terminal::heading(verb, subject));
+        }
+    }
+
+    fn note(&self, note: &str) {
+        if !self.quiet {
+            self.tell(&format!("{}: {}", "note".cyan().bold(), text::one_line(note)));
+        }
+    }
+
+    fn is_quiet(&self) -> bool {
+        self.quiet
+    }
+
+    fn color(&self) -> Option<&'static str> {
+        match self.color {
+            ColorChoice::Auto => None,
+            ColorChoice::Always => Some("always"),
+            ColorChoice::Never => Some("never"),
+        }
+    }
+}

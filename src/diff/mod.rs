@@ -1,0 +1,174 @@
+//! Sets two batches side by side.
+
+mod moved;
+mod pairing;
+
+pub(crate) use self::moved::Shift;
+use self::pairing::Pairing;
+use crate::batch::{Artifact, Batch, Function};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum DiffError {
+    #[error(
+        "the baseline's {what} is {base} and the new build's is {new}, so their frames cannot be compared; pass `--{what} {base}`, or use another baseline"
+    )]
+    Mismatch { what: &'static str, base: String, new: String },
+    #[error(
+        "nothing was measured in the {0}: it has no function with machine code. Generic and inlined code is measured where it is used, so try `--tests` or `--example`"
+    )]
+    NothingMeasured(&'static str),
+    #[error(
+        "no function is in both the baseline ({base}) and the new build ({new}), so there is nothing to compare; use a baseline of the same program"
+    )]
+    NothingPaired { base: String, new: String },
+}
+
+pub(crate) struct Diff<'a> {
+    pub new: &'a Batch,
+    pub entries: Vec<Entry<'a>>,
+    /// Differences between the two builds that the reader should know of.
+    pub warnings: Vec<String>,
+}
+
+/// A function of either side, or of both.
+pub(crate) struct Entry<'a> {
+    pub artifact: &'a Artifact,
+    pub sides: Sides<'a>,
+    pub shift: Shift,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Sides<'a> {
+    Both { base: &'a Function, new: &'a Function },
+    Added(&'a Function),
+    Removed(&'a Function),
+}
+
+impl<'a> Sides<'a> {
+    pub fn base(self) -> Option<&'a Function> {
+        match self {
+            Self::Both { base, .. } | Self::Removed(base) => Some(base),
+            Self::Added(_) => None,
+        }
+    }
+
+    pub fn new(self) -> Option<&'a Function> {
+        match self {
+            Self::Both { new, .. } | Self::Added(new) => Some(new),
+            Self::Removed(_) => None,
+        }
+    }
+
+    /// The function as it was last seen.
+    pub fn latest(self) -> &'a Function {
+        let (Self::Both { new: function, .. } | Self::Added(function) | Self::Removed(function)) = self;
+        function
+    }
+}
+
+impl<'a> Diff<'a> {
+    pub fn of(base: &'a Batch, new: &'a Batch) -> Result<Self, DiffError> {
+        check_comparable(base, new)?;
+        let mut diff = Self { new, entries: Vec::new(), warnings: Vec::new() };
+        if let (Some(before), Some(after)) = (&base.rustc, &new.rustc)
+            && before != after
+        {
+            diff.warnings.push(format!("the compilers differ: the baseline was built by rustc {before}, the new build by rustc {after}"));
+        }
+        for pair in pair_artifacts(&base.artifacts, &new.artifacts) {
+            diff.add(pair);
+        }
+        let has_figures = |entry: &Entry<'_>| matches!(entry.sides, Sides::Both { base, new } if base.frame.bytes().and(new.frame.bytes()).is_some());
+        if !diff.entries.iter().any(has_figures) {
+            let names = |batch: &Batch| {
+                batch.artifacts.iter().map(|artifact| artifact.name.as_str()).collect::<Vec<_>>().join(", ")
+            };
+            return Err(DiffError::NothingPaired { base: names(base), new: names(new) });
+        }
+        Ok(diff)
+    }
+
+    fn add(&mut self, pair: (Option<&'a Artifact>, Option<&'a Artifact>)) {
+        let (artifact, warning) = match pair {
+            (Some(base), Some(new)) => (new, feature_warning(base, new)),
+            (None, Some(new)) => (
+                new,
+                Some(format!(
+                    "`{}` is not in the baseline, so only max-frame, max-new-frame and budgets judge it",
+                    new.name
+                )),
+            ),
+            (Some(base), None) => {
+                (base, Some(format!("`{}` is in the baseline but was not built now", base.name)))
+            }
+            (None, None) => return,
+        };
+        self.warnings.extend(warning);
+        let [base, new] = [pair.0, pair.1].map(|side| side.map_or(&[][..], |artifact| &artifact.functions));
+        let pairing = Pairing::of(base, new);
+        for (index, shift) in moved::shifts(base, new, &pairing).into_iter().enumerate() {
+            let sides = pairing.partner(index).map_or(Sides::Added(&new[index]), |partner| Sides::Both {
+                base: &base[partner],
+                new: &new[index],
+            });
+            self.entries.push(Entry { artifact, sides, shift });
+        }
+        self.entries.extend(pairing.removed().map(|index| Entry {
+            artifact,
+            sides: Sides::Removed(&base[index]),
+            shift: Shift::default(),
+        }));
+    }
+}
+
+fn check_comparable(base: &Batch, new: &Batch) -> Result<(), DiffError> {
+    let mismatch = |what, base: &str, new: &str| {
+        Err(DiffError::Mismatch { what, base: base.to_owned(), new: new.to_owned() })
+    };
+    let profiles = base.profile.as_ref().zip(new.profile.as_ref());
+    // A file shows its architecture, but not the rest of its target triple.
+    let same_target = if profiles.is_some() {
+        base.target == new.target
+    } else {
+        base.target.split('-').next() == new.target.split('-').next()
+    };
+    if !same_target || base.slot_bytes != new.slot_bytes {
+        return mismatch("target", &base.target, &new.target);
+    }
+    if let Some((before, after)) = profiles.filter(|(before, after)| before != after) {
+        return mismatch("profile", before, after);
+    }
+    match (base.has_figures(), new.has_figures()) {
+        (_, false) => Err(DiffError::NothingMeasured("new build")),
+        (false, _) => Err(DiffError::NothingMeasured("baseline")),
+        _ => Ok(()),
+    }
+}
+
+fn pair_artifacts<'a>(
+    base: &'a [Artifact],
+    new: &'a [Artifact],
+) -> Vec<(Option<&'a Artifact>, Option<&'a Artifact>)> {
+    let named =
+        |side: &'a [Artifact], like: &Artifact| side.iter().find(|artifact| artifact.name == like.name);
+    let mut pairs: Vec<_> = new.iter().map(|artifact| (named(base, artifact), Some(artifact))).collect();
+    let leftovers: Vec<_> = base.iter().filter(|artifact| named(new, artifact).is_none()).collect();
+    let mut unpaired: Vec<_> = pairs.iter_mut().filter(|(base, _)| base.is_none()).collect();
+    if let ([lone], [(partner, _)]) = (&leftovers[..], &mut unpaired[..]) {
+        *partner = Some(lone);
+    } else {
+        pairs.extend(leftovers.into_iter().map(|artifact| (Some(artifact), None)));
+    }
+    pairs
+}
+
+fn feature_warning(base: &Artifact, new: &Artifact) -> Option<String> {
+    let (before, after) =
+        base.features.as_ref().zip(new.features.as_ref()).filter(|(before, after)| before != after)?;
+    Some(format!(
+        "the features of `{}` differ: the baseline has [{}], the new build [{}]",
+        new.name,
+        before.join(", "),
+        after.join(", ")
+    ))
+}

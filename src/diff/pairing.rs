@@ -1,0 +1,150 @@
+//! Finds which function of the baseline each new function is.
+//!
+//! Raw symbols and the order of appearance are never used: both invent regressions.
+
+use std::cmp::Reverse;
+use std::hash::Hash;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::batch::Function;
+use crate::batch::name::{last_segment, without_generics};
+
+pub(super) struct Pairing<'a> {
+    base: &'a [Function],
+    new: &'a [Function],
+    /// By new function. Two can have the same partner, if they were merged in the baseline.
+    partners: Vec<Option<usize>>,
+    base_is_paired: Vec<bool>,
+}
+
+/// When the leftovers that share a key may pair.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Group {
+    Any,
+    /// A weak key is trusted only if it leaves nothing over.
+    Balanced,
+}
+
+impl<'a> Pairing<'a> {
+    pub fn of(base: &'a [Function], new: &'a [Function]) -> Self {
+        let mut pairing =
+            Self { base, new, partners: vec![None; new.len()], base_is_paired: vec![false; base.len()] };
+        pairing.pair_by(Group::Any, |function| Some((&function.name, function.frame, function.code_size)));
+        pairing.pair_by(Group::Any, |function| Some((&function.name, function.frame)));
+        pairing.pair_aliases();
+        pairing.pair_renamed();
+        pairing.pair_by(Group::Any, |function| Some(&function.name));
+        pairing.pair_by(Group::Any, |function| Some(without_generics(&function.name)));
+        pairing.pair_by(Group::Balanced, |function| {
+            Some((&function.crate_name, last_segment(&without_generics(&function.name)).to_owned()))
+        });
+        pairing.pair_replaced_callees();
+        pairing
+    }
+
+    pub fn partner(&self, new: usize) -> Option<usize> {
+        self.partners[new]
+    }
+
+    /// Each pair as the indices of its base and its new function.
+    pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.partners.iter().enumerate().filter_map(|(new, base)| Some(((*base)?, new)))
+    }
+
+    pub fn removed(&self) -> impl Iterator<Item = usize> {
+        (0..self.base.len()).filter(|&index| !self.base_is_paired[index])
+    }
+
+    pub fn added(&self) -> impl Iterator<Item = usize> {
+        (0..self.new.len()).filter(|&index| self.partners[index].is_none())
+    }
+
+    fn pair(&mut self, base: usize, new: usize) {
+        self.partners[new] = Some(base);
+        self.base_is_paired[base] = true;
+    }
+
+    /// Pairs the leftovers that have equal keys, by descending frame size.
+    fn pair_by<K: Hash + Eq>(&mut self, group: Group, key: impl Fn(&'a Function) -> Option<K>) {
+        let mut groups = FxHashMap::<K, [Vec<usize>; 2]>::default();
+        let leftovers = self.removed().map(|index| (0, index)).chain(self.added().map(|index| (1, index)));
+        let sides = [self.base, self.new];
+        for (side, index) in leftovers {
+            if let Some(key) = key(&sides[side][index]) {
+                groups.entry(key).or_default()[side].push(index);
+            }
+        }
+        for mut members in
+            groups.into_values().filter(|[base, new]| group == Group::Any || base.len() == new.len())
+        {
+            for (side, functions) in members.iter_mut().zip(sides) {
+                side.sort_by_key(|&index| {
+                    Reverse((functions[index].frame.bytes(), functions[index].code_size))
+                });
+            }
+            let [base, new] = members;
+            base.into_iter().zip(new).for_each(|(base, new)| self.pair(base, new));
+        }
+    }
+
+    /// Identical functions are merged into one with several names, and an edit parts them again.
+    fn pair_aliases(&mut self) {
+        let (base, new) = (self.base, self.new);
+        let mut holders = FxHashMap::<&str, Option<usize>>::default();
+        for (index, function) in base.iter().enumerate() {
+            for name in function.names() {
+                holders.entry(name).and_modify(|holder| *holder = None).or_insert(Some(index));
+            }
+        }
+        let still_paired: FxHashSet<&str> = self.pairs().flat_map(|(_, index)| new[index].names()).collect();
+        for index in self.added().collect::<Vec<_>>() {
+            let mut partners = new[index]
+                .names()
+                .filter(|name| !still_paired.contains(name))
+                .filter_map(|name| *holders.get(name)?);
+            if let Some(partner) =
+                partners.find(|&partner| !(base[partner].aliases.is_empty() && new[index].aliases.is_empty()))
+            {
+                self.pair(partner, index);
+            }
+        }
+    }
+
+    /// A name that the other side still has is kept back: the old body may live on under a new one.
+    fn pair_renamed(&mut self) {
+        let base_names: FxHashSet<&str> =
+            self.removed().map(|index| self.base[index].name.as_str()).collect();
+        let contested: FxHashSet<&str> = self
+            .added()
+            .map(|index| self.new[index].name.as_str())
+            .filter(|name| base_names.contains(name))
+            .collect();
+        self.pair_by(Group::Any, |function| {
+            (!contested.contains(function.name.as_str())).then_some((function.frame, function.code_size?))
+        });
+    }
+
+    /// A function that was renamed and edited has only its caller and its size left to know it by.
+    fn pair_replaced_callees(&mut self) {
+        let largest = |functions: &[Function], callees: &mut dyn Iterator<Item = usize>| {
+            callees.filter_map(|index| Some((functions[index].frame.bytes()?.0, index))).max()
+        };
+        for (base_caller, new_caller) in self.pairs().collect::<Vec<_>>() {
+            let lost = largest(
+                self.base,
+                &mut self.base[base_caller].callees().filter(|&callee| !self.base_is_paired[callee]),
+            );
+            let gained = largest(
+                self.new,
+                &mut self.new[new_caller].callees().filter(|&callee| self.partners[callee].is_none()),
+            );
+            if let (Some((base_bytes, base)), Some((new_bytes, new))) = (lost, gained)
+                && base_bytes.abs_diff(new_bytes) < base_bytes / 16
+                && self.base[base].crate_name == self.new[new].crate_name
+            {
+                self.pair(base, new);
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Why a job could not be done.
+
+use std::path::PathBuf;
+
+use crate::batch::saved::SavedError;
+use crate::build::BuildError;
+use crate::diff::DiffError;
+use crate::files::FileError;
+use crate::gate::GateError;
+use crate::gate::settings::SettingsError;
+use crate::image::ImageError;
+use crate::measure::UnsupportedArchitecture;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error(transparent)]
+    Build(#[from] BuildError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Diff(#[from] DiffError),
+    #[error(transparent)]
+    Gate(#[from] GateError),
+    #[error("cannot write JSON: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("cannot use {}: {source}", file.display())]
+    Input { file: PathBuf, source: InputError },
+    #[error("in the settings of {}: {source}", file.display())]
+    Settings { file: PathBuf, source: SettingsError },
+    #[error("in {side}: {source}")]
+    Side { side: String, source: Box<Failure> },
+    #[error(
+        "nothing was measured: these flags select no binary or library; choose one with `-p`, `--bin`, `--example` or `--tests`"
+    )]
+    NothingSelected,
+    #[error(
+        "it has nothing that these flags select, so there is nothing to compare; also select something that it has, or pass another baseline"
+    )]
+    NotInBaseline,
+    #[error("{0}")]
+    Usage(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum InputError {
+    #[error(transparent)]
+    Image(#[from] ImageError),
+    #[error(transparent)]
+    Architecture(#[from] UnsupportedArchitecture),
+    #[error(transparent)]
+    Saved(#[from] SavedError),
+    #[error("it is not a binary, an object file, an archive or a batch")]
+    Unrecognised,
+}
+
+impl Failure {
+    pub fn in_side(self, side: impl Into<String>) -> Self {
+        Self::Side { side: side.into(), source: Box::new(self) }
+    }
+}

@@ -1,0 +1,114 @@
+//! Judges a diff by the user's settings.
+
+mod budgets;
+mod classify;
+pub(crate) mod limit;
+pub(crate) mod outcome;
+mod per_function;
+mod remedy;
+pub(crate) mod settings;
+mod totals;
+
+use std::cmp::Reverse;
+
+pub(crate) use self::budgets::BUDGET;
+use self::classify::Judged;
+use self::outcome::{Outcome, Status, Verdict};
+use self::settings::Settings;
+use self::totals::Totals;
+pub(crate) use self::totals::{MAX_AVG_GROWTH, MAX_WORSENED};
+use crate::batch::{Frame, name};
+use crate::diff::{Diff, Sides};
+use crate::units::{Bytes, counted};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum GateError {
+    #[error("the budget for {0}")]
+    UnusedBudget(String),
+    #[error("the `ignore` patterns cover every paired function, so nothing was judged; narrow them")]
+    AllIgnored,
+}
+
+/// `baseline` says in words what the diff's base is.
+pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Result<Outcome, GateError> {
+    let thresholds = settings.thresholds();
+    let (mut functions, unused_patterns) = classify::classify(&diff.entries, settings);
+    if !functions.iter().any(|judged| matches!(judged.entry.sides, Sides::Both { .. }) && !judged.is_ignored)
+    {
+        return Err(GateError::AllIgnored);
+    }
+    functions.sort_by_cached_key(importance);
+    let totals = Totals::of(&functions, diff.new.slot_bytes);
+
+    let (mut violations, mut offenders) = (Vec::new(), Vec::new());
+    for judged in &functions {
+        let found = per_function::violations(judged, &thresholds);
+        offenders.extend((!found.is_empty()).then_some(judged));
+        violations.extend(found);
+    }
+    let budgets = budgets::check(diff, settings, &mut violations)?;
+    violations.extend(totals.violations(&thresholds));
+
+    let mut warnings = diff.warnings.clone();
+    warnings.extend(
+        unused_patterns
+            .iter()
+            .map(|(kind, pattern)| format!("the {kind} {}", pattern.explain_no_match(diff.new))),
+    );
+    warnings.extend(unjudged_warning(&functions, settings));
+    Ok(Outcome {
+        format: outcome::FORMAT,
+        verdict: if violations.is_empty() { Verdict::Pass } else { Verdict::Fail },
+        baseline: baseline.to_owned(),
+        target: diff.new.target.clone(),
+        profile: diff.new.profile.clone(),
+        artifacts: diff.new.artifacts.iter().map(|artifact| artifact.name.clone()).collect(),
+        warnings,
+        thresholds: totals
+            .thresholds(&thresholds)
+            .into_iter()
+            .chain(per_function::thresholds(&functions, &thresholds, &violations))
+            .collect(),
+        budgets,
+        violations,
+        allowances: remedy::allowances(&functions, &offenders, totals.clone(), settings),
+        changes: functions
+            .iter()
+            .filter(|judged| judged.status != Status::Unchanged)
+            .map(Judged::to_change)
+            .collect(),
+        summary: totals.summary,
+    })
+}
+
+/// Largest change first, where bytes that only moved or are ignored count for nothing.
+fn importance(judged: &Judged<'_>) -> (Reverse<Bytes>, Status, Reverse<Bytes>) {
+    let [before, after] = [judged.entry.sides.base(), judged.entry.sides.new()]
+        .map(|side| side.and_then(|function| function.frame.bytes()).unwrap_or_default());
+    let difference = (before - after).max(after - before);
+    let weight = match judged.status {
+        Status::Uncertain => Bytes(u64::MAX),
+        Status::Worsened | Status::Added | Status::Allowed => judged.entry.shift.growth,
+        Status::Improved => difference,
+        Status::Moved | Status::Removed | Status::Ignored | Status::Unchanged => Bytes::ZERO,
+    };
+    (Reverse(weight), judged.status, Reverse(difference))
+}
+
+/// Names the functions that a size threshold applies to, but that have no exact size.
+fn unjudged_warning(functions: &[Judged<'_>], settings: &Settings) -> Option<String> {
+    let has_max_frame = settings.thresholds().max_frame.value().is_some();
+    let is_unjudged = |judged: &&Judged<'_>| {
+        let applies = has_max_frame || judged.status == Status::Added;
+        applies
+            && !judged.is_ignored
+            && judged.allowance.is_none()
+            && judged.entry.sides.new().is_some_and(|new| !matches!(new.frame, Frame::Exact(_)))
+    };
+    let names: Vec<_> = functions.iter().filter(is_unjudged).map(|judged| &judged.function().name).collect();
+    Some(format!(
+        "the limits on size cannot be checked for {} with a dynamic or unknown frame, such as `{}`",
+        counted(names.len(), "function"),
+        name::shortened(names.first()?, 80)
+    ))
+}

@@ -1,0 +1,166 @@
+//! The result of judging. It is the JSON report, and every other format is drawn from it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::batch::{Certainty, Frame, Location, Origin};
+use crate::units::{Bytes, Percent, Slots};
+
+pub(crate) const FORMAT: u64 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    pub format: u64,
+    pub verdict: Verdict,
+    /// Which baseline was used, in words.
+    pub baseline: String,
+    pub target: String,
+    pub profile: Option<String>,
+    pub artifacts: Vec<String>,
+    pub warnings: Vec<String>,
+    pub summary: Summary,
+    pub thresholds: Vec<Threshold>,
+    pub budgets: Vec<Budget>,
+    pub violations: Vec<Violation>,
+    /// The config that would accept the violations.
+    pub allowances: Option<Allowances>,
+    /// Largest first.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Verdict {
+    Pass,
+    Fail,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    pub matched: usize,
+    /// The paired functions that the slot totals cover.
+    pub averaged: usize,
+    pub base_slots: Slots,
+    pub new_slots: Slots,
+    /// In percent. `None` for growth from no slots at all.
+    pub avg_growth: Option<Percent>,
+    pub worsened: usize,
+    pub improved: usize,
+    pub added: usize,
+    pub removed: usize,
+    pub moved: usize,
+    pub allowed: usize,
+    pub ignored: usize,
+    pub dynamic: usize,
+    pub unknown: usize,
+}
+
+/// A threshold, and the figure that it was held against.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Threshold {
+    pub name: String,
+    pub value: String,
+    pub limit: String,
+    pub exceeded: bool,
+}
+
+/// A budget, and the largest function under it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Budget {
+    pub pattern: String,
+    pub limit: Bytes,
+    pub function: String,
+    pub bytes: Option<Bytes>,
+    pub certainty: Certainty,
+    /// `None` where the budget is broken.
+    pub headroom: Option<Bytes>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Violation {
+    pub rule: String,
+    /// `None` for a rule about all functions together.
+    pub function: Option<String>,
+    pub message: String,
+    pub artifact: Option<String>,
+    pub location: Option<Location>,
+    /// The `Cargo.toml` of the artifact's package.
+    pub manifest: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Allowances {
+    /// Where to paste them, in words.
+    pub file: String,
+    pub toml: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Change {
+    pub name: String,
+    /// The baseline's name for it, where that differs.
+    pub base_name: Option<String>,
+    pub artifact: String,
+    pub origin: Origin,
+    pub status: Status,
+    pub base_bytes: Option<Bytes>,
+    pub new_bytes: Option<Bytes>,
+    pub base_certainty: Option<Certainty>,
+    pub new_certainty: Option<Certainty>,
+    pub counted_growth: Bytes,
+    pub moved_bytes: Bytes,
+    /// The reason of the allowance that accepted it.
+    pub reason: Option<String>,
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Status {
+    Worsened,
+    /// Only its certainty changed, or a side has no figure.
+    Uncertain,
+    Added,
+    Allowed,
+    Moved,
+    Improved,
+    Removed,
+    Ignored,
+    Unchanged,
+}
+
+impl Summary {
+    /// The average slots of the baseline and of the new build.
+    pub fn averages(&self) -> [f64; 2] {
+        [self.base_slots, self.new_slots].map(|slots| slots.0 as f64 / self.averaged.max(1) as f64)
+    }
+
+    pub fn growth_text(&self) -> String {
+        self.avg_growth.map_or("up from 0".to_owned(), |growth| format!("{:+.2}%", growth.0))
+    }
+}
+
+impl Change {
+    pub fn base_frame(&self) -> Option<Frame> {
+        Frame::from_parts(self.base_bytes, self.base_certainty?)
+    }
+
+    pub fn new_frame(&self) -> Option<Frame> {
+        Frame::from_parts(self.new_bytes, self.new_certainty?)
+    }
+
+    /// How much the frame itself changed, a missing function counting as none. `None` if unknown.
+    pub fn difference(&self) -> Option<i128> {
+        let bytes = |frame: Option<Frame>| {
+            frame.map_or(Some(0), |frame| frame.bytes().map(|bytes| i128::from(bytes.0)))
+        };
+        Some(bytes(self.new_frame())? - bytes(self.base_frame())?)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}

@@ -1,0 +1,207 @@
+//! What the user can set, in `Cargo.toml`, in a config file or by flags.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Deserializer};
+
+use super::limit::{Count, Limit, Size};
+use crate::batch::Pattern;
+use crate::units::{Bytes, Percent};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum SettingsError {
+    #[error("{0}")]
+    Toml(#[from] toml::de::Error),
+    #[error("both `baseline` and `baseline-rev` are set; keep one")]
+    TwoBaselines,
+    #[error(
+        "`{0}` differs from that of another selected package; set it once, in `[workspace.metadata.frame-diff]`"
+    )]
+    Conflict(&'static str),
+}
+
+/// `None` is a setting that was not given, which leaves it to a lower layer or to the default.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Settings {
+    pub max_avg_growth: Option<Limit<Percent>>,
+    pub max_worsened: Option<Limit<Count>>,
+    pub tolerance: Option<Limit<Size>>,
+    pub max_growth: Option<Limit<Size>>,
+    pub max_new_frame: Option<Limit<Size>>,
+    pub max_frame: Option<Limit<Size>>,
+    pub baseline: Option<PathBuf>,
+    pub baseline_rev: Option<String>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub ignore: Vec<Pattern>,
+    pub budgets: BTreeMap<String, Size>,
+    pub allow: Vec<Allowance>,
+    #[serde(skip)]
+    pub home: Home,
+}
+
+/// Accepts the growth of some functions, up to a frame size.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Allowance {
+    #[serde(deserialize_with = "one_or_many")]
+    pub function: Vec<Pattern>,
+    pub up_to: Size,
+    /// Also accepts a frame that is dynamic or unknown.
+    #[serde(default)]
+    pub inexact: bool,
+    pub reason: String,
+}
+
+/// Where a new allowance belongs.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Home {
+    Package,
+    Workspace,
+    File(PathBuf),
+    #[default]
+    Nowhere,
+}
+
+/// The two tables of one `Cargo.toml`.
+#[derive(Default)]
+pub(crate) struct ManifestSettings {
+    pub workspace: Option<Settings>,
+    pub package: Option<Settings>,
+}
+
+impl Settings {
+    /// Reads a config file, which may also be a `Cargo.toml`.
+    pub fn from_config(text: &str, file: &Path) -> Result<Self, SettingsError> {
+        let table: toml::Table = toml::from_str(text)?;
+        if !table.contains_key("package") && !table.contains_key("workspace") {
+            return Ok(Self {
+                home: Home::File(file.to_owned()),
+                ..toml::from_str::<Self>(text)?.located_at(file)?
+            });
+        }
+        let ManifestSettings { workspace, package } = ManifestSettings::parse(text, file)?;
+        let home = if table.contains_key("package") { Home::Package } else { Home::Workspace };
+        Ok(Self { home, ..package.unwrap_or_default().over(workspace.unwrap_or_default()) })
+    }
+
+    fn located_at(self, file: &Path) -> Result<Self, SettingsError> {
+        if self.baseline.is_some() && self.baseline_rev.is_some() {
+            return Err(SettingsError::TwoBaselines);
+        }
+        Ok(Self {
+            baseline: self.baseline.map(|baseline| file.parent().unwrap_or(file).join(baseline)),
+            ..self
+        })
+    }
+
+    /// These settings, with `lower` filling in what they leave out. Lists add up.
+    pub fn over(mut self, mut lower: Self) -> Self {
+        if self.baseline.is_some() || self.baseline_rev.is_some() {
+            (lower.baseline, lower.baseline_rev) = (self.baseline, self.baseline_rev);
+        }
+        lower.ignore.append(&mut self.ignore);
+        lower.budgets.append(&mut self.budgets);
+        lower.allow.append(&mut self.allow);
+        Self {
+            max_avg_growth: self.max_avg_growth.or(lower.max_avg_growth),
+            max_worsened: self.max_worsened.or(lower.max_worsened),
+            tolerance: self.tolerance.or(lower.tolerance),
+            max_growth: self.max_growth.or(lower.max_growth),
+            max_new_frame: self.max_new_frame.or(lower.max_new_frame),
+            max_frame: self.max_frame.or(lower.max_frame),
+            ..lower
+        }
+    }
+
+    /// Joins the settings of two packages, neither of which outranks the other.
+    pub fn beside(self, other: Self) -> Result<Self, SettingsError> {
+        fn differ<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
+            a.is_some() && b.is_some() && a != b
+        }
+        let conflicts = [
+            ("max-avg-growth", differ(&self.max_avg_growth, &other.max_avg_growth)),
+            ("max-worsened", differ(&self.max_worsened, &other.max_worsened)),
+            ("tolerance", differ(&self.tolerance, &other.tolerance)),
+            ("max-growth", differ(&self.max_growth, &other.max_growth)),
+            ("max-new-frame", differ(&self.max_new_frame, &other.max_new_frame)),
+            ("max-frame", differ(&self.max_frame, &other.max_frame)),
+            ("baseline", differ(&self.baseline, &other.baseline)),
+            ("baseline-rev", differ(&self.baseline_rev, &other.baseline_rev)),
+            (
+                "budgets",
+                self.budgets.iter().any(|(pattern, size)| differ(&Some(size), &other.budgets.get(pattern))),
+            ),
+        ];
+        match conflicts.into_iter().find(|(_, differs)| *differs) {
+            Some((key, _)) => Err(SettingsError::Conflict(key)),
+            None => Ok(self.over(other)),
+        }
+    }
+
+    pub fn thresholds(&self) -> Thresholds {
+        Thresholds {
+            max_avg_growth: self.max_avg_growth.unwrap_or(Limit::At(Percent(5.0))),
+            least_total_growth: if self.max_avg_growth.is_none() { Bytes(256) } else { Bytes::ZERO },
+            max_worsened: self.max_worsened.unwrap_or(Limit::Off),
+            tolerance: self.tolerance.and_then(Limit::value).map_or(Bytes::ZERO, |size| size.0),
+            max_growth: self.max_growth.unwrap_or(Limit::At(Size(Bytes::kibibytes(2)))),
+            max_new_frame: self.max_new_frame.unwrap_or(Limit::At(Size(Bytes::kibibytes(4)))),
+            max_frame: self.max_frame.unwrap_or(Limit::Off),
+        }
+    }
+}
+
+/// The thresholds in force, defaults filled in.
+pub(crate) struct Thresholds {
+    pub max_avg_growth: Limit<Percent>,
+    /// Spares a tiny crate, where one more call is a large share.
+    pub least_total_growth: Bytes,
+    pub max_worsened: Limit<Count>,
+    pub tolerance: Bytes,
+    pub max_growth: Limit<Size>,
+    pub max_new_frame: Limit<Size>,
+    pub max_frame: Limit<Size>,
+}
+
+impl ManifestSettings {
+    pub fn parse(text: &str, file: &Path) -> Result<Self, SettingsError> {
+        #[derive(Deserialize)]
+        struct Manifest {
+            workspace: Option<Section>,
+            package: Option<Section>,
+        }
+        #[derive(Deserialize)]
+        struct Section {
+            metadata: Option<Metadata>,
+        }
+        #[derive(Deserialize)]
+        struct Metadata {
+            // Settings under a near miss of the name must not be dropped in silence.
+            #[serde(rename = "frame-diff", alias = "frame_diff", alias = "cargo-frame-diff")]
+            settings: Option<Settings>,
+        }
+        let manifest: Manifest = toml::from_str(text)?;
+        let settings = |section: Option<Section>| {
+            section
+                .and_then(|section| section.metadata?.settings)
+                .map(|settings| settings.located_at(file))
+                .transpose()
+        };
+        Ok(Self { workspace: settings(manifest.workspace)?, package: settings(manifest.package)? })
+    }
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Pattern>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a function's name or a list of names")]
+    enum Patterns {
+        One(Pattern),
+        Many(Vec<Pattern>),
+    }
+    Ok(match Patterns::deserialize(deserializer)? {
+        Patterns::One(pattern) => vec![pattern],
+        Patterns::Many(patterns) => patterns,
+    })
+}

@@ -1,0 +1,167 @@
+//! Finds the baseline, and measures it if it is a commit.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::cache::{Entry, Inputs};
+use super::side::Side;
+use super::{Project, input};
+use crate::batch::Batch;
+use crate::build::{Checkout, Repository, Revision, Selection, Toolchain, Workspace};
+use crate::error::Failure;
+use crate::files::OnFile;
+use crate::gate::settings::Settings;
+use crate::measure::Lines;
+
+pub(crate) enum Baseline {
+    File { batch: Batch, description: String },
+    Commit(Repository, Revision),
+}
+
+impl Baseline {
+    pub fn description(&self) -> &str {
+        match self {
+            Self::File { description, .. } | Self::Commit(_, Revision { description, .. }) => description,
+        }
+    }
+}
+
+impl Project<'_> {
+    /// This builds nothing, so a baseline that is missing is known at once.
+    pub fn find_baseline(&self, settings: &Settings) -> Result<Baseline, Failure> {
+        let file = |path: &Path| -> Result<Baseline, Failure> {
+            let description = path.strip_prefix(self.workspace.root()).unwrap_or(path).display().to_string();
+            Ok(Baseline::File { batch: input::read(path, Lines::Skip)?, description })
+        };
+        if let Some(path) = &settings.baseline {
+            return file(path);
+        }
+        let repository = Repository::containing(self.workspace.root())?;
+        let revision = match &settings.baseline_rev {
+            Some(name) => repository.revision(name)?,
+            None if repository.tracks(&self.snapshot_path()) => return file(&self.snapshot_path()),
+            None => repository.default_revision()?,
+        };
+        Ok(Baseline::Commit(repository, revision))
+    }
+
+    /// Call this after `measure`, whose Cargo.lock serves a commit that has none.
+    pub fn measure_baseline(&self, baseline: Baseline) -> Result<Batch, Failure> {
+        match baseline {
+            Baseline::File { batch, .. } => Ok(batch),
+            Baseline::Commit(repository, revision) => self
+                .measure_commit(&repository, &revision)
+                .map_err(|failure| failure.in_side(format!("the baseline, {}", revision.description))),
+        }
+    }
+
+    fn measure_commit(&self, repository: &Repository, revision: &Revision) -> Result<Batch, Failure> {
+        let Workspace { toolchain, selection, .. } = &self.workspace;
+        let commit = &revision.commit;
+        let lockfile = self
+            .lockfile
+            .as_deref()
+            .filter(|_| !repository.has_file(commit, &self.workspace.root().join("Cargo.lock")));
+        let entry = |rustc: &str| {
+            let places = [&toolchain.folder, self.workspace.root(), &self.manifest()]
+                .map(|path| path.strip_prefix(&repository.root).unwrap_or(path).to_owned());
+            Entry::new(
+                &self.own_folder().join("batches"),
+                (commit, rustc, selection.arguments(), places, lockfile),
+                self.config_folders(repository),
+            )
+        };
+        let cached = |rustc: &str| {
+            entry(rustc).load().inspect(|_| {
+                self.progress.status("Reusing", &format!("the cached baseline, {}", revision.description))
+            })
+        };
+
+        // A toolchain that the user named outranks the files, for both sides.
+        let is_named =
+            std::env::var("RUSTUP_TOOLCHAIN_SOURCE").is_ok_and(|source| source == "cli" || source == "env");
+        let chooses_anew = !is_named && repository.changed_toolchain(commit, &toolchain.folder);
+        if !chooses_anew && let Some(batch) = cached(&self.workspace.setup.rustc) {
+            return Ok(batch);
+        }
+        let checkout = Checkout::of(repository, commit)?;
+        let workspace = self.open_copy(&checkout, chooses_anew, lockfile)?;
+        if chooses_anew && let Some(batch) = cached(&workspace.setup.rustc) {
+            return Ok(batch);
+        }
+        self.progress.status("Building", &format!("the baseline, {}", revision.description));
+        let (batch, inputs) = self.build_copy(&checkout, &workspace)?;
+        if let Err(failure) = entry(&workspace.setup.rustc).store(inputs, &batch) {
+            self.progress.note(&format!("the baseline is not cached: {failure}"));
+        }
+        Ok(batch)
+    }
+
+    fn open_copy(
+        &self,
+        checkout: &Checkout,
+        chooses_anew: bool,
+        lockfile: Option<&[u8]>,
+    ) -> Result<Workspace, Failure> {
+        let Workspace { toolchain, selection, metadata, .. } = &self.workspace;
+        let folder = checkout.path_of(&toolchain.folder);
+        fs::create_dir_all(&folder).on_file("create", &folder)?;
+        let manifest = checkout.path_of(&self.manifest());
+        if !manifest.exists() {
+            return Err(Failure::NotInBaseline);
+        }
+        // The copy's Cargo.lock is ours to update, and an old commit cannot be mended.
+        let selection = Selection {
+            manifest_path: Some(manifest),
+            locked: false,
+            frozen: false,
+            offline: selection.offline || selection.frozen,
+            ..selection.clone()
+        };
+        let mut workspace = Workspace::open(Toolchain { folder, chooses_anew }, selection)?;
+        workspace.selection =
+            workspace.selection.limited_to(&workspace.metadata, metadata).ok_or(Failure::NotInBaseline)?;
+        // With the same versions on both sides, a dependency's release is not taken for a change.
+        let copy = workspace.root().join("Cargo.lock");
+        if let Some(contents) = lockfile.filter(|_| !copy.exists() && is_in(checkout, workspace.root())) {
+            fs::write(&copy, contents).on_file("write", &copy)?;
+        }
+        Ok(workspace)
+    }
+
+    fn build_copy(&self, checkout: &Checkout, workspace: &Workspace) -> Result<(Batch, Inputs), Failure> {
+        let own_folder = self.own_folder().join("baseline");
+        let side = Side { workspace, own_folder: &own_folder, is_users_tree: false, progress: self.progress };
+        let mut measured = side.measure()?;
+        // Cargo goes by file times. All of the copy is new, so whatever it reused is another commit's.
+        let is_stale = |(folder, is_fresh): &(PathBuf, bool)| {
+            *is_fresh
+                && is_in(checkout, folder)
+                && !measured.local_packages.contains(&(folder.clone(), false))
+        };
+        if measured.local_packages.iter().any(is_stale) {
+            fs::remove_dir_all(&own_folder).on_file("remove", &own_folder)?;
+            measured = side.measure()?;
+        }
+        let outside = measured
+            .local_packages
+            .iter()
+            .filter_map(|(folder, _)| dunce::canonicalize(folder).ok())
+            .filter(|folder| !checkout.contains(folder));
+        Ok((measured.batch, Inputs::of(&own_folder, outside)))
+    }
+
+    /// The `.cargo` folders that apply to the baseline, and are not part of its commit.
+    fn config_folders(&self, repository: &Repository) -> impl Iterator<Item = PathBuf> {
+        let folder = &self.workspace.toolchain.folder;
+        folder
+            .ancestors()
+            .filter(|folder| !folder.starts_with(&repository.root))
+            .map(|folder| folder.join(".cargo"))
+            .chain(home::cargo_home_with_cwd(folder).ok())
+    }
+}
+
+fn is_in(checkout: &Checkout, folder: &Path) -> bool {
+    dunce::canonicalize(folder).is_ok_and(|folder| checkout.contains(&folder))
+}

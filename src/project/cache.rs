@@ -1,0 +1,163 @@
+//! Keeps a baseline's batch for as long as all that went into it stays the same.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use siphasher::sip128::{Hasher128, SipHasher};
+use walkdir::WalkDir;
+
+use crate::batch::{Batch, saved};
+use crate::error::Failure;
+use crate::files;
+
+const MOST_ENTRIES: usize = 16;
+/// Cargo and the compilers read these without recording it.
+const BUILD_VARIABLES: &[&str] = &[
+    "CARGO_BUILD_",
+    "CARGO_ENCODED_",
+    "CARGO_INCREMENTAL",
+    "CARGO_PROFILE_",
+    "CARGO_RESOLVER_",
+    "CARGO_TARGET_",
+    "CARGO_UNSTABLE_",
+    "RUSTC",
+    "RUSTFLAGS",
+    "CC",
+    "CFLAGS",
+    "CXX",
+];
+
+/// What a build turned out to read, beyond what was known before it.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Inputs {
+    /// Digests only, since a value can be a secret.
+    variables: BTreeMap<String, String>,
+    outside_packages: BTreeMap<PathBuf, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Head {
+    inputs: Inputs,
+    batch_digest: String,
+}
+
+/// One file: a `Head` on the first line, and then the batch.
+pub(super) struct Entry(PathBuf);
+
+impl Entry {
+    /// `key` holds what is known before the build. The environment and cargo's config are added.
+    pub fn new(cache: &Path, key: impl Hash, config_folders: impl Iterator<Item = PathBuf>) -> Self {
+        let is_relevant = |name: &std::ffi::OsStr| {
+            BUILD_VARIABLES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
+        };
+        let variables: BTreeMap<_, _> = std::env::vars_os().filter(|(name, _)| is_relevant(name)).collect();
+        let configs: Vec<_> = config_folders
+            .flat_map(|folder| ["config.toml", "config"].map(|name| fs::read(folder.join(name)).ok()))
+            .flatten()
+            .collect();
+        // Another build of this program may measure differently.
+        let program = std::env::current_exe().and_then(fs::metadata).map(|metadata| metadata.len()).ok();
+        Self(cache.join(digest((env!("CARGO_PKG_VERSION"), program, key, variables, configs))))
+    }
+
+    /// An entry that is damaged or out of date counts as absent.
+    pub fn load(&self) -> Option<Batch> {
+        let text = fs::read_to_string(&self.0).ok()?;
+        let (head, batch) = text.split_once('\n')?;
+        let head: Head = serde_json::from_str(head).ok()?;
+        (head.batch_digest == digest(batch) && head.inputs.are_current()).then(|| saved::read(batch).ok())?
+    }
+
+    pub fn store(&self, inputs: Inputs, batch: &Batch) -> Result<(), Failure> {
+        let batch = saved::write(batch)?;
+        let head = serde_json::to_string(&Head { inputs, batch_digest: digest(&batch) })?;
+        files::write_atomically(&self.0, format!("{head}\n{batch}").as_bytes())?;
+        self.evict_oldest();
+        Ok(())
+    }
+
+    fn evict_oldest(&self) {
+        let entries =
+            self.0.parent().and_then(|cache| fs::read_dir(cache).ok()).into_iter().flatten().flatten();
+        let by_age: BTreeSet<_> = entries
+            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
+            .collect();
+        for (_, path) in by_age.iter().rev().skip(MOST_ENTRIES) {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+impl Inputs {
+    pub fn of(build_folder: &Path, outside_packages: impl Iterator<Item = PathBuf>) -> Self {
+        let variables = recorded_variables(build_folder)
+            .into_iter()
+            .map(|name| (name.clone(), digest(std::env::var_os(name))));
+        Self {
+            variables: variables.collect(),
+            outside_packages: outside_packages
+                .map(|folder| (folder.clone(), folder_digest(&folder)))
+                .collect(),
+        }
+    }
+
+    fn are_current(&self) -> bool {
+        self.variables.iter().all(|(name, value)| digest(std::env::var_os(name)) == *value)
+            && self.outside_packages.iter().all(|(folder, value)| folder_digest(folder) == *value)
+    }
+}
+
+/// The variables that `env!` and build scripts declared, wherever cargo keeps those records.
+fn recorded_variables(build_folder: &Path) -> BTreeSet<String> {
+    let is_record = |path: &Path| {
+        path.extension().is_some_and(|extension| extension == "d")
+            || path.ends_with("output")
+            || path.ends_with("stdout")
+    };
+    let records = WalkDir::new(build_folder).into_iter().flatten().filter(|entry| is_record(entry.path()));
+    let mut names = BTreeSet::new();
+    for text in records.filter_map(|entry| files::read_text(entry.path()).ok()) {
+        let declared = text.lines().filter_map(|line| {
+            ["# env-dep:", "cargo:rerun-if-env-changed=", "cargo::rerun-if-env-changed="]
+                .iter()
+                .find_map(|prefix| line.strip_prefix(prefix))
+        });
+        names.extend(
+            declared
+                .filter_map(|rest| rest.split('=').next())
+                .filter(|name| !name.is_empty())
+                .map(str::to_owned),
+        );
+    }
+    names
+}
+
+/// By size and time, as cargo itself tells whether a source has changed.
+fn folder_digest(folder: &Path) -> String {
+    let is_source = |entry: &walkdir::DirEntry| {
+        entry.file_name() != ".git" && !(entry.depth() == 1 && entry.file_name() == "target")
+    };
+    let entries = WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_source)
+        .flatten();
+    let files = entries.filter_map(|entry| {
+        entry
+            .metadata()
+            .ok()
+            .filter(fs::Metadata::is_file)
+            .map(|metadata| (entry.into_path(), metadata.len(), metadata.modified().ok()))
+    });
+    digest(files.collect::<Vec<_>>())
+}
+
+fn digest(value: impl Hash) -> String {
+    let mut hasher = SipHasher::new();
+    value.hash(&mut hasher);
+    format!("{:032x}", hasher.finish128().as_u128())
+}

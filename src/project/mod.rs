@@ -1,0 +1,111 @@
+//! Joins the stages into the jobs that the fronts offer.
+
+mod baseline;
+mod cache;
+mod config;
+pub(crate) mod input;
+mod side;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::config::read_config_file;
+use self::side::Side;
+use crate::batch::Batch;
+use crate::build::{LockfileGuard, Selection, Toolchain, Workspace};
+use crate::error::Failure;
+use crate::files::{self, OnFile};
+use crate::progress::Progress;
+
+/// The user's cargo project.
+pub(crate) struct Project<'a> {
+    workspace: Workspace,
+    progress: &'a dyn Progress,
+    /// The Cargo.lock that the working tree was built with.
+    lockfile: Option<Vec<u8>>,
+    /// Keeps another run from rebuilding an artifact before this one has read it.
+    turn: Option<File>,
+}
+
+impl<'a> Project<'a> {
+    /// Cargo runs in `folder`.
+    pub fn open(
+        folder: &Path,
+        mut selection: Selection,
+        progress: &'a dyn Progress,
+    ) -> Result<Self, Failure> {
+        let resolved = |path: &Path| dunce::canonicalize(path).on_file("find", path);
+        selection.manifest_path =
+            selection.manifest_path.map(|manifest| resolved(&folder.join(manifest))).transpose()?;
+        let workspace =
+            Workspace::open(Toolchain { folder: resolved(folder)?, chooses_anew: false }, selection)?;
+        Ok(Self { workspace, progress, lockfile: None, turn: None })
+    }
+
+    /// Builds and measures the working tree.
+    pub fn measure(&mut self) -> Result<Batch, Failure> {
+        if self.turn.is_none() {
+            self.turn = Some(self.take_turn()?);
+        }
+        let guard = LockfileGuard::new(self.workspace.root());
+        let own_folder = self.own_folder().join("new");
+        let side = Side {
+            workspace: &self.workspace,
+            own_folder: &own_folder,
+            is_users_tree: true,
+            progress: self.progress,
+        };
+        let mut batch =
+            side.measure().map_err(|failure| failure.in_side("the new build, of the working tree"))?.batch;
+        self.lockfile = guard.and_then(|guard| guard.contents());
+        input::shorten_paths(&mut batch, self.workspace.root());
+        Ok(batch)
+    }
+
+    /// Where `save` writes by default.
+    pub fn snapshot_path(&self) -> PathBuf {
+        self.workspace
+            .root()
+            .join(snapshot_file(&self.workspace.setup.target, self.workspace.selection.profile()))
+    }
+
+    fn take_turn(&self) -> Result<File, Failure> {
+        let target_dir = self.workspace.target_dir();
+        let is_new = !target_dir.exists();
+        let turn = files::lock(&self.own_folder().join("lock"))?;
+        // Cargo marks the folder as a cache only when it makes the folder itself.
+        if is_new {
+            files::write_atomically(
+                &target_dir.join("CACHEDIR.TAG"),
+                b"Signature: 8a477f597d28d172789f06886806bc55\n",
+            )?;
+        }
+        Ok(turn)
+    }
+
+    fn own_folder(&self) -> PathBuf {
+        self.workspace.target_dir().join("frame-diff")
+    }
+
+    /// The manifest that cargo starts from.
+    fn manifest(&self) -> PathBuf {
+        let nearest = || {
+            self.workspace
+                .toolchain
+                .folder
+                .ancestors()
+                .map(|folder| folder.join("Cargo.toml"))
+                .find(|manifest| manifest.exists())
+        };
+        self.workspace
+            .selection
+            .manifest_path
+            .clone()
+            .or_else(nearest)
+            .unwrap_or_else(|| self.workspace.root().join("Cargo.toml"))
+    }
+}
+
+pub(crate) fn snapshot_file(target: &str, profile: &str) -> PathBuf {
+    Path::new("snapshots").join(format!("{target}-{profile}.frames.json"))
+}

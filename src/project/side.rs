@@ -1,0 +1,125 @@
+//! Builds and measures one side of a comparison.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::input;
+use crate::batch::{Artifact, Batch, Origin};
+use crate::build::{Built, BuiltArtifact, Overrides, Workspace};
+use crate::error::{Failure, InputError};
+use crate::image::ImageError;
+use crate::measure::Lines;
+use crate::progress::Progress;
+
+pub(super) struct Side<'a> {
+    pub workspace: &'a Workspace,
+    /// For builds that are not the user's own. No other side may build there.
+    pub own_folder: &'a Path,
+    pub is_users_tree: bool,
+    pub progress: &'a dyn Progress,
+}
+
+pub(super) struct Measured {
+    pub batch: Batch,
+    /// The folders of the path packages that went into it, and whether cargo reused their output.
+    pub local_packages: BTreeSet<(PathBuf, bool)>,
+}
+
+impl Side<'_> {
+    /// Takes each artifact from the build with the fewest overrides that lets it be measured.
+    pub fn measure(&self) -> Result<Measured, Failure> {
+        let Workspace { setup, selection, .. } = self.workspace;
+        let mut batch = Batch {
+            target: setup.target.clone(),
+            slot_bytes: 0,
+            profile: Some(selection.profile().to_owned()),
+            rustc: Some(setup.rustc.clone()),
+            artifacts: Vec::new(),
+        };
+        let mut overrides = Overrides { keep_symbols: self.workspace.strips_symbols(), no_lto: false };
+        let mut local_packages = BTreeSet::new();
+        loop {
+            let built = self.build(overrides)?;
+            local_packages.extend(built.local_packages);
+            let mut needed = overrides;
+            for artifact in &built.artifacts {
+                match self.add(artifact, &mut batch) {
+                    Err(Failure::Input { source: InputError::Image(ImageError::Stripped), .. })
+                        if !overrides.keep_symbols =>
+                    {
+                        needed.keep_symbols = true
+                    }
+                    Err(Failure::Input { source: InputError::Image(ImageError::Bitcode), .. })
+                        if !overrides.no_lto =>
+                    {
+                        needed.no_lto = true
+                    }
+                    other => other?,
+                }
+            }
+            if needed == overrides {
+                self.explain_libraries(&built.artifacts);
+                batch.artifacts.sort_by(|a, b| a.name.cmp(&b.name));
+                return Ok(Measured { batch, local_packages });
+            }
+            // A stripped program is measured with its LTO, so that goes last.
+            overrides = if needed.keep_symbols == overrides.keep_symbols {
+                needed
+            } else {
+                Overrides { keep_symbols: true, ..overrides }
+            };
+        }
+    }
+
+    fn build(&self, overrides: Overrides) -> Result<Built, Failure> {
+        let is_overridden = overrides != Overrides::default();
+        if is_overridden && self.is_users_tree {
+            let cause =
+                if overrides.no_lto { "leaves only LLVM bitcode in a library" } else { "strips the symbols" };
+            self.progress.note(&format!(
+                "this profile {cause}, so it is built with {} in {}",
+                overrides.describe(),
+                self.own_folder.display()
+            ));
+        }
+        let built = self.workspace.build(
+            (is_overridden || !self.is_users_tree).then_some(self.own_folder),
+            overrides,
+            self.progress,
+        )?;
+        if built.artifacts.is_empty() { Err(Failure::NothingSelected) } else { Ok(built) }
+    }
+
+    fn add(&self, built: &BuiltArtifact, batch: &mut Batch) -> Result<(), Failure> {
+        if batch.artifacts.iter().any(|artifact| artifact.name == built.name) {
+            return Ok(());
+        }
+        let mut measured =
+            input::read(&built.file, if self.is_users_tree { Lines::Read } else { Lines::Skip })?;
+        let crates = self.workspace.crate_names();
+        for function in measured.functions_mut() {
+            function.origin = Origin::of(function.crate_name.as_deref(), Some(&crates));
+        }
+        batch.slot_bytes = measured.slot_bytes;
+        let manifest = Some(built.manifest.to_string_lossy().into_owned());
+        let artifacts = measured.artifacts.into_iter();
+        batch.artifacts.extend(artifacts.map(|artifact| Artifact {
+            name: built.name.clone(),
+            features: Some(built.features.clone()),
+            manifest: manifest.clone(),
+            ..artifact
+        }));
+        Ok(())
+    }
+
+    fn explain_libraries(&self, artifacts: &[BuiltArtifact]) {
+        let names: Vec<_> = artifacts
+            .iter()
+            .filter(|artifact| artifact.is_rlib)
+            .map(|artifact| format!("`{}`", artifact.name))
+            .collect();
+        if self.is_users_tree && !names.is_empty() {
+            self.progress.note(&format!("generic and inlined code of the library {} is measured where it is instantiated; add `--tests` or `--example NAME` to cover it", names.join(", ")));
+        }
+    }
+}

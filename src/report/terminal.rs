@@ -1,0 +1,187 @@
+//! Reports for a terminal. They always hold colour, which the stream that shows them may drop.
+
+use owo_colors::{OwoColorize, Style};
+
+use super::text::{indented, one_line};
+use super::wording;
+use crate::batch::{Batch, Certainty};
+use crate::gate::outcome::{Outcome, Status, Verdict};
+use crate::units::{Grouped, counted};
+
+/// A few rows say enough about a pass.
+const ROWS_OF_A_PASS: usize = 5;
+const ROWS: usize = 20;
+
+#[derive(Clone, Copy)]
+enum Align {
+    Left,
+    Right,
+}
+
+pub(crate) fn outcome(outcome: &Outcome, top: Option<usize>) -> String {
+    let top = top.unwrap_or(if outcome.verdict == Verdict::Pass { ROWS_OF_A_PASS } else { ROWS });
+    let mut lines = vec![heading(
+        "Baseline",
+        &format!("{} · {}", outcome.baseline, wording::build(outcome.profile.as_deref(), &outcome.target)),
+    )];
+    lines.extend(outcome.warnings.iter().map(|warning| labelled("warning", Style::new().yellow(), warning)));
+    lines.extend(changes(outcome, top));
+    lines.push(String::new());
+    lines.extend(
+        [wording::counts(&outcome.summary), wording::totals(outcome)]
+            .map(|line| format!("  {}", one_line(&line))),
+    );
+    lines.extend(
+        outcome
+            .budgets
+            .iter()
+            .map(|budget| format!("  budget {}: {}", one_line(&budget.pattern), wording::budget_use(budget))),
+    );
+    lines.push(String::new());
+    lines.extend(verdict(outcome, top.max(1)));
+    lines.join("\n") + "\n"
+}
+
+fn changes(outcome: &Outcome, top: usize) -> Vec<String> {
+    let shown: Vec<_> = outcome.changes.iter().filter(|change| change.status != Status::Ignored).collect();
+    let rows = shown.iter().take(top).map(|change| {
+        let [base, new, difference] = wording::sizes(change);
+        let style = match change.status {
+            Status::Worsened | Status::Uncertain => Style::new().red(),
+            Status::Added => Style::new().yellow(),
+            Status::Improved => Style::new().green(),
+            _ => Style::new().dimmed(),
+        };
+        (
+            [change.status.to_string(), base, new, difference],
+            style,
+            wording::short_name(&change.name),
+            wording::remarks(change, outcome),
+        )
+    });
+    table(
+        [("", Align::Left), ("base", Align::Right), ("new", Align::Right), ("change", Align::Right)],
+        rows.collect(),
+        shown.len(),
+    )
+}
+
+fn verdict(outcome: &Outcome, top: usize) -> Vec<String> {
+    if outcome.verdict == Verdict::Pass {
+        return vec![labelled("pass", Style::new().green(), &wording::verdict(outcome))];
+    }
+    let mut lines = Vec::new();
+    for violation in outcome.violations.iter().take(top) {
+        lines.push(labelled("error", Style::new().red(), &wording::message(violation, outcome)));
+        lines.extend(
+            violation
+                .location
+                .as_ref()
+                .map(|location| format!("  {} {}", "-->".blue().bold(), one_line(&wording::place(location)))),
+        );
+    }
+    lines.extend(left_out(outcome.violations.len(), top));
+    if let Some(allowances) = &outcome.allowances {
+        lines.push(format!(
+            "\nTo accept this, add to {}:\n\n{}",
+            one_line(&allowances.file),
+            indented(&allowances.toml, "")
+        ));
+    }
+    lines.push(format!("\n{}", labelled("fail", Style::new().red(), &wording::verdict(outcome))));
+    lines.push(format!("  {}", labelled("help", Style::new().cyan(), &wording::next_step(outcome))));
+    lines
+}
+
+/// The largest frames of a batch.
+pub(crate) fn frames(batch: &Batch, top: Option<usize>) -> String {
+    let functions = batch.largest_first();
+    let names: Vec<_> = batch.artifacts.iter().map(|artifact| artifact.name.as_str()).collect();
+    let rows = functions.iter().take(top.unwrap_or(ROWS)).map(|(artifact, function)| {
+        let slots = function
+            .frame
+            .bytes()
+            .map_or("?".to_owned(), |bytes| Grouped(bytes.slots(batch.slot_bytes).0).to_string());
+        let remarks = (names.len() > 1)
+            .then(|| format!("in {}", artifact.name))
+            .into_iter()
+            .chain(function.location.as_ref().map(wording::place));
+        (
+            [function.frame.to_string(), slots],
+            Style::new(),
+            wording::short_name(&function.name),
+            remarks.collect(),
+        )
+    });
+    let mut lines = vec![heading(
+        "Frames",
+        &format!("{} · {}", names.join(", "), wording::build(batch.profile.as_deref(), &batch.target)),
+    )];
+    lines.extend(table([("bytes", Align::Right), ("slots", Align::Right)], rows.collect(), functions.len()));
+    let count = |certainty| {
+        Grouped(functions.iter().filter(|(_, function)| function.frame.certainty() == certainty).count())
+    };
+    lines.push(format!(
+        "\n  {} · {} exact · {} dynamic · {} unknown\n",
+        counted(functions.len(), "function"),
+        count(Certainty::Exact),
+        count(Certainty::Dynamic),
+        count(Certainty::Unknown)
+    ));
+    lines.join("\n")
+}
+
+/// Each row has cells, a style for them, a function's name and remarks. Names go last, where a long
+/// one pushes no figure out of line.
+fn table<const N: usize>(
+    columns: [(&str, Align); N],
+    rows: Vec<([String; N], Style, String, Vec<String>)>,
+    total: usize,
+) -> Vec<String> {
+    if rows.is_empty() {
+        return Vec::new();
+    }
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|(cells, ..)| cells[column].chars().count()).fold(columns[column].0.len(), usize::max)
+    });
+    let aligned = |cells: [&str; N]| -> String {
+        let padded = (0..N).map(|column| match (columns[column].1, cells[column], widths[column]) {
+            (Align::Left, cell, width) => format!("  {cell:<width$}"),
+            (Align::Right, cell, width) => format!("  {cell:>width$}"),
+        });
+        padded.collect()
+    };
+    let mut lines = vec![
+        String::new(),
+        format!("{}  function", aligned(columns.map(|(title, _)| title))).bold().to_string(),
+    ];
+    for (cells, style, name, remarks) in &rows {
+        let remarks = if remarks.is_empty() {
+            String::new()
+        } else {
+            format!("  {}", one_line(&remarks.join(" · ")).dimmed())
+        };
+        lines.push(format!(
+            "{}  {}{remarks}",
+            aligned(cells.each_ref().map(String::as_str)).style(*style),
+            one_line(name)
+        ));
+    }
+    lines.extend(left_out(total, rows.len()));
+    lines
+}
+
+fn left_out(total: usize, shown: usize) -> Option<String> {
+    (total > shown).then(|| {
+        format!("  … and {} more; `--top N` shows them", Grouped(total - shown)).dimmed().to_string()
+    })
+}
+
+/// As cargo starts a line of progress.
+pub(crate) fn heading(verb: &str, subject: &str) -> String {
+    format!("{:>12} {}", verb.green().bold(), one_line(subject))
+}
+
+fn labelled(label: &str, style: Style, text: &str) -> String {
+    format!("{}: {}", label.style(style.bold()), one_line(text))
+}

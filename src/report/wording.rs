@@ -1,0 +1,116 @@
+//! The phrases that the reports for people share.
+
+use crate::batch::{Frame, Location, name};
+use crate::gate::outcome::{Budget, Change, Outcome, Status, Summary, Violation};
+use crate::gate::{BUDGET, MAX_AVG_GROWTH, MAX_WORSENED};
+use crate::units::{Bytes, Grouped, counted};
+
+const NAME_WIDTH: usize = 72;
+
+pub(super) fn short_name(name: &str) -> String {
+    name::shortened(name, NAME_WIDTH).into_owned()
+}
+
+/// `release · x86_64-unknown-linux-gnu`
+pub(super) fn build(profile: Option<&str>, target: &str) -> String {
+    profile.into_iter().chain([target]).collect::<Vec<_>>().join(" · ")
+}
+
+/// Cuts the compiler's and the registry's folders from a path, since they only take up room.
+pub(super) fn place(location: &Location) -> String {
+    let after_folder = |marker| {
+        location.file.split_once(marker).and_then(|(_, rest)| rest.split_once('/')).map(|(_, rest)| rest)
+    };
+    let file = after_folder("/registry/src/")
+        .or_else(|| after_folder("/rustc/").filter(|rest| rest.starts_with("library/")));
+    format!("{}:{}", file.unwrap_or(&location.file), location.line)
+}
+
+/// The cells `base`, `new` and `change`.
+pub(super) fn sizes(change: &Change) -> [String; 3] {
+    let size = |frame: Option<Frame>| frame.map_or("-".to_owned(), |frame| frame.to_string());
+    let difference = change.difference().map_or("?".to_owned(), |bytes| {
+        format!("{}{}", ["-", "", "+"][(bytes.signum() + 1) as usize], Grouped(bytes.unsigned_abs()))
+    });
+    [size(change.base_frame()), size(change.new_frame()), difference]
+}
+
+/// What there is to say of a change, beyond its name and its sizes.
+pub(super) fn remarks(change: &Change, outcome: &Outcome) -> Vec<String> {
+    let is_partly_moved = change.moved_bytes > Bytes::ZERO && change.status != Status::Moved;
+    let remarks = [
+        (outcome.artifacts.len() > 1).then(|| format!("in {}", change.artifact)),
+        change.base_name.as_ref().map(|name| format!("was {}", short_name(name))),
+        is_partly_moved.then(|| format!("{} moved, {} counted", change.moved_bytes, change.counted_growth)),
+        change.reason.clone(),
+        change.location.as_ref().map(place),
+    ];
+    remarks.into_iter().flatten().collect()
+}
+
+pub(super) fn counts(summary: &Summary) -> String {
+    let always =
+        [(summary.matched, "paired"), (summary.worsened, "worsened"), (summary.improved, "improved")];
+    let if_any = [
+        (summary.added, "added"),
+        (summary.removed, "removed"),
+        (summary.moved, "moved"),
+        (summary.allowed, "allowed"),
+        (summary.ignored, "ignored"),
+        (summary.dynamic, "dynamic"),
+        (summary.unknown, "unknown"),
+    ];
+    let counts = always.into_iter().chain(if_any.into_iter().filter(|&(count, _)| count > 0));
+    counts.map(|(count, label)| format!("{} {label}", Grouped(count))).collect::<Vec<_>>().join(" · ")
+}
+
+/// The average and the worsened count, each beside its limit.
+pub(super) fn totals(outcome: &Outcome) -> String {
+    let [before, after] = outcome.summary.averages();
+    let beside_limit = |name| {
+        let threshold = outcome.thresholds.iter().find(|threshold| threshold.name == name);
+        threshold
+            .map(|threshold| format!("{} ({name} = {})", threshold.value, threshold.limit))
+            .unwrap_or_default()
+    };
+    format!(
+        "average {before:.2} → {after:.2} slots, {} · worsened {}",
+        beside_limit(MAX_AVG_GROWTH),
+        beside_limit(MAX_WORSENED)
+    )
+}
+
+pub(super) fn budget_use(budget: &Budget) -> String {
+    let frame = Frame::from_parts(budget.bytes, budget.certainty).unwrap_or_default();
+    let headroom =
+        budget.headroom.map_or("no headroom".to_owned(), |bytes| format!("{bytes} bytes of headroom"));
+    format!("{frame} of {} bytes, {headroom}", budget.limit)
+}
+
+pub(super) fn message(violation: &Violation, outcome: &Outcome) -> String {
+    let message = match &violation.function {
+        Some(name) => violation.message.replacen(name, &short_name(name), 1),
+        None => violation.message.clone(),
+    };
+    match violation.artifact.as_ref().filter(|_| outcome.artifacts.len() > 1) {
+        Some(artifact) => format!("{message} (in {artifact})"),
+        None => message,
+    }
+}
+
+pub(super) fn verdict(outcome: &Outcome) -> String {
+    if outcome.violations.is_empty() {
+        return "no stack regression".to_owned();
+    }
+    let mut rules: Vec<_> = outcome.violations.iter().map(|violation| violation.rule.as_str()).collect();
+    rules.sort_unstable();
+    rules.dedup();
+    format!("the stack got worse: {} of {}", counted(outcome.violations.len(), "violation"), rules.join(", "))
+}
+
+pub(super) fn next_step(outcome: &Outcome) -> String {
+    let accept = outcome.allowances.as_ref().map(|_| "accept the growth with the allowance above");
+    let raise =
+        outcome.violations.iter().any(|violation| violation.rule == BUDGET).then_some("raise the budget");
+    ["move large values to the heap"].into_iter().chain(accept).chain(raise).collect::<Vec<_>>().join(", or ")
+}
