@@ -1,8 +1,11 @@
 //! Finds the source line of each routine in the DWARF line tables.
 //!
 //! Lines only decorate a report, so debug info that cannot be read counts as absent.
+//! The declarations in `.debug_info` were rejected as the source: they are slow to read, and
+//! `debug = "line-tables-only"` leaves their lines out.
 
 use std::borrow::Cow;
+use std::collections::hash_map::Entry;
 use std::convert::Infallible;
 use std::path::PathBuf;
 
@@ -46,23 +49,41 @@ fn unit_lines<'a>(
 ) -> gimli::Result<Vec<(u64, SourceLine)>> {
     let mut unit = dwarf.unit(header)?;
     let Some(program) = unit.line_program.take() else { return Ok(Vec::new()) };
-    let mut lines = Vec::new();
+    let folder = unit.comp_dir.map(|folder| PathBuf::from(&*folder.to_string_lossy())).unwrap_or_default();
+    let mut files = FxHashMap::default();
+    let mut lines = FxHashMap::default();
     let mut rows = program.rows();
-    let mut previous = None;
+    let mut latest_entry = None;
+    // The entry of the routine whose own line is still to be found.
+    let mut sought = None;
     while let Some((header, row)) = rows.next_row()? {
-        let address = (!row.end_sequence()).then(|| row.address());
-        // The first row at an address is the function's own; later ones belong to inlined code.
-        let is_first = std::mem::replace(&mut previous, address) != address;
-        if let Some(address) = address.filter(|address| is_first && entries.contains(address))
-            && let (Some(line), Some(entry)) = (row.line(), row.file(header))
-        {
-            let mut file = PathBuf::new();
-            file.extend(unit.comp_dir.map(|folder| folder.to_string_lossy().into_owned()));
-            for part in entry.directory(header).into_iter().chain([entry.path_name()]) {
-                file.push(&*dwarf.attr_string(&unit, part)?.to_string_lossy());
-            }
-            lines.push((address, SourceLine { file, line: line.get() }));
+        if row.end_sequence() {
+            (latest_entry, sought) = (None, None);
+            continue;
         }
+        let is_first = latest_entry != Some(row.address()) && entries.contains(&row.address());
+        if is_first {
+            latest_entry = Some(row.address());
+            sought = latest_entry;
+        }
+        let (Some(entry), Some(line), Some(file)) = (sought, row.line(), row.file(header)) else { continue };
+        let file = match files.entry(row.file_index()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                let mut path = folder.clone();
+                for part in file.directory(header).into_iter().chain([file.path_name()]) {
+                    path.push(&*dwarf.attr_string(&unit, part)?.to_string_lossy());
+                }
+                unknown.insert((path.starts_with(&folder), path))
+            }
+        };
+        let (is_in_project, file) = &*file;
+        // A prologue has the line of the declaration. Without one, the first rows may be inlined code.
+        let is_own = (is_first && !row.prologue_end()) || *is_in_project;
+        if is_own || is_first {
+            lines.insert(entry, SourceLine { file: file.clone(), line: line.get() });
+        }
+        sought = sought.filter(|_| !is_own);
     }
-    Ok(lines)
+    Ok(lines.into_iter().collect())
 }
