@@ -1,0 +1,66 @@
+//! The call edges of a saved batch. An offset counts the return address that a call pushes.
+
+use serde_json::{Value, json};
+
+use super::{Functions, OBJECT_AND_LINKED, assembled, function};
+
+/// Asserts the calls of a function that has `callee` beside it.
+#[track_caller]
+fn assert_calls(body: &str, calls: Value) {
+    let project = assembled(&(function("caller", body) + &function("callee", "ret")));
+    for file in OBJECT_AND_LINKED {
+        assert_eq!(Functions::saved(&project, file).named("caller")["calls"], calls, "in {file}");
+    }
+}
+
+#[test]
+fn a_direct_call_is_recorded_at_its_deepest() {
+    let body = "sub rsp, 24; call callee; push 1; push 2; call callee; add rsp, 40; ret";
+    assert_calls(body, json!([{"to": "callee", "offset": 24 + 16 + 8}]));
+}
+
+#[test]
+fn a_call_through_the_got_names_its_callee() {
+    assert_calls(
+        "push rax; call [rip + callee@GOTPCREL]; pop rax; ret",
+        json!([{"to": "callee", "offset": 16}]),
+    );
+}
+
+#[test]
+fn a_saved_register_loaded_from_the_got_holds_its_callee_across_a_call() {
+    let body = "push rbx; mov rbx, [rip + callee@GOTPCREL]; call memcpy; call rbx; pop rbx; ret";
+    assert_calls(body, json!([{"to": "callee", "offset": 16}, {"import": "memcpy", "offset": 16}]));
+}
+
+#[test]
+fn a_scratch_register_does_not_hold_its_callee_across_a_call() {
+    let body = "push rax; mov rax, [rip + callee@GOTPCREL]; call memcpy; call rax; pop rax; ret";
+    assert_calls(body, json!([{"import": "memcpy", "offset": 16}, {"offset": 16}]));
+}
+
+#[test]
+fn a_tail_call_adds_nothing_to_the_stack() {
+    for jump in ["jmp callee", "jmp [rip + callee@GOTPCREL]", "test edi, edi; jne callee; ret"] {
+        assert_calls(
+            &format!("push rbx; pop rbx; {jump}"),
+            json!([{"to": "callee", "offset": 0, "tail": true}]),
+        );
+    }
+}
+
+#[test]
+fn an_import_is_named_through_the_plt_and_through_the_got() {
+    let body = "push rax; call memcpy@PLT; call [rip + memset@GOTPCREL]; pop rax; ret";
+    assert_calls(body, json!([{"import": "memcpy", "offset": 16}, {"import": "memset", "offset": 16}]));
+}
+
+#[test]
+fn a_pointer_in_writable_data_may_lead_anywhere() {
+    let body = "
+        push rax; call [rip + .Lhook]; pop rax; ret
+        .pushsection .data
+        .Lhook: .quad callee
+        .popsection";
+    assert_calls(body, json!([{"offset": 16}]));
+}
