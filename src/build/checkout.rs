@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::{BuildError, Repository, output_of};
+use super::{BuildError, Repository, output_of, shell_word};
 use crate::files::OnFile;
 
 pub(crate) struct Checkout {
@@ -38,9 +38,14 @@ impl Checkout {
             .join(path.components().filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>())
     }
 
-    /// Whether a resolved path is part of the copy, and not behind one of its links.
-    pub fn contains(&self, resolved: &Path) -> bool {
-        resolved.starts_with(&self.scratch)
+    /// Whether a path exists as part of the copy, and not behind one of its links.
+    pub fn contains(&self, path: &Path) -> bool {
+        dunce::canonicalize(path).is_ok_and(|resolved| resolved.starts_with(&self.scratch))
+    }
+
+    /// The real place of a path that exists outside the copy, or behind one of its links.
+    pub fn resolve_outside(&self, path: &Path) -> Option<PathBuf> {
+        dunce::canonicalize(path).ok().filter(|resolved| !resolved.starts_with(&self.scratch))
     }
 
     /// A link that cannot be made matters only if the build needs it, and then cargo says so.
@@ -132,10 +137,8 @@ fn extract_submodules(
         };
         let submodule = Repository { root };
         if submodule.commit(commit).is_none() {
-            let command = format!(
-                "git -C {} fetch origin {commit}",
-                shell_words::quote(&submodule.root.to_string_lossy())
-            );
+            let command =
+                format!("git -C {} fetch origin {commit}", shell_word(&submodule.root.to_string_lossy()));
             return Err(BuildError::NotFetched {
                 what: format!("the submodule `{path}` lacks the baseline's commit"),
                 command,

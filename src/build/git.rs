@@ -55,6 +55,13 @@ impl Repository {
         output_of(self.git().args(["ls-files", "--error-unmatch", "--"]).arg(file)).is_ok()
     }
 
+    pub(super) fn ignores(&self, file: &Path) -> bool {
+        output_of(
+            self.git().args(["ls-files", "--others", "--ignored", "--exclude-standard", "--"]).arg(file),
+        )
+        .is_ok_and(|listed| !listed.is_empty())
+    }
+
     pub fn has_file(&self, commit: &str, file: &Path) -> bool {
         output_of(self.git().args(["ls-tree", "--name-only", commit, "--"]).arg(file))
             .is_ok_and(|listed| !listed.is_empty())

@@ -6,6 +6,7 @@ mod git;
 mod lockfile;
 mod revision;
 mod selection;
+mod shared_config;
 mod workspace;
 
 use std::process::{Command, Stdio};
@@ -16,6 +17,7 @@ pub(crate) use self::git::Repository;
 pub(crate) use self::lockfile::LockfileGuard;
 pub(crate) use self::revision::Revision;
 pub(crate) use self::selection::Selection;
+pub(crate) use self::shared_config::SharedConfig;
 pub(crate) use self::workspace::{Toolchain, Workspace};
 use crate::files::FileError;
 
@@ -45,6 +47,11 @@ pub(crate) enum BuildError {
     NotFetched { what: String, command: String },
     #[error("{0}; name the baseline with `--baseline-rev REV`")]
     NoMergeBase(String),
+    #[error(
+        "it depends on {} in the working tree, so a change there would go unseen; give that dependency a relative path, or pass `--baseline FILE`",
+        .0.display()
+    )]
+    UsesWorkingTree(std::path::PathBuf),
     #[error(transparent)]
     File(#[from] FileError),
 }
@@ -67,7 +74,11 @@ fn start_error(command: &Command, source: std::io::Error) -> BuildError {
 
 fn command_line(command: &Command) -> String {
     let program = std::path::Path::new(command.get_program()).file_stem().unwrap_or_default();
-    let words: Vec<_> =
-        std::iter::once(program).chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
-    shell_words::join(words)
+    let words = std::iter::once(program).chain(command.get_args());
+    words.map(|word| shell_word(&word.to_string_lossy())).collect::<Vec<_>>().join(" ")
+}
+
+/// Quotes only what a shell would misread, so that a command reads as it is typed.
+fn shell_word(word: &str) -> String {
+    word.split('=').map(shell_words::quote).collect::<Vec<_>>().join("=")
 }

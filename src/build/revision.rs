@@ -1,6 +1,6 @@
 //! Chooses the commit to compare with.
 
-use super::{BuildError, Repository};
+use super::{BuildError, Repository, shell_word};
 
 const USUAL_DEFAULT_BRANCHES: &[&str] = &["main", "master", "trunk"];
 
@@ -152,9 +152,6 @@ impl Repository {
 }
 
 fn not_fetched(what: String, arguments: &[&str]) -> BuildError {
-    // Only what a shell would misread is quoted, so that the command reads as it is typed.
-    let quoted = arguments
-        .iter()
-        .map(|word| if word.starts_with("--") { (*word).into() } else { shell_words::quote(word) });
+    let quoted = arguments.iter().map(|word| shell_word(word));
     BuildError::NotFetched { what, command: format!("git fetch {}", quoted.collect::<Vec<_>>().join(" ")) }
 }

@@ -4,10 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::cache::{Entry, Inputs};
+use super::records::Records;
 use super::side::Side;
 use super::{Project, input};
 use crate::batch::Batch;
-use crate::build::{Checkout, Repository, Revision, Selection, Toolchain, Workspace};
+use crate::build::{
+    BuildError, Checkout, Repository, Revision, Selection, SharedConfig, Toolchain, Workspace,
+};
 use crate::error::Failure;
 use crate::files::OnFile;
 use crate::gate::settings::Settings;
@@ -62,13 +65,13 @@ impl Project<'_> {
             .lockfile
             .as_deref()
             .filter(|_| !repository.has_file(commit, &self.workspace.root().join("Cargo.lock")));
+        let config = SharedConfig::find(repository, &toolchain.folder);
         let entry = |rustc: &str| {
             let places = [&toolchain.folder, self.workspace.root(), &self.manifest()]
                 .map(|path| path.strip_prefix(&repository.root).unwrap_or(path).to_owned());
             Entry::new(
                 &self.own_folder().join("batches"),
-                (commit, rustc, selection.arguments(), places, lockfile),
-                self.config_folders(repository),
+                (commit, rustc, selection.arguments(), places, lockfile, config.contents()),
             )
         };
         let cached = |rustc: &str| {
@@ -85,12 +88,13 @@ impl Project<'_> {
             return Ok(batch);
         }
         let checkout = Checkout::of(repository, commit)?;
+        config.apply_to(&checkout)?;
         let workspace = self.open_copy(&checkout, chooses_anew, lockfile)?;
         if chooses_anew && let Some(batch) = cached(&workspace.setup.rustc) {
             return Ok(batch);
         }
         self.progress.status("Building", &format!("the baseline, {}", revision.description));
-        let (batch, inputs) = self.build_copy(&checkout, &workspace)?;
+        let (batch, inputs) = self.build_copy(repository, &checkout, &workspace)?;
         if let Err(failure) = entry(&workspace.setup.rustc).store(inputs, &batch) {
             self.progress.note(&format!("the baseline is not cached: {failure}"));
         }
@@ -123,45 +127,41 @@ impl Project<'_> {
             workspace.selection.limited_to(&workspace.metadata, metadata).ok_or(Failure::NotInBaseline)?;
         // With the same versions on both sides, a dependency's release is not taken for a change.
         let copy = workspace.root().join("Cargo.lock");
-        if let Some(contents) = lockfile.filter(|_| !copy.exists() && is_in(checkout, workspace.root())) {
+        if let Some(contents) = lockfile.filter(|_| !copy.exists() && checkout.contains(workspace.root())) {
             fs::write(&copy, contents).on_file("write", &copy)?;
         }
         Ok(workspace)
     }
 
-    fn build_copy(&self, checkout: &Checkout, workspace: &Workspace) -> Result<(Batch, Inputs), Failure> {
+    fn build_copy(
+        &self,
+        repository: &Repository,
+        checkout: &Checkout,
+        workspace: &Workspace,
+    ) -> Result<(Batch, Inputs), Failure> {
         let own_folder = self.own_folder().join("baseline");
         let side = Side { workspace, own_folder: &own_folder, is_users_tree: false, progress: self.progress };
         let mut measured = side.measure()?;
         // Cargo goes by file times. All of the copy is new, so whatever it reused is another commit's.
         let is_stale = |(folder, is_fresh): &(PathBuf, bool)| {
             *is_fresh
-                && is_in(checkout, folder)
+                && checkout.contains(folder)
                 && !measured.local_packages.contains(&(folder.clone(), false))
         };
         if measured.local_packages.iter().any(is_stale) {
             fs::remove_dir_all(&own_folder).on_file("remove", &own_folder)?;
             measured = side.measure()?;
         }
-        let outside = measured
-            .local_packages
-            .iter()
-            .filter_map(|(folder, _)| dunce::canonicalize(folder).ok())
-            .filter(|folder| !checkout.contains(folder));
-        Ok((measured.batch, Inputs::of(&own_folder, outside)))
+        let packages = measured.local_packages.into_iter().map(|(folder, _)| folder);
+        let outside: Vec<_> = packages.filter_map(|folder| checkout.resolve_outside(&folder)).collect();
+        if let Some(folder) =
+            outside.iter().find(|folder| folder.starts_with(&repository.root) && repository.tracks(folder))
+        {
+            return Err(BuildError::UsesWorkingTree(folder.clone()).into());
+        }
+        let mut records = Records::read(&own_folder, workspace.root());
+        records.sources =
+            records.sources.iter().filter_map(|file| checkout.resolve_outside(file)).chain(outside).collect();
+        Ok((measured.batch, Inputs::of(records)))
     }
-
-    /// The `.cargo` folders that apply to the baseline, and are not part of its commit.
-    fn config_folders(&self, repository: &Repository) -> impl Iterator<Item = PathBuf> {
-        let folder = &self.workspace.toolchain.folder;
-        folder
-            .ancestors()
-            .filter(|folder| !folder.starts_with(&repository.root))
-            .map(|folder| folder.join(".cargo"))
-            .chain(home::cargo_home_with_cwd(folder).ok())
-    }
-}
-
-fn is_in(checkout: &Checkout, folder: &Path) -> bool {
-    dunce::canonicalize(folder).is_ok_and(|folder| checkout.contains(&folder))
 }

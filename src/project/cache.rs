@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip128::{Hasher128, SipHasher};
 use walkdir::WalkDir;
 
+use super::records::Records;
 use crate::batch::{Batch, saved};
 use crate::error::Failure;
 use crate::files;
@@ -35,7 +36,7 @@ const BUILD_VARIABLES: &[&str] = &[
 pub(super) struct Inputs {
     /// Digests only, since a value can be a secret.
     variables: BTreeMap<String, String>,
-    outside_packages: BTreeMap<PathBuf, String>,
+    outside_sources: BTreeMap<PathBuf, String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,19 +49,15 @@ struct Head {
 pub(super) struct Entry(PathBuf);
 
 impl Entry {
-    /// `key` holds what is known before the build. The environment and cargo's config are added.
-    pub fn new(cache: &Path, key: impl Hash, config_folders: impl Iterator<Item = PathBuf>) -> Self {
+    /// `key` holds what is known before the build. The environment is added.
+    pub fn new(cache: &Path, key: impl Hash) -> Self {
         let is_relevant = |name: &std::ffi::OsStr| {
             BUILD_VARIABLES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
         };
         let variables: BTreeMap<_, _> = std::env::vars_os().filter(|(name, _)| is_relevant(name)).collect();
-        let configs: Vec<_> = config_folders
-            .flat_map(|folder| ["config.toml", "config"].map(|name| fs::read(folder.join(name)).ok()))
-            .flatten()
-            .collect();
         // Another build of this program may measure differently.
         let program = std::env::current_exe().and_then(fs::metadata).map(|metadata| metadata.len()).ok();
-        Self(cache.join(digest((env!("CARGO_PKG_VERSION"), program, key, variables, configs))))
+        Self(cache.join(digest((env!("CARGO_PKG_VERSION"), program, key, variables))))
     }
 
     /// An entry that is damaged or out of date counts as absent.
@@ -92,55 +89,28 @@ impl Entry {
 }
 
 impl Inputs {
-    pub fn of(build_folder: &Path, outside_packages: impl Iterator<Item = PathBuf>) -> Self {
-        let variables = recorded_variables(build_folder)
-            .into_iter()
-            .map(|name| (name.clone(), digest(std::env::var_os(name))));
+    pub fn of(Records { variables, sources }: Records) -> Self {
         Self {
-            variables: variables.collect(),
-            outside_packages: outside_packages
-                .map(|folder| (folder.clone(), folder_digest(&folder)))
+            variables: variables
+                .into_iter()
+                .map(|name| (name.clone(), digest(std::env::var_os(name))))
                 .collect(),
+            outside_sources: sources.into_iter().map(|path| (path.clone(), source_digest(&path))).collect(),
         }
     }
 
     fn are_current(&self) -> bool {
         self.variables.iter().all(|(name, value)| digest(std::env::var_os(name)) == *value)
-            && self.outside_packages.iter().all(|(folder, value)| folder_digest(folder) == *value)
+            && self.outside_sources.iter().all(|(path, value)| source_digest(path) == *value)
     }
 }
 
-/// The variables that `env!` and build scripts declared, wherever cargo keeps those records.
-fn recorded_variables(build_folder: &Path) -> BTreeSet<String> {
-    let is_record = |path: &Path| {
-        path.extension().is_some_and(|extension| extension == "d")
-            || path.ends_with("output")
-            || path.ends_with("stdout")
-    };
-    let records = WalkDir::new(build_folder).into_iter().flatten().filter(|entry| is_record(entry.path()));
-    let mut names = BTreeSet::new();
-    for text in records.filter_map(|entry| files::read_text(entry.path()).ok()) {
-        let declared = text.lines().filter_map(|line| {
-            ["# env-dep:", "cargo:rerun-if-env-changed=", "cargo::rerun-if-env-changed="]
-                .iter()
-                .find_map(|prefix| line.strip_prefix(prefix))
-        });
-        names.extend(
-            declared
-                .filter_map(|rest| rest.split('=').next())
-                .filter(|name| !name.is_empty())
-                .map(str::to_owned),
-        );
-    }
-    names
-}
-
-/// By size and time, as cargo itself tells whether a source has changed.
-fn folder_digest(folder: &Path) -> String {
+/// Of a file or a whole folder. By size and time, as cargo itself tells whether a source has changed.
+fn source_digest(path: &Path) -> String {
     let is_source = |entry: &walkdir::DirEntry| {
         entry.file_name() != ".git" && !(entry.depth() == 1 && entry.file_name() == "target")
     };
-    let entries = WalkDir::new(folder)
+    let entries = WalkDir::new(path)
         .follow_links(true)
         .sort_by_file_name()
         .into_iter()

@@ -4,6 +4,7 @@ mod baseline;
 mod cache;
 mod config;
 pub(crate) mod input;
+mod records;
 mod side;
 
 use std::fs::File;
