@@ -1,0 +1,145 @@
+//! A baseline is built once, and neither a cached batch nor an old artifact is ever out of date.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::inputs::{kib_of, program, resize};
+use crate::support::{Project, Run, TOOL};
+
+/// The committed program has a buffer of `kib` KiB, and the working tree's is 10 KiB larger.
+fn grown(kib: &str) -> Project {
+    let project = Project::program(&program(kib));
+    project
+        .append("Cargo.toml", "[features]\nwide = []\n")
+        .commit()
+        .write("src/main.rs", &program(format!("10 + {kib}")));
+    project
+}
+
+fn gate_with_env(project: &Project, variables: &[(&str, &str)]) -> Run {
+    Run::of(project.command(TOOL).args(["frame-diff", "--format", "json"]).envs(variables.iter().copied()))
+}
+
+fn is_cached(run: &Run) -> bool {
+    run.stderr.contains("cached")
+}
+
+fn batches_in(folder: &Path) -> Vec<PathBuf> {
+    let is_batch = |path: &PathBuf| fs::read_to_string(path).is_ok_and(|text| text.contains("slot_bytes"));
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap())
+        .filter(|entry| !entry.file_type().unwrap().is_symlink())
+        .map(|entry| entry.path());
+    paths
+        .flat_map(
+            |path| {
+                if path.is_dir() { batches_in(&path) } else { Vec::from_iter(Some(path).filter(is_batch)) }
+            },
+        )
+        .collect()
+}
+
+#[test]
+fn a_second_run_compiles_nothing_and_reports_the_same_bytes() {
+    let project = grown("1");
+    let [first, second] = [(); 2].map(|()| project.gate(&[]).exits(1));
+    assert!(!is_cached(&first) && is_cached(&second), "{}\n{}", first.stderr, second.stderr);
+    assert!(!second.stderr.contains("Compiling"), "{}", second.stderr);
+    assert_eq!(first.stdout, second.stdout);
+}
+
+#[test]
+fn other_flags_features_or_profile_settings_rebuild_the_baseline() {
+    let project = grown(
+        "1 + cfg!(wide) as usize + 2 * cfg!(feature = \"wide\") as usize + 4 * cfg!(debug_assertions) as usize",
+    );
+    assert_eq!(kib_of(&project.gate(&[]), "app::work"), [1, 11]);
+    assert_eq!(kib_of(&gate_with_env(&project, &[("RUSTFLAGS", "--cfg=wide")]), "app::work"), [2, 12]);
+    assert_eq!(kib_of(&project.gate(&["--features", "wide"]), "app::work"), [3, 13]);
+    assert_eq!(
+        kib_of(&gate_with_env(&project, &[("CARGO_PROFILE_RELEASE_DEBUG_ASSERTIONS", "true")]), "app::work"),
+        [5, 15]
+    );
+    project.write("../.cargo/config.toml", "[profile.release]\ndebug-assertions = true\n");
+    assert_eq!(kib_of(&project.gate(&[]), "app::work"), [5, 15]);
+}
+
+#[test]
+fn a_variable_that_the_code_reads_rebuilds_the_baseline_and_another_does_not() {
+    let project = grown("match option_env!(\"WIDTH\") { Some(text) => text.len(), None => 1 }");
+    assert_eq!(kib_of(&project.gate(&[]), "app::work"), [1, 11]);
+    assert_eq!(kib_of(&gate_with_env(&project, &[("WIDTH", "xxx")]), "app::work"), [3, 13]);
+    assert!(is_cached(&gate_with_env(&project, &[("WIDTH", "xxx"), ("UNRELATED", "1")])));
+}
+
+#[test]
+fn a_variable_that_a_build_script_reads_rebuilds_the_baseline() {
+    let script = r#"fn main() {
+        println!("cargo::rerun-if-env-changed=WIDTH");
+        let file = std::env::var("OUT_DIR").unwrap() + "/width.rs";
+        std::fs::write(file, std::env::var("WIDTH").unwrap()).unwrap();
+    }"#;
+    let project = Project::program(&program("include!(concat!(env!(\"OUT_DIR\"), \"/width.rs\"))"));
+    project.write("build.rs", script).commit().edit("src/main.rs", "include!", "10 + include!");
+    assert_eq!(kib_of(&gate_with_env(&project, &[("WIDTH", "1")]), "app::work"), [1, 11]);
+    assert_eq!(kib_of(&gate_with_env(&project, &[("WIDTH", "3")]), "app::work"), [3, 13]);
+}
+
+#[test]
+fn a_damaged_cache_entry_is_built_again() {
+    let project = grown("1");
+    let report = project.gate(&[]).exits(1).stdout;
+    let entries = batches_in(&project.path("target"));
+    assert!(!entries.is_empty());
+    for entry in entries {
+        let bytes = fs::read(&entry).unwrap();
+        fs::write(entry, &bytes[..bytes.len() / 2]).unwrap();
+    }
+    assert_eq!(project.gate(&[]).exits(1).stdout, report);
+    assert!(is_cached(&project.gate(&[])));
+}
+
+#[test]
+fn a_stale_artifact_of_one_side_never_stands_in_for_the_other() {
+    for variable in ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"] {
+        let shared = Project::empty();
+        let project = Project::program(&program(1)).with_env(variable, shared.path("").to_str().unwrap());
+        resize(&project, 2).commit();
+        // Cargo takes a source that is older than an artifact for unchanged.
+        let source = File::options().write(true).open(resize(&project, 8).path("src/main.rs")).unwrap();
+        source.set_modified(SystemTime::now() - Duration::from_secs(86_400)).unwrap();
+
+        for (revision, kib) in [("HEAD", 2), ("HEAD~", 1), ("HEAD", 2)] {
+            assert_eq!(
+                kib_of(&project.gate(&["--baseline-rev", revision]).exits(1), "app::work"),
+                [kib, 8],
+                "{variable}"
+            );
+        }
+    }
+}
+
+#[test]
+fn runs_at_the_same_time_each_get_their_own_baseline() {
+    let project = Project::program(&program(1));
+    project.run("cargo", &["generate-lockfile"]).exits(0);
+    resize(resize(&project, 2).commit(), 8);
+    std::thread::scope(|scope| {
+        for (revision, kib) in [("HEAD", 2), ("HEAD~", 1)] {
+            let project = &project;
+            scope.spawn(move || {
+                assert_eq!(kib_of(&project.gate(&["--baseline-rev", revision]), "app::work"), [kib, 8])
+            });
+        }
+    });
+}
+
+#[test]
+fn a_file_included_from_outside_the_repository_rebuilds_the_baseline() {
+    let project = grown("include!(\"../../the width.rs\")");
+    assert_eq!(kib_of(&project.write("../the width.rs", "1").gate(&[]), "app::work"), [1, 11]);
+    assert!(is_cached(&project.gate(&[])));
+    assert_eq!(kib_of(&project.write("../the width.rs", "3").gate(&[]), "app::work"), [3, 13]);
+}
