@@ -17,6 +17,7 @@ pub(super) const SYSTEM_V: Architecture = Architecture {
     caller_saved: 0b1111_1100_0111,
 };
 
+const LOCK_PREFIX: u8 = 0xF0;
 const RBP: Register = Register(5);
 const QUADWORD: Width = Width { bytes: 8, signed: false };
 const SIGNED_DOUBLEWORD: Width = Width { bytes: 4, signed: true };
@@ -26,6 +27,10 @@ fn decode(address: u64, bytes: &[u8], listing: &mut Listing) {
     let mut info = InstructionInfoFactory::new();
     let mut instruction = Instruction::default();
     while decoder.can_decode() {
+        // glibc jumps over a `lock` prefix, which is then left alone at the end of a piece.
+        if bytes[decoder.position()..] == [LOCK_PREFIX] {
+            return listing.finish(decoder.ip(), 1, Flow::Next);
+        }
         decoder.decode_out(&mut instruction);
         let flow = flow(&instruction, listing);
         if matches!(flow, Flow::Next | Flow::Branch(_)) {

@@ -173,6 +173,11 @@ fn data_that_the_code_jumps_over_is_not_decoded() {
 }
 
 #[test]
+fn a_jump_over_a_lock_prefix_leads_to_the_same_instruction() {
+    assert_exact("push rbx; test esi, esi; je 2f; .byte 0xf0; 2: cmpxchg [rdi], ebx; pop rbx; ret", 8);
+}
+
+#[test]
 fn a_label_without_size_or_type_is_a_function_up_to_its_return() {
     let assembly = "
         .globl f, g
