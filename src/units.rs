@@ -145,7 +145,7 @@ impl<T: fmt::Display> fmt::Display for Grouped<T> {
         let digits = self.0.to_string();
         let mut grouped = String::new();
         for (index, digit) in digits.char_indices() {
-            if index > 0 && (digits.len() - index) % 3 == 0 {
+            if index > 0 && (digits.len() - index).is_multiple_of(3) {
                 grouped.push(',');
             }
             grouped.push(digit);

@@ -141,6 +141,11 @@ pub(crate) fn read(text: &str) -> Result<Batch, SavedError> {
     }
     let mut features: FxHashMap<_, _> =
         file.artifacts.into_iter().map(|artifact| (artifact.name, artifact.features)).collect();
+    if let Some(name) = rows.keys().find(|name| !features.is_empty() && !features.contains_key(*name)) {
+        return Err(SavedError::Inconsistent(format!(
+            "a function is in `{name}`, which `artifacts` does not list"
+        )));
+    }
     for name in features.keys() {
         rows.entry(name.clone()).or_default();
     }

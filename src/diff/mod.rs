@@ -3,9 +3,11 @@
 mod moved;
 mod pairing;
 
+use rustc_hash::FxHashSet;
+
 pub(crate) use self::moved::Shift;
 use self::pairing::Pairing;
-use crate::batch::{Artifact, Batch, Function};
+use crate::batch::{Artifact, Batch, Function, Origin};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum DiffError {
@@ -52,7 +54,7 @@ impl<'a> Sides<'a> {
         }
     }
 
-    pub fn new(self) -> Option<&'a Function> {
+    pub fn current(self) -> Option<&'a Function> {
         match self {
             Self::Both { new, .. } | Self::Added(new) => Some(new),
             Self::Removed(_) => None,
@@ -76,7 +78,11 @@ impl<'a> Diff<'a> {
             diff.warnings.push(format!("the compilers differ: the baseline was built by rustc {before}, the new build by rustc {after}"));
         }
         for pair in pair_artifacts(&base.artifacts, &new.artifacts) {
+            let first = diff.entries.len();
             diff.add(pair);
+            if pair.0.is_none() {
+                excuse_known_code(&mut diff.entries[first..], base);
+            }
         }
         let has_figures = |entry: &Entry<'_>| matches!(entry.sides, Sides::Both { base, new } if base.frame.bytes().and(new.frame.bytes()).is_some());
         if !diff.entries.iter().any(has_figures) {
@@ -118,6 +124,18 @@ impl<'a> Diff<'a> {
             sides: Sides::Removed(&base[index]),
             shift: Shift::default(),
         }));
+    }
+}
+
+/// A new artifact brings again the std and dependency functions that the others already had.
+fn excuse_known_code(entries: &mut [Entry<'_>], base: &Batch) {
+    let known: FxHashSet<_> =
+        base.functions().map(|(_, function)| (&function.name, function.frame)).collect();
+    for entry in entries {
+        let function = entry.sides.latest();
+        if function.origin != Origin::Workspace && known.contains(&(&function.name, function.frame)) {
+            entry.shift = Shift::default();
+        }
     }
 }
 

@@ -17,8 +17,11 @@ pub(super) fn check(
     if settings.budgets.is_empty() {
         return Ok(Vec::new());
     }
-    let functions: Vec<(&Entry<'_>, _)> =
-        diff.entries.iter().filter_map(|entry| Some((entry, Spellings::of(entry.sides.new()?)))).collect();
+    let functions: Vec<(&Entry<'_>, _)> = diff
+        .entries
+        .iter()
+        .filter_map(|entry| Some((entry, Spellings::of(entry.sides.current()?))))
+        .collect();
     let mut budgets = Vec::new();
     for (text, size) in &settings.budgets {
         let (pattern, limit) = (Pattern::from(text.clone()), size.0);

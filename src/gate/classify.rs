@@ -118,7 +118,7 @@ impl<'a> Judged<'a> {
     }
 
     pub fn to_change(&self) -> Change {
-        let (base, new) = (self.entry.sides.base(), self.entry.sides.new());
+        let (base, new) = (self.entry.sides.base(), self.entry.sides.current());
         let function = self.function();
         Change {
             name: function.name.clone(),

@@ -83,7 +83,7 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
 
 /// Largest change first, where bytes that only moved or are ignored count for nothing.
 fn importance(judged: &Judged<'_>) -> (Reverse<Bytes>, Status, Reverse<Bytes>) {
-    let [before, after] = [judged.entry.sides.base(), judged.entry.sides.new()]
+    let [before, after] = [judged.entry.sides.base(), judged.entry.sides.current()]
         .map(|side| side.and_then(|function| function.frame.bytes()).unwrap_or_default());
     let difference = (before - after).max(after - before);
     let weight = match judged.status {
@@ -103,7 +103,7 @@ fn unjudged_warning(functions: &[Judged<'_>], settings: &Settings) -> Option<Str
         applies
             && !judged.is_ignored
             && judged.allowance.is_none()
-            && judged.entry.sides.new().is_some_and(|new| !matches!(new.frame, Frame::Exact(_)))
+            && judged.entry.sides.current().is_some_and(|new| !matches!(new.frame, Frame::Exact(_)))
     };
     let names: Vec<_> = functions.iter().filter(is_unjudged).map(|judged| &judged.function().name).collect();
     Some(format!(

@@ -4,7 +4,7 @@ use super::classify::Judged;
 use super::limit::{Limit, Size};
 use super::outcome::{Status, Threshold, Violation};
 use super::settings::Thresholds;
-use crate::batch::{Frame, Origin};
+use crate::batch::{Frame, Function, Origin};
 use crate::diff::{Entry, Sides};
 use crate::units::Bytes;
 
@@ -102,12 +102,27 @@ fn new_frame(entry: &Entry<'_>, thresholds: &Thresholds) -> Option<String> {
     } else {
         String::new()
     };
-    (entry.shift.growth > allowed).then(|| {
+    (entry.shift.growth - unavoidable_bytes(function) > allowed).then(|| {
         format!(
             "is new, with a frame of {} bytes{moved}, over {times}{MAX_NEW_FRAME} = {limit}",
             function.frame
         )
     })
+}
+
+/// The part of a frame in std that no edit of the user's could make smaller.
+fn unavoidable_bytes(function: &Function) -> Bytes {
+    const SORT_BUFFER: Bytes = Bytes::kibibytes(4);
+    let frame = function.frame.bytes().unwrap_or_default();
+    if function.name.starts_with("std::backtrace_rs::") {
+        // Every program that can panic has these, and they take over 10 KB.
+        frame
+    } else if function.name.starts_with("core::slice::sort::") && frame > SORT_BUFFER + SORT_BUFFER {
+        // Without optimisation, `sort` holds a second copy of its buffer.
+        SORT_BUFFER
+    } else {
+        Bytes::ZERO
+    }
 }
 
 fn frame(judged: &Judged<'_>, thresholds: &Thresholds) -> Option<String> {
@@ -131,7 +146,7 @@ fn certainty(entry: &Entry<'_>) -> Option<String> {
 
 impl Judged<'_> {
     fn is_held_to_thresholds(&self) -> bool {
-        !self.is_ignored && self.allowance.is_none() && self.entry.sides.new().is_some()
+        !self.is_ignored && self.allowance.is_none() && self.entry.sides.current().is_some()
     }
 }
 

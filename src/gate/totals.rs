@@ -41,7 +41,7 @@ impl Totals {
             Status::Ignored => summary.ignored += 1,
             Status::Uncertain | Status::Unchanged => {}
         }
-        match judged.entry.sides.new().map(|new| new.frame.certainty()) {
+        match judged.entry.sides.current().map(|new| new.frame.certainty()) {
             Some(Certainty::Dynamic) => summary.dynamic += 1,
             Some(Certainty::Unknown) => summary.unknown += 1,
             Some(Certainty::Exact) | None => {}

@@ -79,6 +79,10 @@ impl<'data> Blocks<'data> {
         self.passed_by[index] = Some(block as u32);
     }
 
+    pub fn has_pending_without_frame(&self) -> bool {
+        self.pending.first().is_some_and(|&(has_frame, _)| !has_frame)
+    }
+
     pub fn next_pending(&mut self) -> Option<usize> {
         let (_, start) = self.pending.pop_first()?;
         self.starting_at[start].map(|block| block as usize)

@@ -34,17 +34,19 @@ pub(crate) fn measure(image: &Image<'_>, lines: Lines) -> Result<Vec<Function>, 
     let architecture =
         arch::for_platform(&image.platform).ok_or(UnsupportedArchitecture(image.platform.architecture))?;
     let program = Program::new(image, architecture);
-    let lines = if lines == Lines::Read { image.source_lines() } else { Default::default() };
-    let functions = image.routines.all().par_iter().enumerate().map(|(index, routine)| {
-        let location = lines
-            .get(&routine.entry)
+    let routines = image.routines.all();
+    let walk =
+        |(index, routine)| function(routine, walk::walk(&program, index), architecture.return_address_bytes);
+    let (lines, mut functions): (_, Vec<_>) = rayon::join(
+        || if lines == Lines::Read { image.source_lines() } else { Default::default() },
+        || routines.par_iter().enumerate().map(walk).collect(),
+    );
+    for (function, routine) in functions.iter_mut().zip(routines) {
+        let source = lines.get(&routine.entry);
+        function.location = source
             .map(|source| Location { file: source.file.to_string_lossy().into_owned(), line: source.line });
-        Function {
-            location,
-            ..function(routine, walk::walk(&program, index), architecture.return_address_bytes)
-        }
-    });
-    Ok(functions.collect())
+    }
+    Ok(functions)
 }
 
 fn function(routine: &Routine<'_>, walked: Walked<'_>, return_address_bytes: u8) -> Function {

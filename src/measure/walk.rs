@@ -299,7 +299,10 @@ impl<'a, 'data> Walk<'a, 'data> {
         }) else {
             return false;
         };
-        if !(pushed || began_without_frame || self.blocks.starts_at(next)) {
+        // A jump table in code that is still to be walked without a frame can also start a block there.
+        let may_start_block =
+            self.blocks.starts_at(next) || (began_without_frame && self.blocks.has_pending_without_frame());
+        if !pushed && !may_start_block {
             return true;
         }
         self.program.returns(destination).unwrap_or_else(|| {

@@ -22,6 +22,7 @@ pub(super) fn place(location: &Location) -> String {
         location.file.split_once(marker).and_then(|(_, rest)| rest.split_once('/')).map(|(_, rest)| rest)
     };
     let file = after_folder("/registry/src/")
+        .or_else(|| location.file.strip_prefix("/rust/deps/"))
         .or_else(|| after_folder("/rustc/").filter(|rest| rest.starts_with("library/")));
     format!("{}:{}", file.unwrap_or(&location.file), location.line)
 }

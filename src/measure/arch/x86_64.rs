@@ -136,6 +136,14 @@ fn tracked_effects(instruction: &Instruction, listing: &mut Listing) -> Option<(
 }
 
 fn clobbers(instruction: &Instruction, info: &mut InstructionInfoFactory) -> Option<Effect> {
+    use Mnemonic::{Add, And, Dec, Inc, Lea, Mov, Movsx, Movzx, Neg, Or, Sete, Setne, Shl, Shr, Sub, Xor};
+    // The commonest instructions write their first operand only, and asking the tables is slow.
+    if matches!(
+        instruction.mnemonic(),
+        Add | And | Dec | Inc | Lea | Mov | Movsx | Movzx | Neg | Or | Sete | Setne | Shl | Shr | Sub | Xor
+    ) {
+        return containing(instruction.op0_register()).map(|register| Effect::Clobber(register.bit()));
+    }
     let used = info.info_options(instruction, InstructionInfoOptions::NO_MEMORY_USAGE).used_registers();
     let written = used.iter().filter(|used| !matches!(used.access(), OpAccess::Read | OpAccess::CondRead));
     let registers =
