@@ -19,8 +19,8 @@ pub(crate) fn demangle(symbol: &str) -> Demangled {
     let mut text = String::with_capacity(symbol.len());
     if is_cpp && let Some(name) = demangle_cpp(symbol) {
         Demangled { name, crate_name: None }
-    } else if rustc_demangle::try_demangle(symbol).is_ok_and(|name| write!(text, "{name:#}").is_ok())
-        && (is_cpp || symbol.starts_with('_'))
+    } else if symbol.starts_with('_')
+        && rustc_demangle::try_demangle(symbol).is_ok_and(|name| write!(text, "{name:#}").is_ok())
     {
         Demangled { crate_name: crate_of(&text).map(str::to_owned), name: respell(&text) }
     } else {
@@ -74,7 +74,8 @@ pub(super) fn respell(demangled: &str) -> String {
     // For each open `<`: its place, if it may be the needless one of `<app::Q>::go`.
     let mut open: Vec<Option<usize>> = Vec::new();
     let mut rest = &*text;
-    while let Some(position) = rest.find(['<', '>', '{', ',', ' ']) {
+    while let Some(position) = rest.bytes().position(|byte| matches!(byte, b'<' | b'>' | b'{' | b',' | b' '))
+    {
         spelled.push_str(&rest[..position]);
         let (mark, mut after) = rest[position..].split_at(1);
         match mark {

@@ -42,6 +42,11 @@ pub(super) fn holds_stubs<'data>(section: &impl ObjectSection<'data>) -> bool {
     section.name().is_ok_and(|name| name.starts_with(".plt") || name == ".iplt")
 }
 
+/// Whether the section still holds the old code of the functions that BOLT moved elsewhere.
+pub(super) fn holds_leftovers<'data>(section: &impl ObjectSection<'data>) -> bool {
+    section.name() == Ok(".bolt.org.text")
+}
+
 /// What the loader writes for a dynamic relocation.
 pub(super) enum Fixup {
     Address(u64),

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use gimli::{DwarfSections, EndianSlice, LittleEndian, SectionId};
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Routines;
 use super::relocatable::PlacedObject;
@@ -19,16 +19,17 @@ use super::relocatable::PlacedObject;
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
 pub(crate) struct SourceLine {
-    pub file: PathBuf,
+    pub file: String,
     pub line: u64,
 }
 
 pub(super) fn read(objects: &[PlacedObject<'_>], routines: &Routines<'_>) -> FxHashMap<u64, SourceLine> {
-    let entries: FxHashSet<u64> = routines.all().iter().map(|routine| routine.entry).collect();
-    objects.par_iter().flat_map(|object| object_lines(object, &entries)).collect()
+    let mut entries: Vec<u64> = routines.all().iter().map(|routine| routine.entry).collect();
+    entries.sort_unstable();
+    objects.par_iter().flat_map_iter(|object| object_lines(object, &entries)).collect()
 }
 
-fn object_lines(object: &PlacedObject<'_>, entries: &FxHashSet<u64>) -> Vec<(u64, SourceLine)> {
+fn object_lines(object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, SourceLine)> {
     use SectionId::{DebugAbbrev, DebugAddr, DebugInfo, DebugLine, DebugLineStr, DebugStr, DebugStrOffsets};
     let Ok(sections) = DwarfSections::load(|id| -> Result<Cow<'_, [u8]>, Infallible> {
         let needed = matches!(
@@ -37,15 +38,21 @@ fn object_lines(object: &PlacedObject<'_>, entries: &FxHashSet<u64>) -> Vec<(u64
         );
         Ok(needed.then(|| object.debug_section(id.name())).flatten().unwrap_or_default())
     });
-    let dwarf = sections.borrow(|section| Reader::new(section, LittleEndian));
+    let mut dwarf = sections.borrow(|section| Reader::new(section, LittleEndian));
+    // After LTO, many units share one table.
+    dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
     let headers: Vec<_> = dwarf.units().map_while(Result::ok).collect();
-    headers.into_par_iter().filter_map(|header| unit_lines(&dwarf, header, entries).ok()).flatten().collect()
+    headers
+        .into_par_iter()
+        .filter_map(|header| unit_lines(&dwarf, header, entries).ok())
+        .flatten_iter()
+        .collect()
 }
 
 fn unit_lines<'a>(
     dwarf: &gimli::Dwarf<Reader<'a>>,
     header: gimli::UnitHeader<Reader<'a>>,
-    entries: &FxHashSet<u64>,
+    entries: &[u64],
 ) -> gimli::Result<Vec<(u64, SourceLine)>> {
     let mut unit = dwarf.unit(header)?;
     let Some(program) = unit.line_program.take() else { return Ok(Vec::new()) };
@@ -53,20 +60,26 @@ fn unit_lines<'a>(
     let mut files = FxHashMap::default();
     let mut lines = FxHashMap::default();
     let mut rows = program.rows();
-    let mut latest_entry = None;
+    // Addresses only rise within a sequence, so no row below this one starts a routine.
+    let mut next_entry = 0;
     // The entry of the routine whose own line is still to be found.
     let mut sought = None;
     while let Some((header, row)) = rows.next_row()? {
         if row.end_sequence() {
-            (latest_entry, sought) = (None, None);
+            (next_entry, sought) = (0, None);
             continue;
         }
-        let is_first = latest_entry != Some(row.address()) && entries.contains(&row.address());
-        if is_first {
-            latest_entry = Some(row.address());
-            sought = latest_entry;
+        let mut is_first = false;
+        if row.address() >= next_entry {
+            let (passed, ahead) = entries.split_at(entries.partition_point(|&entry| entry <= row.address()));
+            next_entry = ahead.first().copied().unwrap_or(u64::MAX);
+            is_first = passed.last() == Some(&row.address());
         }
-        let (Some(entry), Some(line), Some(file)) = (sought, row.line(), row.file(header)) else { continue };
+        if is_first {
+            sought = Some(row.address());
+        }
+        let Some(entry) = sought else { continue };
+        let (Some(line), Some(file)) = (row.line(), row.file(header)) else { continue };
         let file = match files.entry(row.file_index()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
@@ -74,7 +87,7 @@ fn unit_lines<'a>(
                 for part in file.directory(header).into_iter().chain([file.path_name()]) {
                     path.push(&*dwarf.attr_string(&unit, part)?.to_string_lossy());
                 }
-                unknown.insert((path.starts_with(&folder), path))
+                unknown.insert((path.starts_with(&folder), path.to_string_lossy().into_owned()))
             }
         };
         let (is_in_project, file) = &*file;

@@ -32,7 +32,7 @@ pub(super) fn load(file: File<'_>) -> Result<Image<'_>, ImageError> {
 fn loader_pointers<'data>(
     file: &File<'data>,
     imports: &mut FxHashMap<u64, &'data str>,
-) -> Vec<(u64, Option<u64>)> {
+) -> FxHashMap<u64, Option<u64>> {
     let symbols = file.dynamic_symbol_table();
     let mut symbol_address = |target| {
         let RelocationTarget::Symbol(index) = target else { return None };

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 pub(super) struct Region<'data> {
     pub start: u64,
     pub bytes: Cow<'data, [u8]>,
@@ -12,19 +14,18 @@ pub(super) struct Region<'data> {
 pub(crate) struct Memory<'data> {
     regions: Vec<Region<'data>>,
     /// Words that the loader fills in, and their values where those are known.
-    pointers: Vec<(u64, Option<u64>)>,
+    pointers: FxHashMap<u64, Option<u64>>,
     word_bytes: u8,
 }
 
 impl<'data> Memory<'data> {
     pub(super) fn new(
         mut regions: Vec<Region<'data>>,
-        mut pointers: Vec<(u64, Option<u64>)>,
+        pointers: FxHashMap<u64, Option<u64>>,
         word_bytes: u8,
     ) -> Self {
         regions.retain(|region| !region.bytes.is_empty());
         regions.sort_by_key(|region| region.start);
-        pointers.sort_unstable();
         Self { regions, pointers, word_bytes }
     }
 
@@ -45,9 +46,9 @@ impl<'data> Memory<'data> {
     pub fn read(&self, address: u64, width: u8) -> Option<u64> {
         let stored = self.starting_at(address)?.get(..usize::from(width))?;
         if width == self.word_bytes
-            && let Ok(index) = self.pointers.binary_search_by_key(&address, |&(place, _)| place)
+            && let Some(&pointer) = self.pointers.get(&address)
         {
-            return self.pointers[index].1;
+            return pointer;
         }
         Some(little_endian(stored))
     }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+use object::{Object, ObjectSection, ObjectSymbol, Section, SectionKind, SymbolKind};
+use rayon::slice::ParallelSliceMut;
 use rustc_hash::FxHashMap;
 
 use super::relocatable::PlacedObject;
@@ -36,6 +37,8 @@ pub(crate) struct Routines<'data> {
     all: Vec<Routine<'data>>,
     /// Every piece with the index of its routine, by start address.
     owners: Vec<(Range<u64>, usize)>,
+    /// Nearly every call is to the start of a piece, and this spares it the search.
+    by_start: FxHashMap<u64, usize>,
 }
 
 struct Label<'data> {
@@ -51,7 +54,7 @@ struct Label<'data> {
 impl<'data> Routines<'data> {
     pub(super) fn find(objects: &[PlacedObject<'data>], memory: &Memory<'_>) -> Result<Self, ImageError> {
         let mut labels = labels(objects)?;
-        labels.sort_unstable_by_key(|label| (label.address, std::cmp::Reverse(label.size), label.name));
+        labels.par_sort_unstable_by_key(|label| (label.address, std::cmp::Reverse(label.size), label.name));
         let mut all = join_pieces(routines_of(&labels));
 
         let mut covered: Vec<_> = all.iter().flat_map(|routine| routine.pieces.iter().cloned()).collect();
@@ -74,7 +77,8 @@ impl<'data> Routines<'data> {
             .flat_map(|(index, routine)| routine.pieces.iter().map(move |piece| (piece.clone(), index)));
         let mut owners: Vec<_> = pieces.collect();
         owners.sort_unstable_by_key(|(piece, index)| (piece.start, *index));
-        Ok(Self { all, owners })
+        let by_start = owners.iter().map(|(piece, index)| (piece.start, *index)).collect();
+        Ok(Self { all, owners, by_start })
     }
 
     pub fn all(&self) -> &[Routine<'data>] {
@@ -83,6 +87,9 @@ impl<'data> Routines<'data> {
 
     /// The index of the routine that `address` lies in.
     pub fn containing(&self, address: u64) -> Option<usize> {
+        if let Some(&index) = self.by_start.get(&address) {
+            return Some(index);
+        }
         let following = self.owners.partition_point(|(piece, _)| piece.start <= address);
         let (piece, index) = &self.owners[following.checked_sub(1)?];
         piece.contains(&address).then_some(*index)
@@ -109,16 +116,17 @@ fn total_bytes(ranges: &[Range<u64>]) -> u64 {
     ranges.iter().fold(0, |total, range| total.saturating_add(range.end.saturating_sub(range.start)))
 }
 
-fn code_sections<'a>(
-    object: &'a PlacedObject<'_>,
-) -> impl Iterator<Item = (object::SectionIndex, Range<u64>)> + 'a {
+fn code_sections<'a, 'data>(
+    object: &'a PlacedObject<'data>,
+) -> impl Iterator<Item = (Section<'data, 'a>, Range<u64>)> {
     let sections = object
         .file
         .sections()
         .filter(|section| section.kind() == SectionKind::Text && !elf::holds_stubs(section));
     sections.map(|section| {
         let start = object.section_address(&section);
-        (section.index(), start..start.saturating_add(section.size()))
+        let end = start.saturating_add(section.size());
+        (section, start..end)
     })
 }
 
@@ -126,7 +134,8 @@ fn labels<'data>(objects: &[PlacedObject<'data>]) -> Result<Vec<Label<'data>>, I
     let mut labels = Vec::new();
     let mut scope = 0;
     for object in objects {
-        let sections: FxHashMap<_, _> = code_sections(object).collect();
+        let sections: FxHashMap<_, _> =
+            code_sections(object).map(|(section, range)| (section.index(), range)).collect();
         scope += 1;
         for symbol in object.file.symbols() {
             let kind = symbol.kind();
@@ -185,10 +194,10 @@ fn routines_of<'data>(labels: &[Label<'data>]) -> Vec<(Routine<'data>, usize)> {
 
 /// The symbol that `parse.cold`, `parse.cold.1` or `parse.warm` was split from.
 fn parent_symbol(symbol: &str) -> Option<&str> {
-    let (stem, last) = symbol.rsplit_once('.')?;
-    let (parent, kind) =
-        if last.bytes().all(|byte| byte.is_ascii_digit()) { stem.rsplit_once('.')? } else { (stem, last) };
-    matches!(kind, "cold" | "warm").then(|| parent_symbol(parent).unwrap_or(parent))
+    let unnumbered =
+        symbol.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('.').unwrap_or(symbol);
+    let parent = unnumbered.strip_suffix(".cold").or_else(|| unnumbered.strip_suffix(".warm"))?;
+    Some(parent_symbol(parent).unwrap_or(parent))
 }
 
 fn join_pieces(routines: Vec<(Routine<'_>, usize)>) -> Vec<Routine<'_>> {
@@ -229,7 +238,8 @@ fn unnamed_code(
 ) -> Vec<Range<u64>> {
     covered.sort_unstable_by_key(|range| range.start);
     let mut gaps = Vec::new();
-    for (_, section) in objects.iter().flat_map(code_sections) {
+    let sections = objects.iter().flat_map(code_sections);
+    for (_, section) in sections.filter(|(section, _)| !elf::holds_leftovers(section)) {
         let inside = &covered[covered.partition_point(|range| range.start < section.start)..];
         let mut position = section.start;
         for range in

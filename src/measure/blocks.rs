@@ -1,6 +1,8 @@
 //! The places where paths meet, their states, and which of them are still to be walked.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::{Range, RangeInclusive};
 
 use super::effect::{Flow, Operand};
 use super::listing::Listing;
@@ -9,17 +11,18 @@ use super::state::{Observed, State};
 
 /// Straight-line code, from a place that a jump can reach up to the next one.
 #[derive(Default)]
-pub(super) struct Block<'data> {
+pub(super) struct Block {
     pub start: usize,
     pub entry: Option<State>,
     /// From the latest run, whose entry state is the most general.
-    pub run: Run<'data>,
+    pub run: Run,
 }
 
 #[derive(Default)]
-pub(super) struct Run<'data> {
+pub(super) struct Run {
     pub observed: Observed,
-    pub calls: Vec<CallSite<'data>>,
+    /// Its part of the calls that the walk has met.
+    pub calls: Range<usize>,
     /// The run met bytes that are no instruction.
     pub is_undecodable: bool,
 }
@@ -31,26 +34,26 @@ pub(super) struct CallSite<'data> {
     pub is_tail: bool,
 }
 
-pub(super) struct Blocks<'data> {
-    pub all: Vec<Block<'data>>,
+pub(super) struct Blocks {
+    pub all: Vec<Block>,
     /// By instruction: the block that starts there.
     starting_at: Vec<Option<u32>>,
     /// By instruction: the block whose run last passed it.
     passed_by: Vec<Option<u32>>,
     /// Code that runs before the prologue goes first, so that it is known before any call is met.
-    pending: BTreeSet<(bool, usize)>,
+    pending: BinaryHeap<Reverse<(bool, usize)>>,
     /// Two paths met at different depths.
     pub has_conflict: bool,
 }
 
-impl<'data> Blocks<'data> {
+impl Blocks {
     pub fn new(listing: &Listing) -> Self {
         let count = listing.instructions.len();
         let mut blocks = Self {
-            all: Vec::new(),
+            all: Vec::with_capacity(count / 4),
             starting_at: vec![None; count],
             passed_by: vec![None; count],
-            pending: BTreeSet::new(),
+            pending: BinaryHeap::new(),
             has_conflict: false,
         };
         for instruction in &listing.instructions {
@@ -75,16 +78,19 @@ impl<'data> Blocks<'data> {
         Some(self.all[self.starting_at[index]? as usize].entry.as_ref()?.depth)
     }
 
-    pub fn mark_passed(&mut self, index: usize, block: usize) {
-        self.passed_by[index] = Some(block as u32);
+    pub fn mark_passed(&mut self, instructions: RangeInclusive<usize>, block: usize) {
+        self.passed_by[instructions].fill(Some(block as u32));
     }
 
     pub fn has_pending_without_frame(&self) -> bool {
-        self.pending.first().is_some_and(|&(has_frame, _)| !has_frame)
+        self.pending.peek().is_some_and(|&Reverse((has_frame, _))| !has_frame)
     }
 
     pub fn next_pending(&mut self) -> Option<usize> {
-        let (_, start) = self.pending.pop_first()?;
+        let next @ Reverse((_, start)) = self.pending.pop()?;
+        while self.pending.peek() == Some(&next) {
+            self.pending.pop();
+        }
         self.starting_at[start].map(|block| block as usize)
     }
 
@@ -112,7 +118,7 @@ impl<'data> Blocks<'data> {
 
     fn schedule(&mut self, block: usize) {
         let Block { start, entry, .. } = &self.all[block];
-        self.pending.insert((entry.as_ref().is_some_and(|entry| entry.depth != 0), *start));
+        self.pending.push(Reverse((entry.as_ref().is_some_and(|entry| entry.depth != 0), *start)));
     }
 
     fn split_at(&mut self, index: usize) -> usize {

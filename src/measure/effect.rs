@@ -1,7 +1,5 @@
 //! What an instruction does, in words that fit every architecture.
 
-use std::ops::Range;
-
 /// A general register, by a number below 64 that its architecture chooses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Register(pub u8);
@@ -104,7 +102,8 @@ pub(super) struct Instruction {
     pub address: u64,
     pub length: u8,
     pub flow: Flow,
-    pub effects: Range<usize>,
+    /// Where its effects end in the listing. They start where those of the one before it end.
+    pub effects_end: u32,
 }
 
 impl Instruction {

@@ -1,29 +1,52 @@
 //! The decoded instructions of one routine.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::arch::Architecture;
 use super::effect::{Effect, Flow, Instruction, Operand};
 use crate::image::Memory;
+
+const NO_INSTRUCTION: u32 = u32::MAX;
 
 #[derive(Default)]
 pub(super) struct Listing {
     /// Sorted by address.
     pub instructions: Vec<Instruction>,
     effects: Vec<Effect>,
+    /// The start of each decoded piece, and its part of `starting_at`.
+    pieces: Vec<(u64, Range<usize>)>,
+    /// By byte of code: the instruction that starts there.
+    starting_at: Vec<u32>,
 }
 
 impl Listing {
-    /// Decodes each piece from its start to its end. `None` if a piece is not in the file.
-    pub fn decode(architecture: &Architecture, memory: &Memory<'_>, pieces: &[Range<u64>]) -> Option<Self> {
-        let mut listing = Self::default();
+    /// Replaces the contents with each piece, from its start to its end. `None` if one is not in the file.
+    pub fn decode(
+        &mut self,
+        architecture: &Architecture,
+        memory: &Memory<'_>,
+        pieces: &[Range<u64>],
+    ) -> Option<&Self> {
+        self.instructions.clear();
+        self.effects.clear();
+        self.pieces.clear();
+        self.starting_at.clear();
         for piece in pieces {
-            let bytes = memory.bytes(piece)?;
-            listing.instructions.reserve(bytes.len() / 4);
-            listing.effects.reserve(bytes.len() / 4);
-            (architecture.decode)(piece.start, bytes, &mut listing);
+            self.append(architecture, piece.start, memory.bytes(piece)?);
         }
-        Some(listing)
+        Some(self)
+    }
+
+    pub fn append(&mut self, architecture: &Architecture, start: u64, bytes: &[u8]) {
+        let (first_byte, first_instruction) = (self.starting_at.len(), self.instructions.len());
+        self.instructions.reserve(bytes.len() / 4);
+        self.effects.reserve(bytes.len() / 4);
+        (architecture.decode)(start, bytes, self);
+        self.starting_at.resize(first_byte + bytes.len(), NO_INSTRUCTION);
+        for (index, instruction) in self.instructions.iter().enumerate().skip(first_instruction) {
+            self.starting_at[first_byte + instruction.address.wrapping_sub(start) as usize] = index as u32;
+        }
+        self.pieces.push((start, first_byte..self.starting_at.len()));
     }
 
     /// Adds an effect to the instruction that the next `finish` completes.
@@ -36,22 +59,41 @@ impl Listing {
     }
 
     pub fn finish(&mut self, address: u64, length: u8, flow: Flow) {
-        let first = self.instructions.last().map_or(0, |previous| previous.effects.end);
-        self.instructions.push(Instruction { address, length, flow, effects: first..self.effects.len() });
+        self.instructions.push(Instruction { address, length, flow, effects_end: self.effects.len() as u32 });
     }
 
-    pub fn effects(&self, instruction: &Instruction) -> &[Effect] {
-        &self.effects[instruction.effects.clone()]
+    pub fn effects(&self, instructions: RangeInclusive<usize>) -> &[Effect] {
+        let (first, last) = instructions.into_inner();
+        let start = first.checked_sub(1).map_or(0, |previous| self.instructions[previous].effects_end);
+        &self.effects[start as usize..self.instructions[last].effects_end as usize]
     }
 
     pub fn index_of(&self, address: u64) -> Option<usize> {
-        self.instructions.binary_search_by_key(&address, |instruction| instruction.address).ok()
+        self.pieces.iter().find_map(|(start, part)| {
+            let offset = usize::try_from(address.checked_sub(*start)?).ok()?;
+            let index = *self.starting_at[part.clone()].get(offset)?;
+            (index != NO_INSTRUCTION).then_some(index as usize)
+        })
     }
 
     /// The instruction that directly follows this one in memory.
     pub fn after(&self, index: usize) -> Option<usize> {
         let next = self.instructions.get(index + 1)?;
         (next.address == self.instructions[index].end()).then_some(index + 1)
+    }
+
+    /// Whether some instruction returns or leaves the listing.
+    pub fn has_way_out(&self) -> bool {
+        let runs_off_its_end =
+            self.instructions.last().is_none_or(|last| matches!(last.flow, Flow::Next | Flow::Branch(_)));
+        runs_off_its_end
+            || self.instructions.iter().any(|instruction| match instruction.flow {
+                Flow::Jump(Operand::Constant(target)) | Flow::Branch(target) => {
+                    self.index_of(target).is_none()
+                }
+                Flow::Return | Flow::Jump(_) | Flow::Invalid => true,
+                Flow::Next | Flow::Padding | Flow::Call(_) | Flow::Trap => false,
+            })
     }
 
     /// The constants that the code mentions, sorted. The start of each jump table is among them.

@@ -10,6 +10,7 @@ mod walk;
 
 use rayon::prelude::*;
 
+use self::listing::Listing;
 use self::program::{Destination, Program};
 use self::walk::Walked;
 use crate::batch::{Call, Callee, Function, Location, name};
@@ -17,6 +18,8 @@ use crate::image::{Image, Routine};
 use crate::units::Bytes;
 
 const UNNAMED_CODE: &str = "(code without a symbol)";
+/// Routines differ so much in size that a larger share would leave a thread waiting at the end.
+const ROUTINES_PER_TASK: usize = 128;
 
 #[derive(Debug, thiserror::Error)]
 #[error("its architecture is {0:?}, and only x86-64 can be measured")]
@@ -35,16 +38,23 @@ pub(crate) fn measure(image: &Image<'_>, lines: Lines) -> Result<Vec<Function>, 
         arch::for_platform(&image.platform).ok_or(UnsupportedArchitecture(image.platform.architecture))?;
     let program = Program::new(image, architecture);
     let routines = image.routines.all();
-    let walk =
-        |(index, routine)| function(routine, walk::walk(&program, index), architecture.return_address_bytes);
-    let (lines, mut functions): (_, Vec<_>) = rayon::join(
+    let walk = |listing: &mut Listing, (index, routine)| {
+        function(routine, walk::walk(&program, index, listing), architecture.return_address_bytes)
+    };
+    let (mut lines, mut functions): (_, Vec<_>) = rayon::join(
         || if lines == Lines::Read { image.source_lines() } else { Default::default() },
-        || routines.par_iter().enumerate().map(walk).collect(),
+        || {
+            routines
+                .par_iter()
+                .enumerate()
+                .with_max_len(ROUTINES_PER_TASK)
+                .map_init(Listing::default, walk)
+                .collect()
+        },
     );
     for (function, routine) in functions.iter_mut().zip(routines) {
-        let source = lines.get(&routine.entry);
-        function.location = source
-            .map(|source| Location { file: source.file.to_string_lossy().into_owned(), line: source.line });
+        let source = lines.remove(&routine.entry);
+        function.location = source.map(|source| Location { file: source.file, line: source.line });
     }
     Ok(functions)
 }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::arch::Architecture;
-use super::effect::{Flow, Operand};
+use super::effect::Flow;
 use super::listing::Listing;
 use super::state::{Observed, State, Table, Value};
 use crate::image::{Image, Routine};
@@ -32,18 +32,23 @@ pub(super) enum Destination<'data> {
 pub(super) struct Program<'a, 'data> {
     pub image: &'a Image<'data>,
     pub architecture: &'static Architecture,
+    is_stack_probe: Vec<bool>,
     returns: Vec<OnceLock<bool>>,
     constants: Vec<OnceLock<Vec<u64>>>,
 }
 
 impl<'a, 'data> Program<'a, 'data> {
     pub fn new(image: &'a Image<'data>, architecture: &'static Architecture) -> Self {
-        let count = image.routines.all().len();
+        let routines = image.routines.all();
         Self {
             image,
             architecture,
-            returns: vec![OnceLock::new(); count],
-            constants: vec![OnceLock::new(); count],
+            is_stack_probe: routines
+                .iter()
+                .map(|routine| routine.symbols.iter().any(names_stack_probe))
+                .collect(),
+            returns: vec![OnceLock::new(); routines.len()],
+            constants: vec![OnceLock::new(); routines.len()],
         }
     }
 
@@ -56,17 +61,18 @@ impl<'a, 'data> Program<'a, 'data> {
     /// Whether a call comes back. `None` where its code is not here to tell.
     pub fn returns(&self, destination: Destination<'_>) -> Option<bool> {
         match destination {
-            Destination::Routine(index) => Some(*self.returns[index].get_or_init(|| self.has_way_out(index))),
+            Destination::Routine(index) => Some(self.returns[index].get().copied().unwrap_or_else(|| {
+                self.decode(index, &mut Listing::default()).is_none_or(Listing::has_way_out)
+            })),
             Destination::Import(name) if IMPORTS_THAT_NEVER_RETURN.contains(&name) => Some(false),
             Destination::Import(_) | Destination::Unknown => None,
         }
     }
 
     pub fn is_stack_probe(&self, destination: Destination<'_>) -> bool {
-        let is_probe = |symbol: &&str| STACK_PROBES.iter().any(|probe| symbol.ends_with(probe));
         match destination {
-            Destination::Routine(index) => self.routine(index).symbols.iter().any(is_probe),
-            Destination::Import(name) => is_probe(&name),
+            Destination::Routine(index) => self.is_stack_probe[index],
+            Destination::Import(name) => names_stack_probe(&name),
             Destination::Unknown => false,
         }
     }
@@ -85,19 +91,16 @@ impl<'a, 'data> Program<'a, 'data> {
         for place in (table.start..end).step_by(table.width.bytes.into()) {
             let Some(entry) = self.image.memory.read(place, table.width.bytes) else { break };
             let entry = table.width.extend(entry);
-            if table.base == table.start
-                && place != table.start
-                && self.starts_foreign_table(place, entry, owner)
-            {
+            let address = table.base.wrapping_add(entry);
+            let target = listing.index_of(address);
+            // LLVM points the entries of unreachable cases at the end of the function.
+            let fits =
+                target.is_some() || self.routine(owner).pieces.iter().any(|piece| piece.end == address);
+            let may_start_another = table.base == table.start && place != table.start;
+            if !fits || (may_start_another && self.starts_foreign_table(place, entry, owner)) {
                 break;
             }
-            let address = table.base.wrapping_add(entry);
-            match listing.index_of(address) {
-                Some(index) => targets.push(index),
-                // LLVM points the entries of unreachable cases at the end of the function.
-                None if self.routine(owner).pieces.iter().any(|piece| piece.end == address) => {}
-                None => break,
-            }
+            targets.extend(target);
         }
         targets.sort_unstable();
         targets.dedup();
@@ -108,8 +111,9 @@ impl<'a, 'data> Program<'a, 'data> {
     fn starts_foreign_table(&self, place: u64, entry: u64, owner: usize) -> bool {
         let other = self.image.routines.containing(place.wrapping_add(entry)).filter(|&other| other != owner);
         other.is_some_and(|other| {
-            let constants = self.constants[other]
-                .get_or_init(|| self.listing(other).map(|listing| listing.constants()).unwrap_or_default());
+            let constants = self.constants[other].get_or_init(|| {
+                self.decode(other, &mut Listing::default()).map(Listing::constants).unwrap_or_default()
+            });
             constants.binary_search(&place).is_ok()
         })
     }
@@ -118,22 +122,25 @@ impl<'a, 'data> Program<'a, 'data> {
         &self.image.routines.all()[index]
     }
 
-    fn listing(&self, index: usize) -> Option<Listing> {
-        Listing::decode(self.architecture, &self.image.memory, &self.routine(index).pieces)
+    pub fn decode<'l>(&self, index: usize, listing: &'l mut Listing) -> Option<&'l Listing> {
+        let listing = listing.decode(self.architecture, &self.image.memory, &self.routine(index).pieces)?;
+        // Noted now, it spares the routine's callers a second decoding.
+        self.returns[index].get_or_init(|| listing.has_way_out());
+        Some(listing)
     }
 
     fn owner(&self, address: u64) -> Option<Destination<'data>> {
-        let routine = self.image.routines.containing(address).map(Destination::Routine);
-        routine.or_else(|| self.image.imports.get(&address).copied().map(Destination::Import))
+        let import = self.image.imports.get(&address).copied().map(Destination::Import);
+        import.or_else(|| self.image.routines.containing(address).map(Destination::Routine))
     }
 
     fn stub_target(&self, address: u64) -> Option<u64> {
         let bytes = self.image.memory.starting_at(address)?;
         let mut listing = Listing::default();
-        (self.architecture.decode)(address, &bytes[..bytes.len().min(LONGEST_STUB_BYTES)], &mut listing);
+        listing.append(self.architecture, address, &bytes[..bytes.len().min(LONGEST_STUB_BYTES)]);
         let mut state = State::default();
-        for instruction in &listing.instructions {
-            for &effect in listing.effects(instruction) {
+        for (index, instruction) in listing.instructions.iter().enumerate() {
+            for &effect in listing.effects(index..=index) {
                 state.apply(effect, self.architecture, &self.image.memory, &mut Observed::default());
             }
             match instruction.flow {
@@ -147,18 +154,8 @@ impl<'a, 'data> Program<'a, 'data> {
         }
         None
     }
+}
 
-    fn has_way_out(&self, index: usize) -> bool {
-        let Some(listing) = self.listing(index) else { return true };
-        let runs_off_its_end =
-            listing.instructions.last().is_none_or(|last| matches!(last.flow, Flow::Next | Flow::Branch(_)));
-        runs_off_its_end
-            || listing.instructions.iter().any(|instruction| match instruction.flow {
-                Flow::Jump(Operand::Constant(target)) | Flow::Branch(target) => {
-                    listing.index_of(target).is_none()
-                }
-                Flow::Return | Flow::Jump(_) | Flow::Invalid => true,
-                Flow::Next | Flow::Padding | Flow::Call(_) | Flow::Trap => false,
-            })
-    }
+fn names_stack_probe(symbol: &&str) -> bool {
+    STACK_PROBES.iter().any(|probe| symbol.ends_with(probe))
 }

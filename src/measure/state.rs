@@ -34,6 +34,8 @@ pub(super) struct State {
     /// The instruction at which `depth` became a guess that may be too deep.
     pub guessed_at: Option<usize>,
     known: Vec<(Register, Value)>,
+    /// A bit set that has every register in `known`. Most effects concern none of them.
+    maybe_known: u64,
 }
 
 /// What running some effects showed, beyond the state that they left.
@@ -51,16 +53,25 @@ pub(super) struct Observed {
 }
 
 impl State {
+    /// Becomes a copy of `other` without allocating.
+    pub fn reset_to(&mut self, other: &Self) {
+        self.known.clone_from(&other.known);
+        (self.depth, self.guessed_at, self.maybe_known) = (other.depth, other.guessed_at, other.maybe_known);
+    }
+
     pub fn value(&self, operand: Operand) -> Option<Value> {
         match operand {
             Operand::Constant(value) => Some(Value::Constant(value)),
             Operand::Register(Register::STACK) => Some(Value::Stack(self.depth)),
+            Operand::Register(wanted) if self.maybe_known & wanted.bit() == 0 => None,
             Operand::Register(wanted) => {
                 self.known.iter().find(|(register, _)| *register == wanted).map(|&(_, value)| value)
             }
         }
     }
 
+    // The innermost loop of the walk.
+    #[inline(always)]
     pub fn apply(
         &mut self,
         effect: Effect,
@@ -77,7 +88,10 @@ impl State {
                     self.move_stack(value, observed);
                 } else {
                     self.forget(register.bit());
-                    self.known.extend(value.map(|value| (register, value)));
+                    if let Some(value) = value {
+                        self.known.push((register, value));
+                        self.maybe_known |= register.bit();
+                    }
                 }
             }
             Effect::Clobber(registers) => {
@@ -116,7 +130,10 @@ impl State {
     }
 
     pub fn forget(&mut self, registers: u64) {
-        self.known.retain(|(register, _)| registers & register.bit() == 0);
+        if self.maybe_known & registers != 0 {
+            self.known.retain(|(register, _)| registers & register.bit() == 0);
+            self.maybe_known &= !registers;
+        }
     }
 
     /// Keeps the frame pointer and its like, which hold wherever the function goes on.

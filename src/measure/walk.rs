@@ -29,18 +29,26 @@ pub(super) struct Walked<'data> {
     pub calls: Vec<CallSite<'data>>,
 }
 
-pub(super) fn walk<'data>(program: &Program<'_, 'data>, index: usize) -> Walked<'data> {
+/// `listing` is only there to be reused, which saves allocating one for each routine.
+pub(super) fn walk<'data>(
+    program: &Program<'_, 'data>,
+    index: usize,
+    listing: &mut Listing,
+) -> Walked<'data> {
     let routine = program.routine(index);
+    if routine.extent == Extent::Unnamed {
+        return Walked::default();
+    }
     let mut pieces = routine.pieces.clone();
+    let mut decoded = program.decode(index, listing);
     for _ in 0..MOST_RESTARTS {
-        let listing = (routine.extent != Extent::Unnamed)
-            .then(|| Listing::decode(program.architecture, &program.image.memory, &pieces));
-        let Some(listing) = listing.flatten() else { break };
-        match Walk::new(program, index, &listing).finish() {
+        let Some(current) = decoded else { break };
+        match Walk::new(program, index, current).finish() {
             Ok(walked) => return walked,
             Err(Stopped::InsideInstruction(address)) => split(&mut pieces, address),
             Err(Stopped::OutOfSteps) => break,
         }
+        decoded = listing.decode(program.architecture, &program.image.memory, &pieces);
     }
     Walked::default()
 }
@@ -62,7 +70,9 @@ struct Walk<'a, 'data> {
     program: &'a Program<'a, 'data>,
     routine: usize,
     listing: &'a Listing,
-    blocks: Blocks<'data>,
+    blocks: Blocks,
+    /// Those of every run, also of one that was repeated since.
+    calls: Vec<CallSite<'data>>,
     steps_left: usize,
     tables: FxHashMap<Table, Vec<usize>>,
     /// The paths after calls that may not return. They wait until the sure paths are known.
@@ -79,6 +89,7 @@ impl<'a, 'data> Walk<'a, 'data> {
             routine,
             listing,
             blocks: Blocks::new(listing),
+            calls: Vec::new(),
             steps_left: STEPS_PER_INSTRUCTION * listing.instructions.len(),
             tables: FxHashMap::default(),
             after_calls: VecDeque::new(),
@@ -88,16 +99,18 @@ impl<'a, 'data> Walk<'a, 'data> {
     }
 
     fn finish(mut self) -> Result<Walked<'data>, Stopped> {
-        self.jump_to(self.program.routine(self.routine).entry, &State::default(), &mut Run::default())?;
+        self.jump_to(self.program.routine(self.routine).entry, &State::default())?;
         self.run_pending()?;
         self.run_unreached_code()?;
         Ok(self.result())
     }
 
     fn run_pending(&mut self) -> Result<(), Stopped> {
+        let mut running = State::default();
         loop {
             while let Some(block) = self.blocks.next_pending() {
-                self.blocks.all[block].run = self.run_block(block)?;
+                running.reset_to(self.blocks.all[block].entry.as_ref().unwrap_or(&State::default()));
+                self.blocks.all[block].run = self.run_block(block, &mut running)?;
             }
             let Some((index, state)) = self.after_calls.pop_front() else { return Ok(()) };
             // Code that runs without a frame cannot also follow a call that was made with one.
@@ -128,24 +141,26 @@ impl<'a, 'data> Walk<'a, 'data> {
         Ok(())
     }
 
-    fn run_block(&mut self, block: usize) -> Result<Run<'data>, Stopped> {
+    fn run_block(&mut self, block: usize, state: &mut State) -> Result<Run, Stopped> {
         let mut run = Run::default();
         let mut index = self.blocks.all[block].start;
-        let mut state = self.blocks.all[block].entry.clone().unwrap_or_default();
+        let first_call = self.calls.len();
         let began_without_frame = state.depth == 0;
         run.observed.deepest = state.depth;
         loop {
-            self.spend(1)?;
-            self.blocks.mark_passed(index, block);
+            let first = index;
+            index = self.end_of_straight_code(first);
+            self.spend(index - first + 1)?;
+            self.blocks.mark_passed(first..=index, block);
             let instruction = &self.listing.instructions[index];
-            for &effect in self.listing.effects(instruction) {
+            for &effect in self.listing.effects(first..=index) {
                 state.apply(effect, self.program.architecture, &self.program.image.memory, &mut run.observed);
             }
             let goes_on = match instruction.flow {
                 Flow::Next | Flow::Padding => true,
-                Flow::Branch(target) => self.branch(target, &mut state, &mut run).map(|()| true)?,
-                Flow::Jump(target) => self.jump(target, &state, &mut run).map(|()| false)?,
-                Flow::Call(target) => self.call(index, target, &mut state, &mut run, began_without_frame)?,
+                Flow::Branch(target) => self.branch(target, state, &mut run).map(|()| true)?,
+                Flow::Jump(target) => self.jump(target, state).map(|()| false)?,
+                Flow::Call(target) => self.call(index, target, state, &mut run, began_without_frame)?,
                 Flow::Return | Flow::Trap => false,
                 Flow::Invalid => {
                     // A guess can lead into data, which proves nothing about the function.
@@ -155,16 +170,27 @@ impl<'a, 'data> Walk<'a, 'data> {
             };
             match self.listing.after(index) {
                 _ if !goes_on => {}
-                Some(next) if self.blocks.starts_at(next) => self.blocks.enter(next, &state),
+                Some(next) if self.blocks.starts_at(next) => self.blocks.enter(next, state),
                 Some(next) => {
                     index = next;
                     continue;
                 }
                 None if matches!(instruction.flow, Flow::Call(_) | Flow::Padding) => {}
-                None => self.run_off_end(instruction.end(), &state, &mut run),
+                None => self.run_off_end(instruction.end(), state),
             }
-            return Ok(run);
+            return Ok(Run { calls: first_call..self.calls.len(), ..run });
         }
+    }
+
+    /// The first instruction from `index` on after which a run may do anything but go on.
+    fn end_of_straight_code(&self, mut index: usize) -> usize {
+        while matches!(self.listing.instructions[index].flow, Flow::Next)
+            && let Some(next) = self.listing.after(index)
+            && !self.blocks.starts_at(next)
+        {
+            index = next;
+        }
+        index
     }
 
     fn spend(&mut self, steps: usize) -> Result<(), Stopped> {
@@ -173,11 +199,11 @@ impl<'a, 'data> Walk<'a, 'data> {
     }
 
     /// Assembly can fall into the next function.
-    fn run_off_end(&self, address: u64, state: &State, run: &mut Run<'data>) {
+    fn run_off_end(&mut self, address: u64, state: &State) {
         if let Some(next) =
             self.program.image.routines.containing(address).filter(|_| state.guessed_at.is_none())
         {
-            run.calls.push(CallSite {
+            self.calls.push(CallSite {
                 destination: Destination::Routine(next),
                 depth: state.depth,
                 is_tail: true,
@@ -185,7 +211,7 @@ impl<'a, 'data> Walk<'a, 'data> {
         }
     }
 
-    fn branch(&mut self, target: u64, state: &mut State, run: &mut Run<'data>) -> Result<(), Stopped> {
+    fn branch(&mut self, target: u64, state: &mut State, run: &mut Run) -> Result<(), Stopped> {
         run.observed.pushed = false;
         let loop_head_depth = || self.blocks.depth_at(self.listing.index_of(target)?);
         match run.observed.probe_limit.take() {
@@ -197,13 +223,13 @@ impl<'a, 'data> Walk<'a, 'data> {
                 run.observed.deepest = run.observed.deepest.max(limit);
                 Ok(())
             }
-            _ => self.jump_to(target, state, run),
+            _ => self.jump_to(target, state),
         }
     }
 
-    fn jump(&mut self, target: Operand, state: &State, run: &mut Run<'data>) -> Result<(), Stopped> {
+    fn jump(&mut self, target: Operand, state: &State) -> Result<(), Stopped> {
         match state.value(target) {
-            Some(Value::Constant(address)) => return self.jump_to(address, state, run),
+            Some(Value::Constant(address)) => return self.jump_to(address, state),
             Some(Value::Entry(table)) => {
                 let targets = self
                     .tables
@@ -222,11 +248,11 @@ impl<'a, 'data> Walk<'a, 'data> {
         if self.at_deepest_unresolved_jump.as_ref().is_none_or(|deepest| state.depth > deepest.depth) {
             self.at_deepest_unresolved_jump = Some(state.clone());
         }
-        run.calls.push(CallSite { destination: Destination::Unknown, depth: state.depth, is_tail: true });
+        self.calls.push(CallSite { destination: Destination::Unknown, depth: state.depth, is_tail: true });
         Ok(())
     }
 
-    fn jump_to(&mut self, address: u64, state: &State, run: &mut Run<'data>) -> Result<(), Stopped> {
+    fn jump_to(&mut self, address: u64, state: &State) -> Result<(), Stopped> {
         let pieces = &self.program.routine(self.routine).pieces;
         if let Some(index) = self.listing.index_of(address) {
             self.blocks.enter(index, state);
@@ -234,7 +260,7 @@ impl<'a, 'data> Walk<'a, 'data> {
             // A jump to the function's own end, with the frame still there, is LLVM's `unreachable`.
             if state.depth == 0 || !pieces.iter().any(|piece| piece.end == address) {
                 let destination = self.program.destination(Some(Value::Constant(address)));
-                run.calls.push(CallSite { destination, depth: state.depth, is_tail: true });
+                self.calls.push(CallSite { destination, depth: state.depth, is_tail: true });
             }
         } else if state.guessed_at.is_none() {
             return Err(Stopped::InsideInstruction(address));
@@ -248,7 +274,7 @@ impl<'a, 'data> Walk<'a, 'data> {
         index: usize,
         target: Operand,
         state: &mut State,
-        run: &mut Run<'data>,
+        run: &mut Run,
         began_without_frame: bool,
     ) -> Result<bool, Stopped> {
         let value = state.value(target);
@@ -261,12 +287,12 @@ impl<'a, 'data> Walk<'a, 'data> {
             // A call to its own inside: a split-off piece, or a way to read the program counter.
             let mut inside = state.clone();
             inside.depth += i64::from(self.program.architecture.return_address_bytes);
-            self.jump_to(address, &inside, run)?;
+            self.jump_to(address, &inside)?;
             state.forget(self.program.architecture.caller_saved);
             return Ok(address != self.listing.instructions[index].end());
         }
 
-        run.calls.push(CallSite { destination, depth: state.depth, is_tail: false });
+        self.calls.push(CallSite { destination, depth: state.depth, is_tail: false });
         if self.program.is_stack_probe(destination) {
             return Ok(true);
         }
@@ -317,10 +343,9 @@ impl<'a, 'data> Walk<'a, 'data> {
     /// Whether the straight-line code from `start` pops a call's arguments, as it does after a return.
     fn releases_stack_soon(&self, start: usize, state: &State) -> bool {
         let mut later = state.clone();
-        let straight = self.listing.instructions[start..]
-            .iter()
-            .take_while(|instruction| instruction.flow == Flow::Next);
-        for &effect in straight.flat_map(|instruction| self.listing.effects(instruction)) {
+        let straight = (start..self.listing.instructions.len())
+            .take_while(|&index| self.listing.instructions[index].flow == Flow::Next);
+        for &effect in straight.flat_map(|index| self.listing.effects(index..=index)) {
             later.apply(
                 effect,
                 self.program.architecture,
@@ -346,6 +371,8 @@ impl<'a, 'data> Walk<'a, 'data> {
             Frame::Exact(deepest)
         };
         let red_zone = bytes(runs().map(|run| run.observed.deepest_touch).max()) - deepest;
-        Walked { frame, red_zone, calls: runs().flat_map(|run| run.calls.iter().copied()).collect() }
+        let mut calls = Vec::with_capacity(self.calls.len());
+        runs().for_each(|run| calls.extend_from_slice(&self.calls[run.calls.clone()]));
+        Walked { frame, red_zone, calls }
     }
 }

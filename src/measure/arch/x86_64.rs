@@ -33,7 +33,7 @@ fn decode(address: u64, bytes: &[u8], listing: &mut Listing) {
         }
         decoder.decode_out(&mut instruction);
         let flow = flow(&instruction, listing);
-        if matches!(flow, Flow::Next | Flow::Branch(_)) {
+        if matches!(flow, Flow::Next | Flow::Branch(_)) && !instruction.is_jcc_short_or_near() {
             listing.extend(red_zone_use(&instruction));
             if tracked_effects(&instruction, listing).is_none() {
                 listing.extend(clobbers(&instruction, &mut info));
@@ -126,7 +126,13 @@ fn tracked_effects(instruction: &Instruction, listing: &mut Listing) -> Option<(
         },
         // The decoder's tables do not know that the kernel returns its result in rax.
         Mnemonic::Syscall | Mnemonic::Int => Effect::Clobber(SYSTEM_V.caller_saved),
-        Mnemonic::Test | Mnemonic::Movups | Mnemonic::Movaps | Mnemonic::Movdqu | Mnemonic::Movdqa => {
+        Mnemonic::Test
+        | Mnemonic::Movups
+        | Mnemonic::Movaps
+        | Mnemonic::Movdqu
+        | Mnemonic::Movdqa
+        | Mnemonic::Xorps
+        | Mnemonic::Pxor => {
             return Some(());
         }
         _ => return None,
