@@ -10,6 +10,7 @@ use crate::gate::GateError;
 use crate::gate::settings::SettingsError;
 use crate::image::ImageError;
 use crate::measure::UnsupportedArchitecture;
+use crate::report::json::ResultError;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Failure {
@@ -49,6 +50,8 @@ pub(crate) enum InputError {
     Architecture(#[from] UnsupportedArchitecture),
     #[error(transparent)]
     Saved(#[from] SavedError),
+    #[error(transparent)]
+    Result(#[from] ResultError),
     #[error("it is not a binary, an object file, an archive or a batch")]
     Unrecognised,
 }

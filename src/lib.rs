@@ -1,19 +1,48 @@
 //! Measures the stack frame of every function in a binary, and judges how it changed.
+//!
+//! In a test, [`assert_frames_snapshot!`] keeps frames in an insta snapshot, and
+//! [`assert_frame_size!`] holds a function to a budget. Without macros, the steps are measure,
+//! compare and judge:
+//!
+//! ```no_run
+//! use frame_diff::{Build, Frames, Gate};
+//!
+//! let base = Frames::read("snapshots/x86_64-unknown-linux-gnu-release.frames.json")?;
+//! let new = Build::new().bin("app").measure()?;
+//! let report = base.compare(&new)?.judge(&Gate::default())?;
+//! assert!(report.passed(), "{report}");
+//! # Ok::<(), frame_diff::Error>(())
+//! ```
+
 // Parts of each stage serve only the command. The build with it finds what is really unused.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+mod api;
 mod batch;
 mod build;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod diff;
+mod digest;
 mod error;
 mod files;
 mod gate;
+mod harness;
 mod image;
 mod measure;
 mod progress;
 mod project;
 mod report;
 mod units;
+
+pub use api::{Build, Comparison, Error, Frames, FunctionFrame, Gate, Report};
+pub use harness::Functions;
+
+/// What the macros expand to. It can change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use insta;
+
+    pub use crate::harness::{assert_frame_size, frames_snapshot, report_snapshot};
+}

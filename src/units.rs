@@ -74,6 +74,17 @@ impl Sub for Bytes {
     }
 }
 
+impl Slots {
+    /// `None` for growth from nothing.
+    pub fn growth_from(self, base: Self) -> Option<Percent> {
+        if self == base {
+            Some(Percent(0.0))
+        } else {
+            Percent::of(self.0 as f64 - base.0 as f64, base.0 as f64)
+        }
+    }
+}
+
 impl Add for Slots {
     type Output = Self;
 

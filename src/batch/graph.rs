@@ -30,7 +30,9 @@ impl CallGraph {
             let (mut round, mut way_out, mut is_cycle) = (Bytes::ZERO, Bytes::ZERO, false);
             for function in component.iter().map(|member| &functions[member.index()]) {
                 let mut step = Bytes::ZERO;
-                let mut deepest = function.frame.bytes().unwrap_or_default() + function.red_zone;
+                let mut deepest = function
+                    .recorded_depth
+                    .unwrap_or(function.frame.bytes().unwrap_or_default() + function.red_zone);
                 for call in &function.calls {
                     match call.callee {
                         Callee::Function(callee) if component_of[callee] == id => {

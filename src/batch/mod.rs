@@ -50,6 +50,8 @@ pub(crate) struct Function {
     pub code_size: Option<Bytes>,
     pub calls: Vec<Call>,
     pub location: Option<Location>,
+    /// The depth of a function whose calls are not known, as in a snapshot.
+    pub recorded_depth: Option<Bytes>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -208,6 +210,11 @@ impl Frame {
             Self::Dynamic(_) => Certainty::Dynamic,
             Self::Unknown => Certainty::Unknown,
         }
+    }
+
+    /// Whether a small edit could have made one of the other.
+    pub fn is_near(self, other: Self) -> bool {
+        self.bytes().zip(other.bytes()).is_some_and(|(a, b)| a.0.abs_diff(b.0) <= b.0 / 16)
     }
 
     pub fn is_exact(self) -> bool {

@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::{BuildError, Repository, output_of, shell_word};
+use super::{BuildError, Repository, output_of};
 use crate::files::OnFile;
 
 pub(crate) struct Checkout {
@@ -137,11 +137,12 @@ fn extract_submodules(
         };
         let submodule = Repository { root };
         if submodule.commit(commit).is_none() {
-            let command =
-                format!("git -C {} fetch origin {commit}", shell_word(&submodule.root.to_string_lossy()));
+            let arguments = ["-C", &submodule.root.to_string_lossy(), "fetch", "origin", commit]
+                .map(str::to_owned)
+                .into();
             return Err(BuildError::NotFetched {
                 what: format!("the submodule `{path}` lacks the baseline's commit"),
-                command,
+                arguments,
             });
         }
         extract(&submodule, commit, &destination.join(path))?;

@@ -3,6 +3,7 @@
 mod cargo;
 mod checkout;
 mod git;
+mod github;
 mod lockfile;
 mod revision;
 mod selection;
@@ -14,6 +15,7 @@ use std::process::{Command, Stdio};
 pub(crate) use self::cargo::{Built, BuiltArtifact, Overrides};
 pub(crate) use self::checkout::Checkout;
 pub(crate) use self::git::Repository;
+pub(crate) use self::github::Event;
 pub(crate) use self::lockfile::LockfileGuard;
 pub(crate) use self::revision::Revision;
 pub(crate) use self::selection::Selection;
@@ -43,8 +45,10 @@ pub(crate) enum BuildError {
     NoHistory(&'static str),
     #[error("`{0}` is no commit of this repository; check its spelling, or fetch it")]
     UnknownRevision(String),
-    #[error("{what}; fetch it with `{command}`")]
-    NotFetched { what: String, command: String },
+    #[error("{what}; fetch it with `{}`", git_command(arguments))]
+    NotFetched { what: String, arguments: Vec<String> },
+    #[error("the file that GITHUB_EVENT_PATH names cannot be read: {0}")]
+    Event(serde_json::Error),
     #[error("{0}; name the baseline with `--baseline-rev REV`")]
     NoMergeBase(String),
     #[error(
@@ -70,6 +74,10 @@ fn output_of(command: &mut Command) -> Result<String, BuildError> {
 
 fn start_error(command: &Command, source: std::io::Error) -> BuildError {
     BuildError::Start { program: command.get_program().to_string_lossy().into_owned(), source }
+}
+
+fn git_command(arguments: &[String]) -> String {
+    format!("git {}", arguments.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" "))
 }
 
 fn command_line(command: &Command) -> String {

@@ -1,6 +1,6 @@
 //! Chooses the commit to compare with.
 
-use super::{BuildError, Repository, shell_word};
+use super::{BuildError, Repository};
 
 const USUAL_DEFAULT_BRANCHES: &[&str] = &["main", "master", "trunk"];
 
@@ -11,13 +11,13 @@ pub(crate) struct Revision {
 }
 
 impl Revision {
-    fn new(commit: String, name: &str) -> Self {
+    pub(super) fn new(commit: String, name: &str) -> Self {
         Self { description: format!("{name} ({})", commit.get(..7).unwrap_or(&commit)), commit }
     }
 }
 
 impl Repository {
-    pub fn revision(&self, name: &str) -> Result<Revision, BuildError> {
+    pub(super) fn revision(&self, name: &str) -> Result<Revision, BuildError> {
         if let Some(commit) = self.commit(name) {
             return Ok(Revision::new(commit, name));
         }
@@ -42,7 +42,7 @@ impl Repository {
     }
 
     /// The merge base with the default branch or, where that is HEAD, the state before the last change.
-    pub fn default_revision(&self) -> Result<Revision, BuildError> {
+    pub(super) fn default_revision(&self) -> Result<Revision, BuildError> {
         let head = self.commit("HEAD").ok_or(BuildError::NoHistory("the repository has no commit"))?;
         if let Some(merge_base) = self.merge_base()?.filter(|merge_base| merge_base.commit != head) {
             return Ok(merge_base);
@@ -68,7 +68,7 @@ impl Repository {
     }
 
     /// Read from the commit itself, since a shallow clone hides the parents from `rev-parse`.
-    fn parents_of_head(&self) -> Result<Vec<String>, BuildError> {
+    pub(super) fn parents_of_head(&self) -> Result<Vec<String>, BuildError> {
         let commit = self.ask(&["cat-file", "commit", "HEAD"])?;
         Ok(commit
             .lines()
@@ -151,7 +151,9 @@ impl Repository {
     }
 }
 
-fn not_fetched(what: String, arguments: &[&str]) -> BuildError {
-    let quoted = arguments.iter().map(|word| shell_word(word));
-    BuildError::NotFetched { what, command: format!("git fetch {}", quoted.collect::<Vec<_>>().join(" ")) }
+pub(super) fn not_fetched(what: String, arguments: &[&str]) -> BuildError {
+    BuildError::NotFetched {
+        what,
+        arguments: ["fetch"].iter().chain(arguments).map(|&word| word.to_owned()).collect(),
+    }
 }

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
+use super::action::Step;
 use super::output::{Destination, Format};
 use crate::build::Selection;
 use crate::gate::limit::{Count, Limit, Size};
 use crate::gate::settings::Settings;
-use crate::units::Percent;
+use crate::report::markdown::LEAST_LIMIT;
+use crate::units::{Bytes, Percent};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +39,11 @@ pub(super) enum Command {
     Show(Show),
     /// Write a batch, to use as a baseline
     Save(Show),
+    /// Merge earlier JSON results into one report and one verdict
+    Report(Report),
+    /// Run a step of the GitHub Action
+    #[command(hide = true)]
+    Action { step: Step },
 }
 
 #[derive(Args)]
@@ -63,6 +70,18 @@ pub(super) struct Compare {
     pub new: PathBuf,
     #[command(flatten)]
     pub judging: Judging,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub(super) struct Report {
+    /// Files that `--format json` wrote
+    #[arg(required = true, value_name = "RESULT.json")]
+    pub results: Vec<PathBuf>,
+    /// Exit with status 1 if the stack got worse in any of them
+    #[arg(long)]
+    pub fail_on_regression: bool,
     #[command(flatten)]
     pub output: Output,
 }
@@ -120,9 +139,21 @@ pub(super) struct Output {
     /// List this many functions
     #[arg(long, value_name = "N")]
     pub top: Option<usize>,
+    /// Cut a Markdown report to this size [default: 60000]
+    #[arg(long, value_name = "SIZE", value_parser = markdown_limit)]
+    pub markdown_limit: Option<Bytes>,
     /// Show no progress
     #[arg(short, long)]
     pub quiet: bool,
+}
+
+fn markdown_limit(text: &str) -> Result<Bytes, String> {
+    let limit = text.parse::<Bytes>().map_err(|error| error.to_string())?;
+    if limit < LEAST_LIMIT {
+        Err(format!("the verdict alone can take {LEAST_LIMIT} bytes"))
+    } else {
+        Ok(limit)
+    }
 }
 
 impl Judging {

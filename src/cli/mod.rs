@@ -1,5 +1,6 @@
 //! The `cargo frame-diff` command.
 
+mod action;
 mod arguments;
 mod commands;
 mod output;
@@ -26,6 +27,11 @@ pub fn main() -> ExitCode {
         Some(Command::Compare(compare)) => {
             (&compare.output, commands::compare(compare).map(fails(compare.judging.fail_on_regression)))
         }
+        Some(Command::Report(report)) => (
+            &report.output,
+            commands::report(report).map(|verdict| report.fail_on_regression && verdict == Verdict::Fail),
+        ),
+        Some(Command::Action { step }) => (&gate.output, action::run(*step).map(|()| false)),
         Some(Command::Show(show)) => (&show.output, commands::show(show).map(|()| false)),
         Some(Command::Save(save)) => (&save.output, commands::save(save).map(|()| false)),
     };

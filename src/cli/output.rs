@@ -14,13 +14,19 @@ use crate::error::Failure;
 use crate::files::{self, OnFile};
 use crate::gate::outcome::Outcome;
 use crate::progress::Progress;
-use crate::report::{json, terminal, text};
+use crate::report::{github, gitlab, json, junit, markdown, sarif, terminal, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(super) enum Format {
     #[value(alias = "text", alias = "human")]
     Terminal,
     Json,
+    #[value(alias = "md")]
+    Markdown,
+    Github,
+    Sarif,
+    Junit,
+    Gitlab,
 }
 
 #[derive(Clone)]
@@ -66,11 +72,34 @@ impl Output {
         Ok(destinations)
     }
 
-    pub fn write_outcome(&self, outcome: &Outcome, destinations: &[Destination]) -> Result<(), Failure> {
+    /// For a command that has no verdict to report.
+    pub fn check_formats(&self, supported: &[Format]) -> Result<(), Failure> {
+        let Some(other) = self.formats.iter().find(|destination| !supported.contains(&destination.format))
+        else {
+            return Ok(());
+        };
+        let supported: Vec<_> = supported.iter().map(|format| format.name()).collect();
+        Err(Failure::Usage(format!(
+            "this command cannot write {}; use `--format` with {}",
+            other.format.name(),
+            supported.join(" or ")
+        )))
+    }
+
+    pub fn write_outcomes(&self, outcomes: &[Outcome], destinations: &[Destination]) -> Result<(), Failure> {
         destinations.iter().try_for_each(|destination| {
             let report = match destination.format {
-                Format::Terminal => terminal::outcome(outcome, self.top),
-                Format::Json => json::outcome(outcome)?,
+                Format::Terminal => terminal::outcomes(outcomes, self.top),
+                Format::Json => json::outcomes(outcomes)?,
+                Format::Markdown => markdown::report(
+                    outcomes,
+                    self.top,
+                    self.markdown_limit.unwrap_or(markdown::DEFAULT_LIMIT),
+                ),
+                Format::Github => github::annotations(outcomes, github::Level::Error),
+                Format::Sarif => sarif::report(outcomes),
+                Format::Junit => junit::report(outcomes),
+                Format::Gitlab => gitlab::report(outcomes),
             };
             self.write(destination, &report)
         })
@@ -78,9 +107,10 @@ impl Output {
 
     pub fn write_frames(&self, batch: &Batch, destinations: &[Destination]) -> Result<(), Failure> {
         destinations.iter().try_for_each(|destination| {
-            let report = match destination.format {
-                Format::Terminal => terminal::frames(batch, self.top),
-                Format::Json => json::frames(batch)?,
+            let report = if destination.format == Format::Json {
+                json::frames(batch)?
+            } else {
+                terminal::frames(batch, self.top)
             };
             self.write(destination, &report)
         })

@@ -91,6 +91,9 @@ impl Analysis<'_> {
     /// Whether the callees changed in a way that can bring bytes up: one went, or one got shallower.
     /// A callee that was only gained brings none, however deep another one hides the growth.
     fn took_from_callee(&self, base: usize, new: usize) -> bool {
+        if self.base.functions[base].recorded_depth.is_some() {
+            return true;
+        }
         let before = callee_names(&self.base.functions[base], |callee| &self.base.functions[callee].name);
         let after = callee_names(&self.new.functions[new], |callee| match self.pairing.partner(callee) {
             Some(partner) => &self.base.functions[partner].name,

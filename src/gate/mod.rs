@@ -11,9 +11,9 @@ mod totals;
 
 use std::cmp::Reverse;
 
-pub(crate) use self::budgets::BUDGET;
+pub(crate) use self::budgets::{BUDGET, overrun as budget_overrun};
 use self::classify::Judged;
-use self::outcome::{Outcome, Status, Verdict};
+use self::outcome::{Outcome, Status, Verdict, Violation};
 use self::settings::Settings;
 use self::totals::Totals;
 pub(crate) use self::totals::{MAX_AVG_GROWTH, MAX_WORSENED};
@@ -47,7 +47,12 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
         violations.extend(found);
     }
     let budgets = budgets::check(diff, settings, &mut violations)?;
-    violations.extend(totals.violations(&thresholds));
+    let manifest = diff.new.artifacts.first().and_then(|artifact| artifact.manifest.as_ref());
+    violations.extend(
+        totals
+            .violations(&thresholds)
+            .map(|violation| Violation { manifest: manifest.cloned(), ..violation }),
+    );
 
     let mut warnings = diff.warnings.clone();
     warnings.extend(
@@ -63,6 +68,7 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
         target: diff.new.target.clone(),
         profile: diff.new.profile.clone(),
         artifacts: diff.new.artifacts.iter().map(|artifact| artifact.name.clone()).collect(),
+        folder: None,
         warnings,
         thresholds: totals
             .thresholds(&thresholds)

@@ -18,6 +18,8 @@ pub(crate) struct Outcome {
     pub target: String,
     pub profile: Option<String>,
     pub artifacts: Vec<String>,
+    /// The workspace's folder within its repository, which relative paths start from.
+    pub folder: Option<String>,
     pub warnings: Vec<String>,
     pub summary: Summary,
     pub thresholds: Vec<Threshold>,
@@ -130,7 +132,36 @@ pub(crate) enum Status {
     Unchanged,
 }
 
+impl Verdict {
+    /// The one verdict on several builds.
+    pub fn of(outcomes: &[Outcome]) -> Self {
+        let passes = |outcome: &Outcome| outcome.verdict == Self::Pass && outcome.violations.is_empty();
+        if outcomes.iter().all(passes) { Self::Pass } else { Self::Fail }
+    }
+}
+
 impl Summary {
+    pub fn plus(self, other: &Self) -> Self {
+        let sum = |count: fn(&Self) -> usize| count(&self).saturating_add(count(other));
+        let (base_slots, new_slots) = (self.base_slots + other.base_slots, self.new_slots + other.new_slots);
+        Self {
+            matched: sum(|summary| summary.matched),
+            averaged: sum(|summary| summary.averaged),
+            base_slots,
+            new_slots,
+            avg_growth: new_slots.growth_from(base_slots),
+            worsened: sum(|summary| summary.worsened),
+            improved: sum(|summary| summary.improved),
+            added: sum(|summary| summary.added),
+            removed: sum(|summary| summary.removed),
+            moved: sum(|summary| summary.moved),
+            allowed: sum(|summary| summary.allowed),
+            ignored: sum(|summary| summary.ignored),
+            dynamic: sum(|summary| summary.dynamic),
+            unknown: sum(|summary| summary.unknown),
+        }
+    }
+
     /// The average slots of the baseline and of the new build.
     pub fn averages(&self) -> [f64; 2] {
         [self.base_slots, self.new_slots].map(|slots| slots.0 as f64 / self.averaged.max(1) as f64)

@@ -65,8 +65,7 @@ impl Totals {
     }
 
     fn growth(&self) -> Option<Percent> {
-        let (before, after) = (self.summary.base_slots.0 as f64, self.summary.new_slots.0 as f64);
-        if before == after { Some(Percent(0.0)) } else { Percent::of(after - before, before) }
+        self.summary.new_slots.growth_from(self.summary.base_slots)
     }
 
     fn is_over_average(&self, thresholds: &Thresholds) -> bool {

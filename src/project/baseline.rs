@@ -11,6 +11,7 @@ use crate::batch::Batch;
 use crate::build::{
     BuildError, Checkout, Repository, Revision, Selection, SharedConfig, Toolchain, Workspace,
 };
+use crate::digest::digest;
 use crate::error::Failure;
 use crate::files::OnFile;
 use crate::gate::settings::Settings;
@@ -40,12 +41,30 @@ impl Project<'_> {
             return file(path);
         }
         let repository = Repository::containing(self.workspace.root())?;
-        let revision = match &settings.baseline_rev {
-            Some(name) => repository.revision(name)?,
-            None if repository.tracks(&self.snapshot_path()) => return file(&self.snapshot_path()),
-            None => repository.default_revision()?,
-        };
+        if settings.baseline_rev.is_none() && repository.tracks(&self.snapshot_path()) {
+            return file(&self.snapshot_path());
+        }
+        let revision = repository.baseline_revision(settings.baseline_rev.as_deref())?;
         Ok(Baseline::Commit(repository, revision))
+    }
+
+    /// The folder that will hold the baseline's batch, and a key under which CI can keep it.
+    pub fn baseline_cache(&self, baseline: &Baseline) -> Option<(PathBuf, String)> {
+        let Baseline::Commit(_, revision) = baseline else { return None };
+        let Workspace { setup, selection, .. } = &self.workspace;
+        let build = digest((
+            env!("CARGO_PKG_VERSION"),
+            &setup.rustc,
+            &setup.target,
+            &setup.rustflags,
+            selection.arguments(),
+            self.manifest(),
+        ));
+        Some((self.batch_folder(), format!("{}-{build}", revision.commit)))
+    }
+
+    fn batch_folder(&self) -> PathBuf {
+        self.own_folder().join("batches")
     }
 
     /// Call this after `measure`, whose Cargo.lock serves a commit that has none.
@@ -70,7 +89,7 @@ impl Project<'_> {
             let places = [&toolchain.folder, self.workspace.root(), &self.manifest()]
                 .map(|path| path.strip_prefix(&repository.root).unwrap_or(path).to_owned());
             Entry::new(
-                &self.own_folder().join("batches"),
+                &self.batch_folder(),
                 (commit, rustc, selection.arguments(), places, lockfile, config.contents()),
             )
         };

@@ -6,11 +6,11 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use siphasher::sip128::{Hasher128, SipHasher};
 use walkdir::WalkDir;
 
 use super::records::Records;
 use crate::batch::{Batch, saved};
+use crate::digest::digest;
 use crate::error::Failure;
 use crate::files;
 
@@ -124,10 +124,4 @@ fn source_digest(path: &Path) -> String {
             .map(|metadata| (entry.into_path(), metadata.len(), metadata.modified().ok()))
     });
     digest(files.collect::<Vec<_>>())
-}
-
-fn digest(value: impl Hash) -> String {
-    let mut hasher = SipHasher::new();
-    value.hash(&mut hasher);
-    format!("{:032x}", hasher.finish128().as_u128())
 }

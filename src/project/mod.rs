@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::config::read_config_file;
 use self::side::Side;
 use crate::batch::Batch;
-use crate::build::{LockfileGuard, Selection, Toolchain, Workspace};
+use crate::build::{LockfileGuard, Repository, Selection, Toolchain, Workspace};
 use crate::error::Failure;
 use crate::files::{self, OnFile};
 use crate::progress::Progress;
@@ -68,6 +68,13 @@ impl<'a> Project<'a> {
         self.workspace
             .root()
             .join(snapshot_file(&self.workspace.setup.target, self.workspace.selection.profile()))
+    }
+
+    /// `None` for a workspace that is at the top of its repository, or in none.
+    pub fn folder_in_repository(&self) -> Option<String> {
+        let repository = Repository::containing(self.workspace.root()).ok()?;
+        let folder = self.workspace.root().strip_prefix(repository.root).ok()?;
+        Some(folder.to_string_lossy().replace('\\', "/")).filter(|folder| !folder.is_empty())
     }
 
     fn take_turn(&self) -> Result<File, Failure> {

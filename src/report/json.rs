@@ -1,9 +1,10 @@
 //! Reports for programs.
 
-use serde::Serialize;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 
 use crate::batch::{Batch, Certainty, Location, Origin};
-use crate::gate::outcome::{FORMAT, Outcome};
+use crate::gate::outcome::{Change, FORMAT, Outcome, Summary, Verdict, Violation};
 use crate::units::{Bytes, Slots};
 
 #[derive(Serialize)]
@@ -32,8 +33,59 @@ struct Row<'a> {
     location: Option<&'a Location>,
 }
 
-pub(crate) fn outcome(outcome: &Outcome) -> serde_json::Result<String> {
-    Ok(serde_json::to_string_pretty(outcome)? + "\n")
+/// The results of several builds: the fields of one, over all of them, and then each by itself.
+#[derive(Serialize)]
+struct Merged<'a> {
+    format: u64,
+    verdict: Verdict,
+    summary: Summary,
+    violations: Vec<&'a Violation>,
+    changes: Vec<&'a Change>,
+    results: &'a [Outcome],
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ResultError {
+    #[error("it is not a result of the gate ({0}); write one with `--format json=FILE`")]
+    Json(#[from] serde_json::Error),
+    #[error("it has format {0}, and this version reads format {FORMAT}; upgrade cargo-frame-diff")]
+    Newer(u64),
+    #[error("it holds no result")]
+    Empty,
+}
+
+pub(crate) fn outcomes(outcomes: &[Outcome]) -> serde_json::Result<String> {
+    let text = match outcomes {
+        [outcome] => serde_json::to_string_pretty(outcome),
+        _ => serde_json::to_string_pretty(&Merged {
+            format: FORMAT,
+            verdict: Verdict::of(outcomes),
+            summary: outcomes.iter().fold(Summary::default(), |total, outcome| total.plus(&outcome.summary)),
+            violations: outcomes.iter().flat_map(|outcome| &outcome.violations).collect(),
+            changes: outcomes.iter().flat_map(|outcome| &outcome.changes).collect(),
+            results: outcomes,
+        }),
+    };
+    Ok(text? + "\n")
+}
+
+/// Reads what `outcomes` wrote.
+pub(crate) fn read_outcomes(text: &str) -> Result<Vec<Outcome>, ResultError> {
+    #[derive(Deserialize)]
+    struct Head {
+        format: u64,
+        results: Option<IgnoredAny>,
+    }
+    #[derive(Deserialize)]
+    struct Results {
+        results: Vec<Outcome>,
+    }
+    let outcomes = match serde_json::from_str(text)? {
+        Head { format, .. } if format > FORMAT => return Err(ResultError::Newer(format)),
+        Head { results: Some(_), .. } => serde_json::from_str::<Results>(text)?.results,
+        Head { results: None, .. } => vec![serde_json::from_str(text)?],
+    };
+    if outcomes.is_empty() { Err(ResultError::Empty) } else { Ok(outcomes) }
 }
 
 /// Every function, largest frame first.

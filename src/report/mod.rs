@@ -1,6 +1,18 @@
 //! Renders results. Nothing here reads a file, and the same result always gives the same bytes.
 
+#[cfg(feature = "cli")]
+mod findings;
+#[cfg(feature = "cli")]
+pub(crate) mod github;
+#[cfg(feature = "cli")]
+pub(crate) mod gitlab;
 pub(crate) mod json;
+#[cfg(feature = "cli")]
+pub(crate) mod junit;
+#[cfg(feature = "cli")]
+pub(crate) mod markdown;
+#[cfg(feature = "cli")]
+pub(crate) mod sarif;
 pub(crate) mod terminal;
 pub(crate) mod text;
 mod wording;

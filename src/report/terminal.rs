@@ -18,7 +18,27 @@ enum Align {
     Right,
 }
 
-pub(crate) fn outcome(outcome: &Outcome, top: Option<usize>) -> String {
+pub(crate) fn outcomes(outcomes: &[Outcome], top: Option<usize>) -> String {
+    if let [only] = outcomes {
+        return outcome(only, top);
+    }
+    let builds = outcomes
+        .iter()
+        .map(|each| format!("{}\n{}\n", heading("Build", &wording::title(each)), outcome(each, top)));
+    let (label, style) = if Verdict::of(outcomes) == Verdict::Pass {
+        ("pass", Style::new().green())
+    } else {
+        ("fail", Style::new().red())
+    };
+    let verdict = labelled(
+        label,
+        style,
+        &format!("over {}, {}", counted(outcomes.len(), "build"), wording::verdict(outcomes)),
+    );
+    builds.chain([verdict, "\n".to_owned()]).collect()
+}
+
+fn outcome(outcome: &Outcome, top: Option<usize>) -> String {
     let top = top.unwrap_or(if outcome.verdict == Verdict::Pass { ROWS_OF_A_PASS } else { ROWS });
     let mut lines = vec![heading(
         "Baseline",
@@ -68,7 +88,11 @@ fn changes(outcome: &Outcome, top: usize) -> Vec<String> {
 
 fn verdict(outcome: &Outcome, top: usize) -> Vec<String> {
     if outcome.verdict == Verdict::Pass {
-        return vec![labelled("pass", Style::new().green(), &wording::verdict(outcome))];
+        return vec![labelled(
+            "pass",
+            Style::new().green(),
+            &wording::verdict(std::slice::from_ref(outcome)),
+        )];
     }
     let mut lines = Vec::new();
     for violation in outcome.violations.iter().take(top) {
@@ -88,7 +112,10 @@ fn verdict(outcome: &Outcome, top: usize) -> Vec<String> {
             indented(&allowances.toml, "")
         ));
     }
-    lines.push(format!("\n{}", labelled("fail", Style::new().red(), &wording::verdict(outcome))));
+    lines.push(format!(
+        "\n{}",
+        labelled("fail", Style::new().red(), &wording::verdict(std::slice::from_ref(outcome)))
+    ));
     lines.push(format!("  {}", labelled("help", Style::new().cyan(), &wording::next_step(outcome))));
     lines
 }

@@ -4,8 +4,10 @@ use std::borrow::Cow;
 
 /// Spells out the characters that would move the cursor, end the line or reorder it.
 pub(crate) fn one_line(text: &str) -> Cow<'_, str> {
-    let is_active =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    let is_active = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
+    };
     if !text.contains(is_active) {
         return text.into();
     }

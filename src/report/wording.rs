@@ -1,7 +1,7 @@
 //! The phrases that the reports for people share.
 
 use crate::batch::{Frame, Location, name};
-use crate::gate::outcome::{Budget, Change, Outcome, Status, Summary, Violation};
+use crate::gate::outcome::{Budget, Change, Outcome, Status, Summary, Verdict, Violation};
 use crate::gate::{BUDGET, MAX_AVG_GROWTH, MAX_WORSENED};
 use crate::units::{Bytes, Grouped, counted};
 
@@ -99,14 +99,24 @@ pub(super) fn message(violation: &Violation, outcome: &Outcome) -> String {
     }
 }
 
-pub(super) fn verdict(outcome: &Outcome) -> String {
-    if outcome.violations.is_empty() {
+/// Tells one build of a matrix from the others.
+pub(super) fn title(outcome: &Outcome) -> String {
+    format!("{} · {}", outcome.artifacts.join(", "), build(outcome.profile.as_deref(), &outcome.target))
+}
+
+pub(super) fn verdict(outcomes: &[Outcome]) -> String {
+    if Verdict::of(outcomes) == Verdict::Pass {
         return "no stack regression".to_owned();
     }
-    let mut rules: Vec<_> = outcome.violations.iter().map(|violation| violation.rule.as_str()).collect();
+    let mut rules: Vec<_> = outcomes
+        .iter()
+        .flat_map(|outcome| &outcome.violations)
+        .map(|violation| violation.rule.as_str())
+        .collect();
+    let violations = counted(rules.len(), "violation");
     rules.sort_unstable();
     rules.dedup();
-    format!("the stack got worse: {} of {}", counted(outcome.violations.len(), "violation"), rules.join(", "))
+    format!("the stack got worse: {violations} of {}", rules.join(", "))
 }
 
 pub(super) fn next_step(outcome: &Outcome) -> String {

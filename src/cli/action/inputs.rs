@@ -1,0 +1,122 @@
+//! The Action's inputs, which `action.yml` passes as `FRAME_DIFF_*` variables.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::PathBuf;
+
+use clap::Parser;
+
+use crate::cli::arguments::{Arguments, Gate};
+use crate::digest::digest;
+use crate::error::Failure;
+
+const PREFIX: &str = "FRAME_DIFF_";
+const PACKED: &str = "FRAME_DIFF_INPUTS";
+const SWITCHES: &[&str] =
+    &["workspace", "lib", "tests", "all-features", "no-default-features", "locked", "fail-on-regression"];
+const LISTS: &[&str] = &["package", "bin", "example", "features"];
+const VALUES: &[&str] = &[
+    "target",
+    "profile",
+    "manifest-path",
+    "baseline",
+    "baseline-rev",
+    "max-avg-growth",
+    "max-worsened",
+    "tolerance",
+    "max-growth",
+    "max-new-frame",
+    "max-frame",
+    "config-file",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Commenting {
+    Always,
+    /// Starts a comment only for a failure, and then keeps it up to date.
+    OnFailure,
+    Never,
+}
+
+/// `None` for an input that is empty, which is how GitHub passes one that is not given.
+pub(super) fn input(name: &str) -> Option<String> {
+    let name = format!("{PREFIX}{}", name.to_uppercase().replace('-', "_"));
+    variable(&name)
+        .or_else(|| serde_json::from_str::<BTreeMap<String, String>>(&variable(PACKED)?).ok()?.remove(&name))
+}
+
+/// All inputs as one value for the later steps, so that `action.yml` lists them once.
+pub(super) fn packed() -> String {
+    let names = env::vars_os()
+        .filter_map(|(name, _)| name.into_string().ok())
+        .filter(|name| name.starts_with(PREFIX) && !name.ends_with("TOKEN"));
+    names
+        .filter_map(|name| variable(&name).map(|value| (name, value)))
+        .collect::<serde_json::Value>()
+        .to_string()
+}
+
+pub(super) fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The command line that the inputs stand for. No shell ever sees it.
+pub(super) fn gate() -> Result<Gate, Failure> {
+    let mut words = vec!["cargo-frame-diff".to_owned()];
+    for name in SWITCHES {
+        match input(name).map(|value| value.to_lowercase()).as_deref() {
+            Some("true") => words.push(format!("--{name}")),
+            Some("false") | None => {}
+            Some(other) => {
+                return Err(Failure::Usage(format!(
+                    "the input `{name}` is `{other}`; write `true` or `false`"
+                )));
+            }
+        }
+    }
+    for name in LISTS {
+        let list = input(name).unwrap_or_default().replace(',', " ");
+        words.extend(list.split_whitespace().map(|item| format!("--{name}={item}")));
+    }
+    words.extend(VALUES.iter().filter_map(|name| Some(format!("--{name}={}", input(name)?))));
+    words.extend(
+        shell_words::split(&input("args").unwrap_or_default())
+            .map_err(|error| Failure::Usage(format!("in the input `args`: {error}")))?,
+    );
+    match Arguments::try_parse_from(words) {
+        Ok(Arguments { command: None, gate }) => Ok(gate),
+        Ok(_) => Err(Failure::Usage("the input `args` takes flags of the gate, not a command".to_owned())),
+        Err(error) => Err(Failure::Usage(format!(
+            "in the inputs: {}",
+            error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ")
+        ))),
+    }
+}
+
+pub(super) fn commenting() -> Result<Commenting, Failure> {
+    match input("comment").map(|value| value.to_lowercase()).as_deref() {
+        Some("true" | "always") | None => Ok(Commenting::Always),
+        Some("on-failure") => Ok(Commenting::OnFailure),
+        Some("false" | "never") => Ok(Commenting::Never),
+        Some(other) => Err(Failure::Usage(format!(
+            "the input `comment` is `{other}`; write `true`, `on-failure` or `false`"
+        ))),
+    }
+}
+
+/// Tells this use of the Action from the others on one pull request, such as those of a matrix.
+pub(super) fn key() -> String {
+    let job = ["GITHUB_WORKFLOW", "GITHUB_JOB", "RUNNER_OS", "RUNNER_ARCH"].map(variable);
+    let build = LISTS
+        .iter()
+        .chain(SWITCHES)
+        .chain(&["working-directory", "target", "profile", "manifest-path", "args"])
+        .filter(|name| **name != "fail-on-regression");
+    input("comment-key")
+        .map_or_else(|| digest((job, build.map(|name| input(name)).collect::<Vec<_>>())), digest)
+}
+
+/// Outside the checkout, which stays as it is.
+pub(super) fn report_folder() -> PathBuf {
+    variable("RUNNER_TEMP").map_or_else(env::temp_dir, PathBuf::from).join(format!("frame-diff-{}", key()))
+}

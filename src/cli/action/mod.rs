@@ -1,0 +1,133 @@
+//! The steps of the GitHub Action. `action.yml` only calls them in order.
+//!
+//! They are separate so that the caches can go between them, and so that the step that builds the
+//! user's code never has the token.
+
+mod api;
+mod comment;
+mod inputs;
+mod runner;
+
+use std::path::Path;
+
+use clap::ValueEnum;
+
+use super::commands;
+use super::output::{Destination, Format};
+use crate::build::Event;
+use crate::error::Failure;
+use crate::files;
+use crate::gate::outcome::{Outcome, Verdict};
+use crate::project::Project;
+use crate::report::github::{self, Level};
+use crate::report::markdown;
+
+const MARKDOWN: &str = "report.md";
+/// The other reports, each with the output that gives its path.
+const REPORTS: [(&str, Format, &str); 3] = [
+    ("json-report", Format::Json, "report.json"),
+    ("sarif-report", Format::Sarif, "report.sarif"),
+    ("junit-report", Format::Junit, "report.xml"),
+];
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Step {
+    /// Find and fetch the baseline, and name its cache
+    Prepare,
+    /// Judge, and write the reports and outputs. The exit status is one of those
+    Gate,
+    /// Post the report on the pull request
+    Comment,
+}
+
+/// Fails only if the runner cannot be told the result.
+pub(super) fn run(step: Step) -> Result<(), Failure> {
+    match step {
+        Step::Prepare => {
+            // The gate meets the same failure again, and reports it in full.
+            let mut outputs = runner::without_commands(cache_outputs).unwrap_or_default();
+            outputs.push(("inputs", inputs::packed()));
+            Ok(runner::set_outputs(&outputs)?)
+        }
+        Step::Gate => gate(),
+        Step::Comment => {
+            if let Err(error) = comment::publish() {
+                runner::log(&github::annotation(
+                    Level::Warning,
+                    &format!("The report is in the job summary only, since {error}"),
+                ));
+            }
+            Ok(())
+        }
+    }
+}
+
+fn cache_outputs() -> Result<Vec<(&'static str, String)>, Failure> {
+    let arguments = inputs::gate()?;
+    let project = Project::open(Path::new("."), arguments.selection.clone(), &arguments.output)?;
+    let baseline = project.find_baseline(&commands::settings(&arguments, &project)?)?;
+    let cache = project.baseline_cache(&baseline).map(|(folder, key)| {
+        [("cache-path", folder.display().to_string()), ("cache-key", format!("frame-diff-baseline-{key}"))]
+    });
+    Ok(cache.into_iter().flatten().collect())
+}
+
+fn gate() -> Result<(), Failure> {
+    let folder = inputs::report_folder();
+    let (markdown, mut outputs) = match runner::without_commands(|| judge(&folder)) {
+        Ok((outcome, is_blocking)) => announce(&outcome, is_blocking, &folder)?,
+        Err(failure) => {
+            runner::log(&github::annotation(Level::Error, &failure.to_string()));
+            (
+                markdown::failure(&failure.to_string()),
+                vec![("verdict", "error".to_owned()), ("status", super::COULD_NOT_BE_DONE.to_string())],
+            )
+        }
+    };
+    files::write_atomically(&folder.join(MARKDOWN), markdown.as_bytes())?;
+    outputs.push(("markdown-report", folder.join(MARKDOWN).display().to_string()));
+    runner::add_summary(&markdown)?;
+    Ok(runner::set_outputs(&outputs)?)
+}
+
+/// Also tells whether a regression is to fail the job.
+fn judge(folder: &Path) -> Result<(Outcome, bool), Failure> {
+    inputs::commenting()?;
+    let mut arguments = inputs::gate()?;
+    arguments
+        .output
+        .formats
+        .extend(REPORTS.map(|(_, format, file)| Destination { format, file: Some(folder.join(file)) }));
+    Ok((commands::gate(&arguments)?, arguments.judging.fail_on_regression))
+}
+
+/// Writes the annotations, and returns the Markdown report and the step's outputs.
+fn announce(
+    outcome: &Outcome,
+    is_blocking: bool,
+    folder: &Path,
+) -> Result<(String, Vec<(&'static str, String)>), Failure> {
+    let event = Event::current()?;
+    let has_failed = outcome.verdict == Verdict::Fail;
+    let label = inputs::input("accept-label")
+        .filter(|label| has_failed && event.is_some_and(|event| event.has_label(label)));
+    let fails_job = has_failed && is_blocking && label.is_none();
+    let outcomes = std::slice::from_ref(outcome);
+    runner::log(&github::annotations(outcomes, if fails_job { Level::Error } else { Level::Warning }));
+
+    let accepted = label
+        .as_deref()
+        .map(|label| format!("\nThis regression is accepted by the label {}.\n", markdown::code(label)));
+    let mut outputs = vec![
+        ("verdict", if has_failed { "fail" } else { "pass" }.to_owned()),
+        ("status", if fails_job { super::REGRESSION } else { 0 }.to_string()),
+        ("accepted", label.is_some().to_string()),
+        (
+            "average-growth",
+            outcome.summary.avg_growth.map(|growth| format!("{:.2}", growth.0)).unwrap_or_default(),
+        ),
+        ("worsened", outcome.summary.worsened.to_string()),
+    ];
+    outputs.extend(REPORTS.map(|(output, _, file)| (output, folder.join(file).display().to_string())));
+    Ok((markdown::report(outcomes, None, markdown::DEFAULT_LIMIT) + &accepted.unwrap_or_default(), outputs))
+}

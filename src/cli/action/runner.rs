@@ -1,0 +1,48 @@
+//! The files and log lines by which a step talks to the runner.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use super::inputs::variable;
+use crate::digest::digest;
+use crate::files::{FileError, OnFile};
+
+pub(super) fn set_outputs(outputs: &[(&str, String)]) -> Result<(), FileError> {
+    let line = |(name, value): &(&str, String)| {
+        if value.contains(['\r', '\n']) {
+            format!("{name}<<{0}\n{value}\n{0}\n", digest(value))
+        } else {
+            format!("{name}={value}\n")
+        }
+    };
+    append("GITHUB_OUTPUT", &outputs.iter().map(line).collect::<String>())
+}
+
+pub(super) fn add_summary(markdown: &str) -> Result<(), FileError> {
+    append("GITHUB_STEP_SUMMARY", markdown)
+}
+
+pub(super) fn log(text: &str) {
+    // A log that cannot be written must not change the verdict.
+    let _ = std::io::stdout().write_all(text.as_bytes());
+}
+
+/// Runs work whose output holds users' text, while the runner takes no line for a command.
+pub(super) fn without_commands<T>(work: impl FnOnce() -> T) -> T {
+    let token = digest(std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()));
+    log(&format!("::stop-commands::{token}\n"));
+    let result = work();
+    log(&format!("::{token}::\n"));
+    result
+}
+
+fn append(file_variable: &str, text: &str) -> Result<(), FileError> {
+    let Some(path) = variable(file_variable) else { return Ok(()) };
+    File::options()
+        .create(true)
+        .append(true)
+        .open(&path)
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .on_file("write", Path::new(&path))
+}

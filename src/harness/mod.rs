@@ -1,0 +1,136 @@
+//! The test plugin. Its macros capture the call site, and leave the rest to functions.
+//!
+//! These functions panic, since that is how a test fails.
+
+mod comparator;
+mod functions;
+mod rows;
+
+pub use self::functions::Functions;
+use crate::api::{Build, Error, Report};
+use crate::batch::Pattern;
+use crate::gate::budget_overrun;
+use crate::report::text::one_line;
+use crate::units::Bytes;
+
+/// Keeps an [insta](https://insta.rs) snapshot of the frames of some functions.
+///
+/// It takes a pattern or [`Functions`], after an optional name for the snapshot. The test passes
+/// while the gate would, and fails with the gate's report. Each target and profile has its own file.
+///
+/// ```no_run
+/// use frame_diff::{Build, Functions, assert_frames_snapshot};
+///
+/// assert_frames_snapshot!("app::parser::*");
+/// assert_frames_snapshot!("largest", Functions::largest(10).of(Build::new().bin("app")).exact());
+/// ```
+#[macro_export]
+macro_rules! assert_frames_snapshot {
+    ($functions:expr $(,)?) => {
+        $crate::assert_frames_snapshot!($crate::__private::insta::internals::AutoName, $functions)
+    };
+    ($name:expr, $functions:expr $(,)?) => {{
+        let (settings, text) = $crate::__private::frames_snapshot($crate::Functions::from($functions));
+        let _scope = settings.bind_to_scope();
+        $crate::__private::insta::assert_snapshot!($name, text, ::core::stringify!($functions));
+    }};
+}
+
+/// Asserts that each function that matches a pattern has an exact frame of at most so many bytes.
+///
+/// ```no_run
+/// use frame_diff::{Build, assert_frame_size};
+///
+/// assert_frame_size!("app::parse", <= 1024);
+/// assert_frame_size!("app::parse", <= 4 * 1024, Build::new().profile("dev"));
+/// ```
+#[macro_export]
+macro_rules! assert_frame_size {
+    ($pattern:expr, <= $bytes:expr $(,)?) => {
+        $crate::assert_frame_size!($pattern, <= $bytes, $crate::Build::new())
+    };
+    ($pattern:expr, <= $bytes:expr, $build:expr $(,)?) => {
+        $crate::__private::assert_frame_size(&$pattern, $bytes, &$build)
+    };
+}
+
+/// Keeps an [insta](https://insta.rs) snapshot of a [`Report`], after an optional name for it.
+///
+/// ```no_run
+/// use frame_diff::{Build, Gate, assert_report_snapshot};
+///
+/// let (plain, traced) = (Build::new().measure()?, Build::new().features("trace").measure()?);
+/// assert_report_snapshot!(plain.compare(&traced)?.judge(&Gate::default())?);
+/// # Ok::<(), frame_diff::Error>(())
+/// ```
+#[macro_export]
+macro_rules! assert_report_snapshot {
+    ($report:expr $(,)?) => {
+        $crate::assert_report_snapshot!($crate::__private::insta::internals::AutoName, $report)
+    };
+    ($name:expr, $report:expr $(,)?) => {{
+        let (settings, text) = $crate::__private::report_snapshot(&$report);
+        let _scope = settings.bind_to_scope();
+        $crate::__private::insta::assert_snapshot!($name, text, ::core::stringify!($report));
+    }};
+}
+
+/// The settings and the text for `assert_frames_snapshot!`.
+#[track_caller]
+pub fn frames_snapshot(functions: Functions) -> (insta::Settings, String) {
+    let frames = or_fail(functions.build.measure_once());
+    let batch = &frames.0;
+    if let Some(pattern) = functions.patterns.iter().find(|pattern| frames.matching(pattern).is_empty()) {
+        panic!("{}", pattern.explain_no_match(batch));
+    }
+    let chosen = functions.choose(batch);
+    assert!(
+        !chosen.is_empty(),
+        "no function was chosen: the build has none with machine code, or the count is 0"
+    );
+    let text = rows::write(batch, &chosen);
+    let mut settings = settings_for(&batch.target, batch.profile.as_deref());
+    if functions.is_exact {
+        settings.set_comparator(Box::new(insta::DefaultComparator));
+    } else {
+        let gate = or_fail(functions.gate.clone().map_or_else(|| functions.build.gate(), Ok));
+        settings.set_comparator(Box::new(comparator::ByThresholds { frames, functions, gate }));
+    }
+    (settings, text)
+}
+
+/// The settings and the text for `assert_report_snapshot!`.
+pub fn report_snapshot(report: &Report) -> (insta::Settings, String) {
+    (settings_for(&report.0.target, report.0.profile.as_deref()), report.to_string())
+}
+
+/// The body of `assert_frame_size!`.
+#[track_caller]
+pub fn assert_frame_size(pattern: &str, bytes: impl TryInto<u64>, build: &Build) {
+    let Ok(limit) = bytes.try_into().map(Bytes) else { panic!("a budget cannot be negative") };
+    let (frames, pattern) = (or_fail(build.measure_once()), Pattern::from(pattern.to_owned()));
+    let functions = frames.matching(&pattern);
+    assert!(!functions.is_empty(), "{}", pattern.explain_no_match(&frames.0));
+    let overruns: Vec<_> = functions
+        .iter()
+        .filter_map(|(_, function)| {
+            Some(format!("{} {}", one_line(&function.name), budget_overrun(function.frame, limit)?))
+        })
+        .collect();
+    assert!(overruns.is_empty(), "{}", overruns.join("\n"));
+}
+
+fn settings_for(target: &str, profile: Option<&str>) -> insta::Settings {
+    let mut settings = insta::Settings::clone_current();
+    let parts: Vec<_> = settings.snapshot_suffix().into_iter().chain([target]).chain(profile).collect();
+    settings.set_snapshot_suffix(parts.join("-"));
+    settings
+}
+
+#[track_caller]
+fn or_fail<T>(result: Result<T, Error>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{error}"),
+    }
+}

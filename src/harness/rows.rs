@@ -1,0 +1,82 @@
+//! The text of a snapshot: for each artifact, a row for each function with its frame and depth.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use super::functions::Chosen;
+use crate::batch::{Batch, CallGraph, Frame, Function};
+use crate::report::text::one_line;
+use crate::units::Bytes;
+
+const TITLE: &str = "frame-diff snapshot, format";
+const FORMAT: &str = "1";
+const COLUMNS: [&str; 3] = ["frame", "depth", "function"];
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum RowsError {
+    #[error("it has format {0}, and this version reads format {FORMAT}; upgrade cargo-frame-diff")]
+    Newer(String),
+    #[error("`{0}` is not a row of a frame, a depth and a function")]
+    BadRow(String),
+}
+
+/// By name, so that a change of size moves no row.
+pub(super) fn write(batch: &Batch, chosen: &Chosen) -> String {
+    let mut text = format!("{TITLE} {FORMAT}\n");
+    for (outer, artifact) in batch.artifacts.iter().enumerate() {
+        let graph = CallGraph::of(&artifact.functions);
+        let mut rows: Vec<_> = chosen
+            .range((outer, 0)..(outer + 1, 0))
+            .map(|&(_, inner)| (&artifact.functions[inner], graph.depth(inner)))
+            .collect();
+        rows.sort_by_key(|&(function, depth)| (&function.name, Reverse((function.frame.bytes(), depth))));
+        let [frame, depth, function] = COLUMNS;
+        let _ = writeln!(text, "\n[{}]\n{frame:>8} {depth:>8}  {function}", one_line(&artifact.name));
+        for (function, depth) in rows {
+            let (frame, depth) = match function.frame {
+                Frame::Exact(bytes) => (bytes.0.to_string(), depth.0.to_string()),
+                Frame::Dynamic(bytes) => (format!("{}+", bytes.0), format!("{}+", depth.0)),
+                Frame::Unknown => ("unknown".to_owned(), "unknown".to_owned()),
+            };
+            let _ = writeln!(text, "{frame:>8} {depth:>8}  {}", one_line(&function.name));
+        }
+    }
+    text
+}
+
+/// The functions of each artifact, by its name.
+pub(super) fn read(text: &str) -> Result<BTreeMap<&str, Vec<Function>>, RowsError> {
+    let mut artifacts = BTreeMap::<_, Vec<_>>::new();
+    let mut current = None;
+    for line in
+        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.split_whitespace().eq(COLUMNS))
+    {
+        if let Some(format) = line.strip_prefix(TITLE).map(str::trim) {
+            if format != FORMAT {
+                return Err(RowsError::Newer(format.to_owned()));
+            }
+        } else if let Some(name) = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')) {
+            current = Some(artifacts.entry(name).or_default());
+        } else {
+            let (rows, function) =
+                current.as_mut().zip(row(line)).ok_or_else(|| RowsError::BadRow(line.to_owned()))?;
+            rows.push(function);
+        }
+    }
+    Ok(artifacts)
+}
+
+fn row(line: &str) -> Option<Function> {
+    let (frame, rest) = line.split_once(char::is_whitespace)?;
+    let (depth, name) = rest.trim_start().split_once(char::is_whitespace)?;
+    let size = |cell: &str| match cell.strip_suffix('+') {
+        _ if cell == "unknown" => Some(Frame::Unknown),
+        Some(least) => least.parse().ok().map(Bytes).map(Frame::Dynamic),
+        None => cell.parse().ok().map(Bytes).map(Frame::Exact),
+    };
+    Some(Function {
+        recorded_depth: size(depth)?.bytes(),
+        ..Function::new(name.trim_start().to_owned(), size(frame)?)
+    })
+}

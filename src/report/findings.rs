@@ -1,0 +1,70 @@
+//! Violations as code hosts want them: each on a line of a file in the repository.
+
+use std::path::Path;
+
+use super::wording;
+use crate::batch::saved::numbered;
+use crate::digest::digest;
+use crate::gate::outcome::{Outcome, Violation};
+
+const HOW_TO_GET_LINES: &str =
+    "To see this on the function's line, set `debug = \"line-tables-only\"` in the profile.";
+
+pub(super) struct Finding<'a> {
+    pub violation: &'a Violation,
+    pub message: String,
+    /// Relative to the repository's root.
+    pub file: String,
+    pub line: u64,
+    /// The same for as long as the same function breaks the same rule, and unique in a report.
+    pub fingerprint: String,
+}
+
+pub(super) fn findings(outcomes: &[Outcome]) -> Vec<Finding<'_>> {
+    let mut findings: Vec<_> = outcomes
+        .iter()
+        .flat_map(|outcome| {
+            outcome.violations.iter().map(move |violation| finding(violation, outcome, outcomes.len() > 1))
+        })
+        .collect();
+    let unique: Vec<_> =
+        numbered(findings.iter().map(|finding| finding.fingerprint.as_str())).iter().map(digest).collect();
+    findings.iter_mut().zip(unique).for_each(|(finding, fingerprint)| finding.fingerprint = fingerprint);
+    findings
+}
+
+fn finding<'a>(violation: &'a Violation, outcome: &Outcome, is_one_of_many: bool) -> Finding<'a> {
+    let mut message = wording::message(violation, outcome);
+    if is_one_of_many {
+        message = format!("{message} [{}]", wording::title(outcome));
+    }
+    let is_in_project = |file: &str| !Path::new(file).has_root() && !file.contains(":\\");
+    let (file, line) = match &violation.location {
+        Some(location) if is_in_project(&location.file) => (location.file.as_str(), location.line),
+        elsewhere => {
+            match elsewhere {
+                Some(location) => message = format!("{message}. It is at {}.", wording::place(location)),
+                None if violation.function.is_some() => message = format!("{message}. {HOW_TO_GET_LINES}"),
+                None => {}
+            }
+            (
+                violation
+                    .manifest
+                    .as_deref()
+                    .filter(|manifest| is_in_project(manifest))
+                    .unwrap_or("Cargo.toml"),
+                1,
+            )
+        }
+    };
+    let identity = [
+        Some(&outcome.target),
+        outcome.profile.as_ref(),
+        violation.artifact.as_ref(),
+        Some(&violation.rule),
+        violation.function.as_ref(),
+    ];
+    let fingerprint = identity.map(|part| part.map_or("", String::as_str)).join("\n");
+    let file = outcome.folder.as_deref().into_iter().chain([file]).collect::<Vec<_>>().join("/");
+    Finding { violation, message, file, line, fingerprint }
+}

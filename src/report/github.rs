@@ -1,0 +1,63 @@
+//! Annotations for GitHub Actions.
+
+use super::findings::findings;
+use super::text::one_line;
+use crate::gate::outcome::Outcome;
+use crate::units::counted;
+
+/// GitHub drops the annotations of a step past this many of one level.
+const MOST_PER_LEVEL: usize = 10;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Level {
+    Error,
+    Warning,
+    Notice,
+}
+
+/// `level` is that of the violations.
+pub(crate) fn annotations(outcomes: &[Outcome], level: Level) -> String {
+    let findings = findings(outcomes);
+    let located = findings.iter().take(MOST_PER_LEVEL).map(|finding| {
+        let title = format!("frame-diff: {}", finding.violation.rule);
+        command(
+            level,
+            &[("file", &finding.file), ("line", &finding.line.to_string()), ("title", &title)],
+            &finding.message,
+        )
+    });
+    let left_out = findings.len().checked_sub(MOST_PER_LEVEL).filter(|&count| count > 0);
+    let left_out = left_out.map(|count| {
+        annotation(
+            Level::Notice,
+            &format!("{} did not fit here; the full report has all", counted(count, "more violation")),
+        )
+    });
+    let warnings = outcomes
+        .iter()
+        .flat_map(|outcome| &outcome.warnings)
+        .map(|warning| annotation(Level::Warning, warning));
+    located.chain(left_out).chain(warnings).collect()
+}
+
+/// An annotation that belongs to no file.
+pub(crate) fn annotation(level: Level, message: &str) -> String {
+    command(level, &[("title", "frame-diff")], message)
+}
+
+fn command(level: Level, properties: &[(&str, &str)], message: &str) -> String {
+    let name = match level {
+        Level::Error => "error",
+        Level::Warning => "warning",
+        Level::Notice => "notice",
+    };
+    let properties: Vec<_> = properties
+        .iter()
+        .map(|(key, value)| format!("{key}={}", escape(value).replace(':', "%3A").replace(',', "%2C")))
+        .collect();
+    format!("::{name} {}::{}\n", properties.join(","), escape(message))
+}
+
+fn escape(text: &str) -> String {
+    one_line(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
+}

@@ -1,0 +1,68 @@
+//! JUnit XML: a suite for each build, a failed test for each violation, and a passed one for each
+//! threshold or budget that holds.
+
+use quick_xml::escape::escape;
+
+use super::findings::findings;
+use super::text::one_line;
+use super::wording;
+use crate::gate::outcome::Outcome;
+
+pub(crate) fn report(outcomes: &[Outcome]) -> String {
+    let suites: Vec<_> = outcomes.iter().map(suite).collect();
+    let tests: usize = suites.iter().map(|(_, tests)| tests).sum();
+    let failures: usize = outcomes.iter().map(|outcome| outcome.violations.len()).sum();
+    let suites: String = suites.into_iter().map(|(xml, _)| xml).collect();
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"frame-diff\" tests=\"{tests}\" failures=\"{failures}\" errors=\"0\">\n{suites}</testsuites>\n"
+    )
+}
+
+/// The XML, and how many tests it holds.
+fn suite(outcome: &Outcome) -> (String, usize) {
+    let title = text(&wording::title(outcome));
+    let failed = findings(std::slice::from_ref(outcome)).into_iter().map(|finding| {
+        let (rule, message) = (text(&finding.violation.rule), text(&finding.message));
+        let name = finding.violation.function.as_deref().map_or(rule.clone(), |function| format!("{rule}: {}", text(function)));
+        let failure = format!("<failure type=\"{rule}\" message=\"{message}\">{message}</failure>");
+        format!("    <testcase classname=\"{title}\" name=\"{name}\" file=\"{}\" line=\"{}\">\n      {failure}\n    </testcase>\n", text(&finding.file), finding.line)
+    });
+    let thresholds = outcome
+        .thresholds
+        .iter()
+        .filter(|threshold| !threshold.exceeded && threshold.limit != "off")
+        .map(|threshold| threshold.name.clone());
+    let budgets = outcome
+        .budgets
+        .iter()
+        .filter(|budget| budget.headroom.is_some())
+        .map(|budget| format!("budget: {}", budget.pattern));
+    let passed = thresholds
+        .chain(budgets)
+        .map(|name| format!("    <testcase classname=\"{title}\" name=\"{}\"/>\n", text(&name)));
+    let cases: Vec<_> = failed.chain(passed).collect();
+    let output: Vec<_> = outcome
+        .warnings
+        .iter()
+        .chain(&[wording::counts(&outcome.summary), wording::totals(outcome)])
+        .map(|line| text(line))
+        .collect();
+    let opening = format!(
+        "<testsuite name=\"{title}\" tests=\"{}\" failures=\"{}\" errors=\"0\">",
+        cases.len(),
+        outcome.violations.len()
+    );
+    (
+        format!(
+            "  {opening}\n{}    <system-out>{}</system-out>\n  </testsuite>\n",
+            cases.concat(),
+            output.join("\n")
+        ),
+        cases.len(),
+    )
+}
+
+/// XML cannot hold most control characters, even escaped.
+fn text(raw: &str) -> String {
+    escape(one_line(raw)).into_owned()
+}

@@ -1,0 +1,231 @@
+//! GitHub-flavoured Markdown, for a comment or a job summary.
+
+use super::text::{indented, one_line};
+use super::wording;
+use crate::gate::outcome::{Change, Outcome, Verdict, Violation};
+use crate::units::{Bytes, Grouped, counted};
+
+/// Leaves room under the 65,536 characters of a GitHub comment.
+pub(crate) const DEFAULT_LIMIT: Bytes = Bytes(60_000);
+pub(crate) const LEAST_LIMIT: Bytes = Bytes(256);
+const OPEN_ROWS: usize = 10;
+
+/// At most `limit` bytes: each list is halved until the whole fits.
+pub(crate) fn report(outcomes: &[Outcome], top: Option<usize>, limit: Bytes) -> String {
+    let limit = usize::try_from(limit.0).unwrap_or(usize::MAX);
+    let heading = format!(
+        "### {} frame-diff: {}\n",
+        if Verdict::of(outcomes) == Verdict::Pass { "✅" } else { "❌" },
+        prose(&wording::verdict(outcomes))
+    );
+    let lengths = outcomes.iter().flat_map(|outcome| {
+        [outcome.changes.len(), outcome.violations.len(), outcome.warnings.len(), outcome.budgets.len(), 1]
+    });
+    let longest = lengths.max().unwrap_or(1).min(limit / 16);
+    let halves = std::iter::successors(Some(longest), |&rows| (rows > 0).then_some(rows / 2));
+    let drafts = halves.map(|rows| {
+        let sections = outcomes.iter().map(|outcome| {
+            Section { outcome, open_rows: top.unwrap_or(OPEN_ROWS), rows, limit }.render(outcomes.len() > 1)
+        });
+        heading.clone() + &sections.collect::<String>()
+    });
+    let cut =
+        format!("\nAll details are left out to fit {} bytes; the JSON report has them.\n", Grouped(limit));
+    let verdict = if Verdict::of(outcomes) == Verdict::Pass { "pass" } else { "fail" };
+    drafts
+        .chain([heading.clone() + &cut])
+        .find(|draft| draft.len() <= limit)
+        .unwrap_or_else(|| format!("### frame-diff: {verdict}\n{cut}"))
+}
+
+/// For a gate that could not reach a verdict.
+pub(crate) fn failure(message: &str) -> String {
+    let shown: String = message.chars().take(4000).collect();
+    format!("### ⚠️ frame-diff: the stack could not be judged\n\n{}\n", fenced("text", &shown))
+}
+
+struct Section<'a> {
+    outcome: &'a Outcome,
+    open_rows: usize,
+    /// The most items of any one list.
+    rows: usize,
+    limit: usize,
+}
+
+impl Section<'_> {
+    fn render(&self, has_title: bool) -> String {
+        let outcome = self.outcome;
+        let mark = if outcome.verdict == Verdict::Pass { "✅" } else { "❌" };
+        let warnings = outcome
+            .warnings
+            .iter()
+            .take(self.rows)
+            .map(|warning| format!("> **Warning:** {}\n", quoting_prose(warning)));
+        let violations = outcome.violations.iter().take(self.rows).map(|violation| self.violation(violation));
+        let blocks = [
+            if has_title {
+                format!("#### {mark} {}\n", prose(&wording::title(outcome)))
+            } else {
+                String::new()
+            },
+            warnings.collect::<Vec<_>>().join(">\n"),
+            format!(
+                "Baseline: {} · {}\n",
+                prose(&outcome.baseline),
+                prose(&wording::build(outcome.profile.as_deref(), &outcome.target))
+            ),
+            violations.collect(),
+            self.thresholds(),
+            format!("{}\n", wording::counts(&outcome.summary)),
+            self.changes(),
+            self.allowances().unwrap_or_default(),
+            self.left_out(),
+        ];
+        blocks.iter().filter(|block| !block.is_empty()).flat_map(|block| ["\n", block]).collect()
+    }
+
+    fn violation(&self, violation: &Violation) -> String {
+        let message = wording::message(violation, self.outcome);
+        let name =
+            violation.function.as_deref().map(wording::short_name).filter(|name| message.starts_with(name));
+        let text = name.map_or_else(|| prose(&message), |name| code(&name) + &prose(&message[name.len()..]));
+        let place =
+            violation.location.as_ref().map(|location| format!(" ({})", code(&wording::place(location))));
+        format!("- **Error:** {text}{}\n", place.unwrap_or_default())
+    }
+
+    fn thresholds(&self) -> String {
+        let mark = |is_broken| if is_broken { "❌" } else { "✅" }.to_owned();
+        let thresholds = self.outcome.thresholds.iter().map(|threshold| {
+            let mark = if threshold.limit == "off" { String::new() } else { mark(threshold.exceeded) };
+            row([mark, prose(&threshold.name), prose(&threshold.value), prose(&threshold.limit)])
+        });
+        let budgets = self.outcome.budgets.iter().take(self.rows).map(|budget| {
+            row([
+                mark(budget.headroom.is_none()),
+                format!("budget {}", code(&budget.pattern)),
+                wording::budget_use(budget),
+                budget.limit.as_setting(),
+            ])
+        });
+        "| | Threshold | Value | Limit |\n|-|-|-:|-:|\n".to_owned()
+            + &thresholds.chain(budgets).collect::<String>()
+    }
+
+    fn changes(&self) -> String {
+        let shown = &self.outcome.changes[..self.outcome.changes.len().min(self.rows)];
+        let (open, rest) = shown.split_at(shown.len().min(self.open_rows));
+        let folded = (!rest.is_empty())
+            .then(|| format!("\n{}", details(&counted(rest.len(), "more change"), &self.table(rest))));
+        self.table(open) + &folded.unwrap_or_default()
+    }
+
+    fn table(&self, changes: &[Change]) -> String {
+        let rows = changes.iter().map(|change| {
+            let [base, new, difference] = wording::sizes(change);
+            row([
+                change.status.to_string(),
+                code(&wording::short_name(&change.name)),
+                base,
+                new,
+                difference,
+                prose(&wording::remarks(change, self.outcome).join(" · ")),
+            ])
+        });
+        if changes.is_empty() {
+            String::new()
+        } else {
+            "| | Function | Base | New | Change | |\n|-|-|-:|-:|-:|-|\n".to_owned()
+                + &rows.collect::<String>()
+        }
+    }
+
+    /// Whole or not at all, since part of them would not make the gate pass.
+    fn allowances(&self) -> Option<String> {
+        let allowances = self
+            .outcome
+            .allowances
+            .as_ref()
+            .filter(|allowances| self.rows > 0 && allowances.toml.len() < self.limit / 4)?;
+        Some(details(
+            "To accept this",
+            &format!("Add to {}:\n\n{}\n", prose(&allowances.file), fenced("toml", &allowances.toml)),
+        ))
+    }
+
+    fn left_out(&self) -> String {
+        let Outcome { violations, changes, warnings, budgets, allowances, .. } = self.outcome;
+        let lists = [
+            (violations.len(), "violation"),
+            (changes.len(), "change"),
+            (warnings.len(), "warning"),
+            (budgets.len(), "budget"),
+        ];
+        let mut parts: Vec<_> = lists
+            .into_iter()
+            .filter(|&(length, _)| length > self.rows)
+            .map(|(length, noun)| counted(length - self.rows, noun))
+            .collect();
+        parts.extend(
+            (allowances.is_some() && self.allowances().is_none()).then(|| "the allowances".to_owned()),
+        );
+        if parts.is_empty() {
+            String::new()
+        } else {
+            format!(
+                "To fit {} bytes, these are left out: {}. The JSON report has them.\n",
+                Grouped(self.limit),
+                parts.join(", ")
+            )
+        }
+    }
+}
+
+fn details(summary: &str, body: &str) -> String {
+    format!("<details><summary>{summary}</summary>\n\n{body}\n</details>\n")
+}
+
+/// A bar ends a cell even inside a code span.
+fn row<const N: usize>(cells: [String; N]) -> String {
+    format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
+}
+
+/// Only in a code span is all text inert: escapes do not stop GitHub from linking `@name` or `#1`.
+pub(crate) fn code(text: &str) -> String {
+    let (fence, text) = (fence_for(text, 1), one_line(text));
+    let padding = if fence.len() > 1 || text.is_empty() { " " } else { "" };
+    format!("{fence}{padding}{text}{padding}{fence}")
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let fence = fence_for(text, 3);
+    format!("{fence}{language}\n{}\n{fence}", indented(text, ""))
+}
+
+fn fence_for(text: &str, least: usize) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest_run + 1))
+}
+
+/// Plain words stay as they are, and each other word goes into a code span.
+fn prose(text: &str) -> String {
+    let text = one_line(text);
+    let words = text.split(' ').map(|word| {
+        let core = word.trim_end_matches([':', ',', '.', ';']);
+        let is_plain = core.chars().all(|c| c.is_alphanumeric() || "'%()+,-.=·→≥…".contains(c))
+            && !core.to_lowercase().contains("www.");
+        if is_plain { word.to_owned() } else { code(core) + &word[core.len()..] }
+    });
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// For our own messages, which quote names in backticks.
+fn quoting_prose(text: &str) -> String {
+    let parts: Vec<_> = text.split('`').map(str::trim).collect();
+    if parts.len() % 2 == 0 {
+        return prose(text);
+    }
+    let parts =
+        parts.iter().enumerate().map(|(index, part)| if index % 2 == 1 { code(part) } else { prose(part) });
+    parts.collect::<Vec<_>>().join(" ")
+}
