@@ -1,0 +1,245 @@
+name: cargo frame-diff
+description: Stops stack regressions at the pull request.
+branding:
+  icon: layers
+  color: orange
+
+inputs:
+  working-directory:
+    description: The folder in which cargo runs.
+    default: "."
+  package:
+    description: Packages to build, separated by spaces or commas.
+    default: ""
+  workspace:
+    description: Build all packages of the workspace.
+    default: "false"
+  lib:
+    description: Build the library.
+    default: "false"
+  bin:
+    description: Binaries to build, separated by spaces or commas.
+    default: ""
+  example:
+    description: Examples to build, separated by spaces or commas.
+    default: ""
+  tests:
+    description: Build the tests.
+    default: "false"
+  features:
+    description: Features to activate, separated by spaces or commas.
+    default: ""
+  all-features:
+    description: Activate all features.
+    default: "false"
+  no-default-features:
+    description: Do not activate the default feature.
+    default: "false"
+  target:
+    description: The target triple to build for.
+    default: ""
+  profile:
+    description: The cargo profile; release unless given.
+    default: ""
+  manifest-path:
+    description: Path to Cargo.toml.
+    default: ""
+  locked:
+    description: Require that Cargo.lock is up to date.
+    default: "false"
+  baseline:
+    description: A batch or a binary to compare with.
+    default: ""
+  baseline-rev:
+    description: A commit to compare with. By default, the event decides.
+    default: ""
+  max-avg-growth:
+    description: The most that the average frame may grow, such as 5%.
+    default: ""
+  max-worsened:
+    description: The most functions that may worsen, as a count or a percentage.
+    default: ""
+  tolerance:
+    description: A change of at most this size is neither worsened nor improved.
+    default: ""
+  max-growth:
+    description: The most that one frame may grow, such as 2KiB.
+    default: ""
+  max-new-frame:
+    description: The largest frame of an added function.
+    default: ""
+  max-frame:
+    description: The largest frame of any function.
+    default: ""
+  config-file:
+    description: A file to read the settings from, in place of Cargo.toml.
+    default: ""
+  args:
+    description: More flags for the gate, quoted as in a shell. Nothing in them is expanded.
+    default: ""
+  fail-on-regression:
+    description: Fail the job on a regression.
+    default: "true"
+  accept-label:
+    description: A pull request with this label does not fail the job.
+    default: "accept-stack-growth"
+  comment:
+    description: Whether to keep a comment on the pull request (true, on-failure or false).
+    default: "true"
+  comment-key:
+    description: Tells this comment from others. By default, the job and the build selection do.
+    default: ""
+  comment-author:
+    description: The login that the token comments as. Needed only for a GitHub App's token.
+    default: ""
+  token:
+    description: The token for the comment. No other step gets it.
+    default: "${{ github.token }}"
+
+outputs:
+  verdict:
+    description: pass, fail, or error if the stack could not be judged.
+    value: ${{ steps.gate.outputs.verdict }}
+  accepted:
+    description: Whether a label accepted the regression.
+    value: ${{ steps.gate.outputs.accepted }}
+  average-growth:
+    description: The growth of the average frame, in percent.
+    value: ${{ steps.gate.outputs.average-growth }}
+  worsened:
+    description: The number of functions that worsened.
+    value: ${{ steps.gate.outputs.worsened }}
+  json-report:
+    description: The path of the JSON report.
+    value: ${{ steps.gate.outputs.json-report }}
+  markdown-report:
+    description: The path of the Markdown report.
+    value: ${{ steps.gate.outputs.markdown-report }}
+  sarif-report:
+    description: The path of the SARIF report.
+    value: ${{ steps.gate.outputs.sarif-report }}
+  junit-report:
+    description: The path of the JUnit report.
+    value: ${{ steps.gate.outputs.junit-report }}
+
+runs:
+  using: composite
+  steps:
+    - name: Find the tool
+      id: tool
+      shell: bash
+      run: |
+        if command -v cargo-frame-diff >/dev/null; then
+          echo "program=cargo-frame-diff" >>"$GITHUB_OUTPUT"
+          exit
+        fi
+        cd "$GITHUB_ACTION_PATH"
+        sources=$(find Cargo.toml Cargo.lock src -type f | LC_ALL=C sort | xargs cat | git hash-object --stdin)
+        root="$RUNNER_TEMP/cargo-frame-diff"
+        {
+          echo "root=$root"
+          echo "program=$root/bin/cargo-frame-diff"
+          echo "key=frame-diff-tool-$RUNNER_OS-$RUNNER_ARCH-${ImageOS:-}-$sources"
+        } >>"$GITHUB_OUTPUT"
+
+    - name: Restore the tool
+      id: tool-cache
+      if: steps.tool.outputs.root != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.tool.outputs.root }}
+        key: ${{ steps.tool.outputs.key }}
+
+    - name: Install the tool
+      if: steps.tool.outputs.root != '' && steps.tool-cache.outputs.cache-hit != 'true'
+      shell: bash
+      env:
+        ROOT: ${{ steps.tool.outputs.root }}
+      # The job's flags and target are meant for the project, and not for this tool.
+      run: |
+        unset RUSTFLAGS CARGO_ENCODED_RUSTFLAGS CARGO_BUILD_RUSTFLAGS CARGO_BUILD_TARGET
+        cd "$GITHUB_ACTION_PATH"
+        cargo install --locked --path . --root "$ROOT" --target-dir "$RUNNER_TEMP/cargo-frame-diff-build"
+
+    - name: Cache the tool
+      if: steps.tool.outputs.root != '' && steps.tool-cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.tool.outputs.root }}
+        key: ${{ steps.tool.outputs.key }}
+
+    - name: Read the inputs and fetch the baseline
+      id: prepare
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        PROGRAM: ${{ steps.tool.outputs.program }}
+        FRAME_DIFF_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+        FRAME_DIFF_PACKAGE: ${{ inputs.package }}
+        FRAME_DIFF_WORKSPACE: ${{ inputs.workspace }}
+        FRAME_DIFF_LIB: ${{ inputs.lib }}
+        FRAME_DIFF_BIN: ${{ inputs.bin }}
+        FRAME_DIFF_EXAMPLE: ${{ inputs.example }}
+        FRAME_DIFF_TESTS: ${{ inputs.tests }}
+        FRAME_DIFF_FEATURES: ${{ inputs.features }}
+        FRAME_DIFF_ALL_FEATURES: ${{ inputs.all-features }}
+        FRAME_DIFF_NO_DEFAULT_FEATURES: ${{ inputs.no-default-features }}
+        FRAME_DIFF_TARGET: ${{ inputs.target }}
+        FRAME_DIFF_PROFILE: ${{ inputs.profile }}
+        FRAME_DIFF_MANIFEST_PATH: ${{ inputs.manifest-path }}
+        FRAME_DIFF_LOCKED: ${{ inputs.locked }}
+        FRAME_DIFF_BASELINE: ${{ inputs.baseline }}
+        FRAME_DIFF_BASELINE_REV: ${{ inputs.baseline-rev }}
+        FRAME_DIFF_MAX_AVG_GROWTH: ${{ inputs.max-avg-growth }}
+        FRAME_DIFF_MAX_WORSENED: ${{ inputs.max-worsened }}
+        FRAME_DIFF_TOLERANCE: ${{ inputs.tolerance }}
+        FRAME_DIFF_MAX_GROWTH: ${{ inputs.max-growth }}
+        FRAME_DIFF_MAX_NEW_FRAME: ${{ inputs.max-new-frame }}
+        FRAME_DIFF_MAX_FRAME: ${{ inputs.max-frame }}
+        FRAME_DIFF_CONFIG_FILE: ${{ inputs.config-file }}
+        FRAME_DIFF_ARGS: ${{ inputs.args }}
+        FRAME_DIFF_FAIL_ON_REGRESSION: ${{ inputs.fail-on-regression }}
+        FRAME_DIFF_ACCEPT_LABEL: ${{ inputs.accept-label }}
+        FRAME_DIFF_COMMENT: ${{ inputs.comment }}
+        FRAME_DIFF_COMMENT_KEY: ${{ inputs.comment-key }}
+      run: '"$PROGRAM" action prepare'
+
+    - name: Restore the baseline's batch
+      id: baseline-cache
+      if: steps.prepare.outputs.cache-key != ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.cache-path }}
+        key: ${{ steps.prepare.outputs.cache-key }}
+
+    - name: Measure and judge
+      id: gate
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        PROGRAM: ${{ steps.tool.outputs.program }}
+        FRAME_DIFF_INPUTS: ${{ steps.prepare.outputs.inputs }}
+      run: '"$PROGRAM" action gate'
+
+    - name: Cache the baseline's batch
+      if: steps.prepare.outputs.cache-key != '' && steps.baseline-cache.outputs.cache-hit != 'true' && steps.gate.outputs.verdict != 'error'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.prepare.outputs.cache-path }}
+        key: ${{ steps.prepare.outputs.cache-key }}
+
+    - name: Comment on the pull request
+      shell: bash
+      env:
+        PROGRAM: ${{ steps.tool.outputs.program }}
+        FRAME_DIFF_INPUTS: ${{ steps.prepare.outputs.inputs }}
+        FRAME_DIFF_VERDICT: ${{ steps.gate.outputs.verdict }}
+        FRAME_DIFF_COMMENT_AUTHOR: ${{ inputs.comment-author }}
+        FRAME_DIFF_TOKEN: ${{ inputs.token }}
+      run: '"$PROGRAM" action comment'
+
+    - name: Give the verdict
+      shell: bash
+      env:
+        STATUS: ${{ steps.gate.outputs.status }}
+      run: exit "${STATUS:-2}"
