@@ -2,18 +2,20 @@
 
 use std::collections::HashSet;
 use std::error::Error;
+use std::io::{self, Write};
 
 use insta::{Comparator, Snapshot};
 
+use super::baseline::Baseline;
 use super::functions::Functions;
 use super::rows;
 use crate::api::{Frames, Gate, Report};
-use crate::batch::{Artifact, Batch, Function};
+use crate::batch::{Artifact, Batch, Origin};
 use crate::diff::Diff;
 use crate::gate::judge;
 use crate::gate::limit::{Limit, Size};
+use crate::gate::outcome::{Outcome, Status, Verdict};
 use crate::gate::settings::Settings;
-use crate::units::Bytes;
 
 #[derive(Clone)]
 pub(super) struct ByThresholds {
@@ -27,11 +29,10 @@ impl Comparator for ByThresholds {
         if insta::DefaultComparator.matches(reference, test) {
             return true;
         }
-        // Insta takes only yes or no, so the reason goes to the test's output.
         match self.judge(&reference.as_text().map(ToString::to_string).unwrap_or_default()) {
             Ok(report) if report.passed() => return true,
-            Ok(report) => eprintln!("{report}\nTo accept this, run `cargo insta review`.\n"),
-            Err(error) => eprintln!("The stored snapshot cannot be judged against: {error}\n"),
+            Ok(report) => explain(&format!("{report}\nTo accept this, run `cargo insta review`.")),
+            Err(error) => explain(&format!("The stored snapshot cannot be judged against: {error}")),
         }
         false
     }
@@ -42,21 +43,21 @@ impl Comparator for ByThresholds {
 }
 
 impl ByThresholds {
-    /// The baseline is the new build, with the stored rows in place of the chosen functions. So the
-    /// average is taken over the whole program, as the gate's is.
     fn judge(&self, stored: &str) -> Result<Report, Box<dyn Error>> {
-        let new = &self.frames.0;
-        let mut stored = rows::read(stored)?;
-        let sizes: Vec<_> = stored.values().flatten().map(|row| row.frame.bytes()).collect();
-        if sizes.is_empty() {
-            return Err("it has no rows".into());
+        let mut stored = rows::read(stored, &self.functions)?;
+        let sizes: Vec<_> = stored.values().flatten().filter_map(|row| row.frame.bytes()).collect();
+        let is_full = self.functions.most.is_some_and(|most| sizes.len() >= most);
+        let floor = sizes.into_iter().min().filter(|_| is_full);
+        let max_growth = self.gate.0.thresholds().max_growth.value().map(|size| size.0);
+        let baseline = Baseline { functions: &self.functions, floor, max_growth };
+
+        let mut new = Batch::clone(&self.frames.0);
+        if floor.is_some() {
+            // A newcomer may be an old function that grew, so a dependency gets no double limit.
+            new.functions_mut()
+                .filter(|function| function.origin == Origin::Dependency)
+                .for_each(|function| function.origin = Origin::Workspace);
         }
-        // A function that a full list of the largest left out was no larger than its last row.
-        let floor = self
-            .functions
-            .most
-            .filter(|&most| sizes.len() >= most)
-            .and_then(|_| sizes.iter().flatten().min().copied());
         let is_lone = stored.len() == 1 && new.artifacts.len() == 1;
         let artifacts = new.artifacts.iter().map(|artifact| {
             let rows = if is_lone {
@@ -64,53 +65,53 @@ impl ByThresholds {
             } else {
                 stored.remove(artifact.name.as_str())
             };
-            Artifact::new(
-                artifact.name.clone(),
-                self.base_functions(rows.unwrap_or_default(), artifact, floor),
-            )
+            let functions = baseline.functions(rows.unwrap_or_default(), &artifact.functions);
+            Artifact::new(artifact.name.clone(), functions)
         });
-        let base = Batch { artifacts: artifacts.collect(), ..Batch::clone(new) };
+        let base = Batch { artifacts: artifacts.collect(), ..new.clone() };
 
-        let mut outcome = judge(&Diff::of(&base, new)?, &self.settings(floor), "the stored snapshot")?;
-        outcome.allowances = None;
-        outcome.warnings.clear();
+        let mut outcome = judge(&Diff::of(&base, &new)?, &self.settings(&baseline), "the stored snapshot")?;
+        keep_to_changes(&mut outcome);
+        let has_newcomer = outcome.changes.iter().any(|change| change.status == Status::Added);
+        outcome.warnings.extend(floor.filter(|_| has_newcomer).map(|floor| {
+            format!(
+                "a function that is new to the largest may have grown from {floor} bytes or less, so max-new-frame is at most that plus max-growth"
+            )
+        }));
         Ok(Report(outcome))
     }
 
-    fn base_functions(&self, mut rows: Vec<Function>, new: &Artifact, floor: Option<Bytes>) -> Vec<Function> {
-        let stored_names: HashSet<_> = rows.iter().map(|row| row.name.clone()).collect();
-        let was_below_floor = |function: &Function| {
-            function.frame.bytes().zip(floor).is_some_and(|(bytes, floor)| bytes <= floor)
-        };
-        let (chosen, others): (Vec<_>, Vec<_>) = new
-            .functions
-            .iter()
-            .partition(|function| self.functions.matches(function) && !was_below_floor(function));
-
-        // A row knows no callers. One that is gone, beside a newcomer of its size, was renamed or inlined.
-        let new_names: HashSet<_> = new.functions.iter().map(|function| &function.name).collect();
-        let mut newcomers: Vec<_> =
-            chosen.into_iter().filter(|function| !stored_names.contains(&function.name)).collect();
-        for row in rows.iter_mut().filter(|row| !new_names.contains(&row.name)) {
-            if let Some(position) = newcomers.iter().position(|newcomer| newcomer.frame.is_near(row.frame)) {
-                row.name.clone_from(&newcomers.remove(position).name);
-            }
+    fn settings(&self, baseline: &Baseline<'_>) -> Settings {
+        let mut settings = self.gate.0.clone();
+        if let Some(limit) = baseline.floor.zip(baseline.max_growth).map(|(floor, growth)| floor + growth)
+            && settings.thresholds().max_new_frame.value().is_none_or(|size| size.0 > limit)
+        {
+            settings.max_new_frame = Some(Limit::At(Size(limit)));
         }
-        rows.extend(others.into_iter().map(|function| Function { calls: Vec::new(), ..function.clone() }));
-        rows
+        // A budget may be for another artifact, which is no error here.
+        settings.budgets.retain(|pattern, _| !self.frames.matching(&pattern.clone().into()).is_empty());
+        settings
     }
+}
 
-    /// Budgets are left to the gate: the functions that they name may be in another artifact.
-    fn settings(&self, floor: Option<Bytes>) -> Settings {
-        let thresholds = self.gate.0.thresholds();
-        // A newcomer to the largest may be an old function, which then grew from the floor at most.
-        let grown_too_far = floor.zip(thresholds.max_growth.value()).map(|(floor, growth)| floor + growth.0);
-        let max_new_frame =
-            thresholds.max_new_frame.value().map(|size| size.0).into_iter().chain(grown_too_far).min();
-        Settings {
-            max_new_frame: Some(max_new_frame.map_or(Limit::Off, |bytes| Limit::At(Size(bytes)))),
-            budgets: Default::default(),
-            ..self.gate.0.clone()
-        }
+/// Budgets and `max-frame` also hold for functions that the snapshot is not about.
+fn keep_to_changes(outcome: &mut Outcome) {
+    let changed: HashSet<_> = outcome.changes.iter().map(|change| &change.name).collect();
+    outcome.violations.retain(|found| found.function.as_ref().is_none_or(|name| changed.contains(name)));
+    if outcome.violations.is_empty() {
+        outcome.verdict = Verdict::Pass;
+    }
+    outcome.allowances = None;
+    outcome.budgets.clear();
+    outcome.warnings.clear();
+}
+
+/// Insta takes only yes or no from a comparator, so the reason goes to the test's output.
+fn explain(reason: &str) {
+    // `cargo insta test` makes every test pass, and what a passing test printed is dropped.
+    if std::env::var_os("INSTA_FORCE_PASS").is_some_and(|value| value == "1") {
+        let _ = writeln!(io::stderr().lock(), "\n{reason}\n");
+    } else {
+        eprintln!("{reason}\n");
     }
 }

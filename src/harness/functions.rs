@@ -1,9 +1,11 @@
 //! Which functions a snapshot holds.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use crate::api::{Build, Gate};
 use crate::batch::{Batch, Function, Pattern, Spellings};
+use crate::report::text::one_line;
 
 /// The functions of a snapshot, the build that they are in, and how a change is judged.
 ///
@@ -19,8 +21,8 @@ pub struct Functions {
     pub(super) is_exact: bool,
 }
 
-/// The indices of an artifact in its batch, and of a function in that artifact.
-pub(super) type Chosen = BTreeSet<(usize, usize)>;
+/// Names, by the indices of an artifact in its batch and of a function in that artifact.
+pub(super) type Chosen<'a> = BTreeMap<(usize, usize), &'a str>;
 
 impl Functions {
     /// The functions that match a pattern, in which `*` stands for any text.
@@ -65,23 +67,39 @@ impl Functions {
         Self { is_exact: true, ..self }
     }
 
-    pub(super) fn matches(&self, function: &Function) -> bool {
-        let spellings = Spellings::of(function);
-        self.patterns.iter().any(|pattern| pattern.matches(&spellings))
+    /// The name by which a function is chosen, if it is. Identical functions are merged into one.
+    pub(super) fn name_of<'a>(&self, function: &'a Function) -> Option<&'a str> {
+        function.names().find(|&name| {
+            let alone = Function::new(name.to_owned(), function.frame);
+            let spellings = Spellings::of(&alone);
+            self.patterns.iter().any(|pattern| pattern.matches(&spellings))
+        })
     }
 
-    pub(super) fn choose(&self, batch: &Batch) -> Chosen {
+    /// A frame without a figure may be the largest of all, so it is chosen on top of the count.
+    pub(super) fn choose<'a>(&self, batch: &'a Batch) -> Chosen<'a> {
         let all = batch.artifacts.iter().enumerate().flat_map(|(outer, artifact)| {
             artifact.functions.iter().enumerate().map(move |(inner, function)| ((outer, inner), function))
         });
-        let mut matching: Vec<_> = all.filter(|(_, function)| self.matches(function)).collect();
-        matching.sort_by_key(|(_, function)| function.frame.bytes().map(std::cmp::Reverse));
-        matching.into_iter().take(self.most.unwrap_or(usize::MAX)).map(|(place, _)| place).collect()
+        let mut matching: Vec<_> = all
+            .filter_map(|(place, function)| Some((function.frame.bytes(), place, self.name_of(function)?)))
+            .collect();
+        matching.sort_by_key(|(bytes, ..)| bytes.map(Reverse));
+        let unknown = matching.partition_point(|(bytes, ..)| bytes.is_none());
+        matching.truncate(self.most.unwrap_or(usize::MAX).saturating_add(unknown));
+        matching.into_iter().map(|(_, place, name)| (place, name)).collect()
+    }
+
+    /// As a snapshot states it.
+    pub(super) fn describe(&self) -> String {
+        let patterns: Vec<_> = self.patterns.iter().map(|pattern| format!("`{pattern}`")).collect();
+        let count = self.most.map(|most| format!("the largest {most} of ")).unwrap_or_default();
+        one_line(&(count + &patterns.join(", "))).into_owned()
     }
 }
 
-impl From<&str> for Functions {
-    fn from(pattern: &str) -> Self {
-        Self::matching(pattern)
+impl<S: AsRef<str>> From<S> for Functions {
+    fn from(pattern: S) -> Self {
+        Self::matching(pattern.as_ref())
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! These functions panic, since that is how a test fails.
 
+mod baseline;
 mod comparator;
 mod functions;
 mod rows;
@@ -84,11 +85,8 @@ pub fn frames_snapshot(functions: Functions) -> (insta::Settings, String) {
         panic!("{}", pattern.explain_no_match(batch));
     }
     let chosen = functions.choose(batch);
-    assert!(
-        !chosen.is_empty(),
-        "no function was chosen: the build has none with machine code, or the count is 0"
-    );
-    let text = rows::write(batch, &chosen);
+    assert!(functions.most != Some(0), "a snapshot of the largest 0 functions would hold nothing");
+    let text = rows::write(batch, &functions, &chosen);
     let mut settings = settings_for(&batch.target, batch.profile.as_deref());
     if functions.is_exact {
         settings.set_comparator(Box::new(insta::DefaultComparator));

@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::functions::Chosen;
+use super::functions::{Chosen, Functions};
 use crate::batch::{Batch, CallGraph, Frame, Function};
 use crate::report::text::one_line;
 use crate::units::Bytes;
 
 const TITLE: &str = "frame-diff snapshot, format";
 const FORMAT: &str = "1";
+const CHOICE: &str = "functions: ";
 const COLUMNS: [&str; 3] = ["frame", "depth", "function"];
 
 #[derive(Debug, thiserror::Error)]
@@ -19,34 +20,44 @@ pub(super) enum RowsError {
     Newer(String),
     #[error("`{0}` is not a row of a frame, a depth and a function")]
     BadRow(String),
+    #[error("it holds {stored}, and the test now asks for {asked}; accept the new snapshot")]
+    OtherFunctions { stored: String, asked: String },
+    #[error("it has no rows")]
+    Empty,
 }
 
 /// By name, so that a change of size moves no row.
-pub(super) fn write(batch: &Batch, chosen: &Chosen) -> String {
-    let mut text = format!("{TITLE} {FORMAT}\n");
+pub(super) fn write(batch: &Batch, functions: &Functions, chosen: &Chosen<'_>) -> String {
+    let mut text = format!("{TITLE} {FORMAT}\n{CHOICE}{}\n", functions.describe());
     for (outer, artifact) in batch.artifacts.iter().enumerate() {
         let graph = CallGraph::of(&artifact.functions);
         let mut rows: Vec<_> = chosen
             .range((outer, 0)..(outer + 1, 0))
-            .map(|&(_, inner)| (&artifact.functions[inner], graph.depth(inner)))
+            .map(|(&(_, inner), &name)| (name, artifact.functions[inner].frame, graph.depth(inner)))
             .collect();
-        rows.sort_by_key(|&(function, depth)| (&function.name, Reverse((function.frame.bytes(), depth))));
+        if rows.is_empty() {
+            continue;
+        }
+        rows.sort_by_key(|&(name, frame, depth)| (name, Reverse((frame.bytes(), depth))));
         let [frame, depth, function] = COLUMNS;
         let _ = writeln!(text, "\n[{}]\n{frame:>8} {depth:>8}  {function}", one_line(&artifact.name));
-        for (function, depth) in rows {
-            let (frame, depth) = match function.frame {
+        for (name, frame, depth) in rows {
+            let (frame, depth) = match frame {
                 Frame::Exact(bytes) => (bytes.0.to_string(), depth.0.to_string()),
                 Frame::Dynamic(bytes) => (format!("{}+", bytes.0), format!("{}+", depth.0)),
                 Frame::Unknown => ("unknown".to_owned(), "unknown".to_owned()),
             };
-            let _ = writeln!(text, "{frame:>8} {depth:>8}  {}", one_line(&function.name));
+            let _ = writeln!(text, "{frame:>8} {depth:>8}  {}", one_line(name));
         }
     }
     text
 }
 
 /// The functions of each artifact, by its name.
-pub(super) fn read(text: &str) -> Result<BTreeMap<&str, Vec<Function>>, RowsError> {
+pub(super) fn read<'a>(
+    text: &'a str,
+    functions: &Functions,
+) -> Result<BTreeMap<&'a str, Vec<Function>>, RowsError> {
     let mut artifacts = BTreeMap::<_, Vec<_>>::new();
     let mut current = None;
     for line in
@@ -56,6 +67,12 @@ pub(super) fn read(text: &str) -> Result<BTreeMap<&str, Vec<Function>>, RowsErro
             if format != FORMAT {
                 return Err(RowsError::Newer(format.to_owned()));
             }
+        } else if let Some(stored) = line.strip_prefix(CHOICE) {
+            // A pass leaves the file alone, so the other functions would never get their rows.
+            let asked = functions.describe();
+            if stored != asked {
+                return Err(RowsError::OtherFunctions { stored: stored.to_owned(), asked });
+            }
         } else if let Some(name) = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')) {
             current = Some(artifacts.entry(name).or_default());
         } else {
@@ -64,7 +81,7 @@ pub(super) fn read(text: &str) -> Result<BTreeMap<&str, Vec<Function>>, RowsErro
             rows.push(function);
         }
     }
-    Ok(artifacts)
+    if artifacts.values().all(Vec::is_empty) { Err(RowsError::Empty) } else { Ok(artifacts) }
 }
 
 fn row(line: &str) -> Option<Function> {
@@ -75,8 +92,10 @@ fn row(line: &str) -> Option<Function> {
         Some(least) => least.parse().ok().map(Bytes).map(Frame::Dynamic),
         None => cell.parse().ok().map(Bytes).map(Frame::Exact),
     };
+    let name = name.trim_start();
     Some(Function {
+        crate_name: name.trim_start_matches('<').split_once("::").map(|(first, _)| first.to_owned()),
         recorded_depth: size(depth)?.bytes(),
-        ..Function::new(name.trim_start().to_owned(), size(frame)?)
+        ..Function::new(name.to_owned(), size(frame)?)
     })
 }
