@@ -202,7 +202,8 @@ runs:
         FRAME_DIFF_ACCEPT_LABEL: ${{ inputs.accept-label }}
         FRAME_DIFF_COMMENT: ${{ inputs.comment }}
         FRAME_DIFF_COMMENT_KEY: ${{ inputs.comment-key }}
-      run: '"$PROGRAM" action prepare'
+      # The runner reads the two streams in any order, and the tool turns its commands off and on.
+      run: '"$PROGRAM" action prepare 2>&1'
 
     - name: Restore the baseline's batch
       id: baseline-cache
@@ -219,7 +220,7 @@ runs:
       env:
         PROGRAM: ${{ steps.tool.outputs.program }}
         FRAME_DIFF_INPUTS: ${{ steps.prepare.outputs.inputs }}
-      run: '"$PROGRAM" action gate'
+      run: '"$PROGRAM" action gate 2>&1'
 
     - name: Cache the baseline's batch
       if: steps.prepare.outputs.cache-key != '' && steps.baseline-cache.outputs.cache-hit != 'true' && steps.gate.outputs.verdict != 'error'

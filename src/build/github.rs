@@ -101,10 +101,15 @@ impl Repository {
 
     fn pull_request_base(&self, event: &Event) -> Result<Revision, BuildError> {
         let (head, proposed) = (self.commit("HEAD"), event.commit("/pull_request/head/sha"));
+        if event.name == "pull_request_target" && head == env::var("GITHUB_SHA").ok() {
+            let why = "`pull_request_target` checks out the base, which has none of the changes, where `pull_request` has them";
+            return Err(BuildError::NoMergeBase(why.to_owned()));
+        }
         match (&self.parents_of_head()?[..], event.commit("/pull_request/base/sha")) {
             // The event's base can be older than the one that GitHub merged into.
-            ([base, _], _) if head.as_deref() != proposed && event.name == "pull_request" => self.fetched(base, "the base of the pull request"),
-            _ if event.name == "pull_request_target" && head == env::var("GITHUB_SHA").ok() => Err(BuildError::NoMergeBase("`pull_request_target` checks out the base, which has none of the changes, where `pull_request` has them".to_owned())),
+            ([base, _], _) if head.as_deref() != proposed => {
+                self.fetched(base, "the base of the pull request")
+            }
             (_, Some(base)) => self.merge_base_with(base, "the pull request's base"),
             (_, None) => self.default_revision(),
         }

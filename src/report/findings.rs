@@ -58,6 +58,7 @@ fn finding<'a>(violation: &'a Violation, outcome: &Outcome, is_one_of_many: bool
         }
     };
     let identity = [
+        outcome.folder.as_ref(),
         Some(&outcome.target),
         outcome.profile.as_ref(),
         violation.artifact.as_ref(),

@@ -23,9 +23,15 @@ fn suite(outcome: &Outcome) -> (String, usize) {
     let title = text(&wording::title(outcome));
     let failed = findings(std::slice::from_ref(outcome)).into_iter().map(|finding| {
         let (rule, message) = (text(&finding.violation.rule), text(&finding.message));
-        let name = finding.violation.function.as_deref().map_or(rule.clone(), |function| format!("{rule}: {}", text(function)));
+        let name = finding
+            .violation
+            .function
+            .as_deref()
+            .map_or(rule.clone(), |function| format!("{rule}: {}", text(function)));
         let failure = format!("<failure type=\"{rule}\" message=\"{message}\">{message}</failure>");
-        format!("    <testcase classname=\"{title}\" name=\"{name}\" file=\"{}\" line=\"{}\">\n      {failure}\n    </testcase>\n", text(&finding.file), finding.line)
+        let place = format!("file=\"{}\" line=\"{}\"", text(&finding.file), finding.line);
+        let opening = format!("<testcase classname=\"{title}\" name=\"{name}\" {place}>");
+        format!("    {opening}\n      {failure}\n    </testcase>\n")
     });
     let thresholds = outcome
         .thresholds

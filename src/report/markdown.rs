@@ -221,11 +221,15 @@ fn prose(text: &str) -> String {
 
 /// For our own messages, which quote names in backticks.
 fn quoting_prose(text: &str) -> String {
-    let parts: Vec<_> = text.split('`').map(str::trim).collect();
+    let parts: Vec<_> = text.split('`').collect();
     if parts.len() % 2 == 0 {
         return prose(text);
     }
     let parts =
         parts.iter().enumerate().map(|(index, part)| if index % 2 == 1 { code(part) } else { prose(part) });
-    parts.collect::<Vec<_>>().join(" ")
+    parts.filter(|part| !part.is_empty()).fold(String::new(), |text, part| {
+        // Two fences that touch would read as one.
+        let gap = if text.ends_with('`') && part.starts_with('`') { " " } else { "" };
+        text + gap + &part
+    })
 }

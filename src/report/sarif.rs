@@ -31,8 +31,15 @@ pub(crate) fn report(outcomes: &[Outcome]) -> String {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()}},
-            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": warnings.collect::<Vec<_>>()}],
+            "tool": {"driver": {
+                "name": env!("CARGO_PKG_NAME"),
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": rules.collect::<Vec<_>>(),
+            }},
+            "invocations": [{
+                "executionSuccessful": true,
+                "toolExecutionNotifications": warnings.collect::<Vec<_>>(),
+            }],
             "properties": {"totals": outcomes.iter().map(wording::totals).collect::<Vec<_>>()},
             "results": findings.iter().take(MOST_RESULTS).map(result).collect::<Vec<_>>(),
         }],

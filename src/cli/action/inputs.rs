@@ -12,8 +12,7 @@ use crate::error::Failure;
 
 const PREFIX: &str = "FRAME_DIFF_";
 const PACKED: &str = "FRAME_DIFF_INPUTS";
-const SWITCHES: &[&str] =
-    &["workspace", "lib", "tests", "all-features", "no-default-features", "locked", "fail-on-regression"];
+const SWITCHES: &[&str] = &["workspace", "lib", "tests", "all-features", "no-default-features", "locked"];
 const LISTS: &[&str] = &["package", "bin", "example", "features"];
 const VALUES: &[&str] = &[
     "target",
@@ -63,15 +62,10 @@ pub(super) fn variable(name: &str) -> Option<String> {
 /// The command line that the inputs stand for. No shell ever sees it.
 pub(super) fn gate() -> Result<Gate, Failure> {
     let mut words = vec!["cargo-frame-diff".to_owned()];
-    for name in SWITCHES {
-        match input(name).map(|value| value.to_lowercase()).as_deref() {
-            Some("true") => words.push(format!("--{name}")),
-            Some("false") | None => {}
-            Some(other) => {
-                return Err(Failure::Usage(format!(
-                    "the input `{name}` is `{other}`; write `true` or `false`"
-                )));
-            }
+    // An expression that comes out empty must not turn the gate off.
+    for (name, default) in SWITCHES.iter().map(|&name| (name, false)).chain([("fail-on-regression", true)]) {
+        if switch(name)?.unwrap_or(default) {
+            words.push(format!("--{name}"));
         }
     }
     for name in LISTS {
@@ -79,10 +73,11 @@ pub(super) fn gate() -> Result<Gate, Failure> {
         words.extend(list.split_whitespace().map(|item| format!("--{name}={item}")));
     }
     words.extend(VALUES.iter().filter_map(|name| Some(format!("--{name}={}", input(name)?))));
-    words.extend(
-        shell_words::split(&input("args").unwrap_or_default())
-            .map_err(|error| Failure::Usage(format!("in the input `args`: {error}")))?,
-    );
+    let more = shell_words::split(&input("args").unwrap_or_default())
+        .map_err(|error| Failure::Usage(format!("in the input `args`: {error}")))?;
+    // Clap refuses a switch that is given twice, and `--fail-on-regression` is on by default.
+    words.retain(|word| word.contains('=') || !more.contains(word));
+    words.extend(more);
     match Arguments::try_parse_from(words) {
         Ok(Arguments { command: None, gate }) => Ok(gate),
         Ok(_) => Err(Failure::Usage("the input `args` takes flags of the gate, not a command".to_owned())),
@@ -91,6 +86,14 @@ pub(super) fn gate() -> Result<Gate, Failure> {
             error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ")
         ))),
     }
+}
+
+fn switch(name: &str) -> Result<Option<bool>, Failure> {
+    let parse = |value: String| {
+        let wrong = |_| Failure::Usage(format!("the input `{name}` is `{value}`; write `true` or `false`"));
+        value.to_lowercase().parse().map_err(wrong)
+    };
+    input(name).map(parse).transpose()
 }
 
 pub(super) fn commenting() -> Result<Commenting, Failure> {
@@ -107,11 +110,13 @@ pub(super) fn commenting() -> Result<Commenting, Failure> {
 /// Tells this use of the Action from the others on one pull request, such as those of a matrix.
 pub(super) fn key() -> String {
     let job = ["GITHUB_WORKFLOW", "GITHUB_JOB", "RUNNER_OS", "RUNNER_ARCH"].map(variable);
-    let build = LISTS
-        .iter()
-        .chain(SWITCHES)
-        .chain(&["working-directory", "target", "profile", "manifest-path", "args"])
-        .filter(|name| **name != "fail-on-regression");
+    let build = LISTS.iter().chain(SWITCHES).chain(&[
+        "working-directory",
+        "target",
+        "profile",
+        "manifest-path",
+        "args",
+    ]);
     input("comment-key")
         .map_or_else(|| digest((job, build.map(|name| input(name)).collect::<Vec<_>>())), digest)
 }

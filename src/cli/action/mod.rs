@@ -12,6 +12,7 @@ use std::path::Path;
 
 use clap::ValueEnum;
 
+use super::arguments::Gate;
 use super::commands;
 use super::output::{Destination, Format};
 use crate::build::Event;
@@ -29,6 +30,9 @@ const REPORTS: [(&str, Format, &str); 3] = [
     ("sarif-report", Format::Sarif, "report.sarif"),
     ("junit-report", Format::Junit, "report.xml"),
 ];
+
+/// A step's outputs, each with its name.
+type Outputs = Vec<(&'static str, String)>;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum Step {
@@ -62,7 +66,7 @@ pub(super) fn run(step: Step) -> Result<(), Failure> {
     }
 }
 
-fn cache_outputs() -> Result<Vec<(&'static str, String)>, Failure> {
+fn cache_outputs() -> Result<Outputs, Failure> {
     let arguments = inputs::gate()?;
     let project = Project::open(Path::new("."), arguments.selection.clone(), &arguments.output)?;
     let baseline = project.find_baseline(&commands::settings(&arguments, &project)?)?;
@@ -75,7 +79,7 @@ fn cache_outputs() -> Result<Vec<(&'static str, String)>, Failure> {
 fn gate() -> Result<(), Failure> {
     let folder = inputs::report_folder();
     let (markdown, mut outputs) = match runner::without_commands(|| judge(&folder)) {
-        Ok((outcome, is_blocking)) => announce(&outcome, is_blocking, &folder)?,
+        Ok((outcome, arguments)) => announce(&outcome, &arguments, &folder)?,
         Err(failure) => {
             runner::log(&github::annotation(Level::Error, &failure.to_string()));
             (
@@ -90,28 +94,27 @@ fn gate() -> Result<(), Failure> {
     Ok(runner::set_outputs(&outputs)?)
 }
 
-/// Also tells whether a regression is to fail the job.
-fn judge(folder: &Path) -> Result<(Outcome, bool), Failure> {
+fn judge(folder: &Path) -> Result<(Outcome, Gate), Failure> {
     inputs::commenting()?;
     let mut arguments = inputs::gate()?;
     arguments
         .output
         .formats
         .extend(REPORTS.map(|(_, format, file)| Destination { format, file: Some(folder.join(file)) }));
-    Ok((commands::gate(&arguments)?, arguments.judging.fail_on_regression))
+    Ok((commands::gate(&arguments)?, arguments))
 }
 
 /// Writes the annotations, and returns the Markdown report and the step's outputs.
 fn announce(
     outcome: &Outcome,
-    is_blocking: bool,
+    Gate { judging, output, .. }: &Gate,
     folder: &Path,
-) -> Result<(String, Vec<(&'static str, String)>), Failure> {
+) -> Result<(String, Outputs), Failure> {
     let event = Event::current()?;
     let has_failed = outcome.verdict == Verdict::Fail;
     let label = inputs::input("accept-label")
         .filter(|label| has_failed && event.is_some_and(|event| event.has_label(label)));
-    let fails_job = has_failed && is_blocking && label.is_none();
+    let fails_job = has_failed && judging.fail_on_regression && label.is_none();
     let outcomes = std::slice::from_ref(outcome);
     runner::log(&github::annotations(outcomes, if fails_job { Level::Error } else { Level::Warning }));
 
@@ -129,5 +132,6 @@ fn announce(
         ("worsened", outcome.summary.worsened.to_string()),
     ];
     outputs.extend(REPORTS.map(|(output, _, file)| (output, folder.join(file).display().to_string())));
-    Ok((markdown::report(outcomes, None, markdown::DEFAULT_LIMIT) + &accepted.unwrap_or_default(), outputs))
+    let limit = output.markdown_limit.unwrap_or(markdown::DEFAULT_LIMIT).min(markdown::DEFAULT_LIMIT);
+    Ok((markdown::report(outcomes, output.top, limit) + &accepted.unwrap_or_default(), outputs))
 }
