@@ -2,13 +2,16 @@
 #![cfg(feature = "cli")]
 
 mod accuracy;
+mod action;
 mod baseline;
 mod build;
 mod cache;
 mod cases;
 mod checkout;
+mod formats;
 mod inputs;
 mod measure;
+mod plugin;
 mod reports;
 mod saved;
 mod settings;

@@ -11,14 +11,14 @@ const ESCAPE: char = '\u{1b}';
 const LONG_NAME: &str = "core::iter::adapters::map::Map<core::iter::adapters::filter::Filter<core::slice::iter::Iter<app::model::Record>, app::select::{{closure}}>, app::render::{{closure}}>::fold";
 
 #[track_caller]
-fn assert_snapshot(name: &str, text: &str) {
+pub fn assert_snapshot(name: &str, text: &str) {
     insta::with_settings!({snapshot_path => concat!(env!("CARGO_MANIFEST_DIR"), "/snapshots"), prepend_module_to_snapshot => false, omit_expression => true}, {
         insta::assert_snapshot!(name, text);
     });
 }
 
 /// A change of each kind. `app::inlined` went into `app::run`.
-fn eventful() -> Pair {
+pub fn eventful() -> Pair {
     let same = || {
         [
             function("app::main", 40),

@@ -1,0 +1,97 @@
+//! The baseline of each event, in a clone of one commit.
+
+use serde_json::json;
+
+use super::job::Job;
+use crate::inputs::work;
+use crate::support::{Run, TOOL};
+
+/// Asserts that the Action and the bare command, each in a fresh clone, compare with `revision`.
+#[track_caller]
+fn assert_baseline(job: &Job, revision: &str) {
+    let by_action = job.run(&[]).ends(1, "fail").json()["baseline"].clone();
+    assert!(
+        by_action.as_str().unwrap().contains(&job.commit(revision)[..7]),
+        "{by_action} is not {revision}"
+    );
+    job.check_out();
+    assert_eq!(job.git(&["rev-list", "--count", "--all"]), "1");
+    let bare = Run::of(job.command(TOOL).args(["frame-diff", "--format", "json"])).exits(0);
+    assert_eq!(bare.json()["baseline"], by_action);
+}
+
+fn push(job: &mut Job, branch: &str, before: &str) {
+    (job.event, job.checked_out) = ("push", branch.to_owned());
+    let pushed = format!("refs/heads/{branch}");
+    job.payload = json!({"ref": pushed, "before": before, "repository": {"default_branch": "main"}});
+}
+
+#[test]
+fn a_pull_request_is_compared_with_what_it_was_merged_into() {
+    assert_baseline(&Job::pull_request(5), "main");
+}
+
+#[test]
+fn a_checkout_of_the_pull_requests_head_is_compared_with_the_merge_base() {
+    let mut job = Job::pull_request(5);
+    job.propose(&(work(5) + "// more"));
+    job.payload["pull_request"]["base"]["sha"] = job.commit("main").into();
+    job.checked_out = job.commit("topic");
+    assert_baseline(&job, "main~");
+}
+
+#[test]
+fn a_head_that_is_itself_a_merge_is_not_taken_for_githubs_merge() {
+    let mut job = Job::pull_request(5);
+    job.remote.git(&["switch", "--quiet", "topic"]);
+    job.remote.git(&["merge", "--quiet", "--message=update", "main"]);
+    job.checked_out = job.commit("topic");
+    job.payload["pull_request"] =
+        json!({"number": 7, "base": {"sha": job.commit("main")}, "head": {"sha": job.checked_out}});
+    assert_baseline(&job, "main");
+}
+
+#[test]
+fn a_merge_group_is_compared_with_its_base_and_gets_no_comment() {
+    let mut job = Job::pull_request(5);
+    job.event = "merge_group";
+    job.payload = json!({"merge_group": {"base_sha": job.commit("main~")}});
+    assert_baseline(&job, "main~");
+    assert!(job.api.state().requests.is_empty());
+}
+
+#[test]
+fn a_push_to_the_default_branch_is_compared_with_the_commit_before_all_of_it() {
+    let mut job = Job::pull_request(1);
+    let before = job.commit("main");
+    job.remote.write("src/lib.rs", &work(5)).commit().commit();
+    push(&mut job, "main", &before);
+    assert_baseline(&job, &before);
+    assert!(job.api.state().requests.is_empty());
+}
+
+#[test]
+fn each_push_to_another_branch_is_compared_with_the_merge_base() {
+    let mut job = Job::pull_request(5);
+    let first_push = job.commit("topic");
+    job.propose(&(work(5) + "// more"));
+    for before in ["0".repeat(40), first_push] {
+        push(&mut job, "topic", &before);
+        assert_baseline(&job, "main~");
+    }
+}
+
+#[test]
+fn a_named_baseline_is_fetched() {
+    let job = Job::pull_request(5);
+    job.remote.git(&["tag", "v1", "topic"]);
+    job.run(&[("baseline-rev", "v1")]).ends(0, "pass");
+    job.run(&[("baseline-rev", "v2")]).ends(2, "error").annotates("error", "v2");
+}
+
+#[test]
+fn pull_request_target_does_not_pass_by_judging_the_base() {
+    let mut job = Job::pull_request(5);
+    (job.event, job.checked_out) = ("pull_request_target", job.commit("main"));
+    job.run(&[]).ends(2, "error").annotates("error", "none of the changes");
+}
