@@ -21,6 +21,8 @@ pub(crate) struct Built {
     pub artifacts: Vec<BuiltArtifact>,
     /// The folders of all path packages in the build, and whether cargo reused their output.
     pub local_packages: BTreeSet<(PathBuf, bool)>,
+    /// Likewise, each file of that output.
+    pub local_files: Vec<(PathBuf, bool)>,
 }
 
 pub(crate) struct BuiltArtifact {
@@ -119,9 +121,13 @@ impl Workspace {
             })
             .collect();
         let local = units.iter().filter(|unit| unit.package_id.repr.starts_with("path+"));
+        let local_files = local
+            .clone()
+            .flat_map(|unit| unit.filenames.iter().map(|file| (file.into(), unit.fresh)))
+            .collect();
         let local_packages =
             local.filter_map(|unit| Some((unit.manifest_path.parent()?.into(), unit.fresh))).collect();
-        Ok(Built { artifacts: self.artifacts(&units), local_packages })
+        Ok(Built { artifacts: self.artifacts(&units), local_packages, local_files })
     }
 
     /// The units that the user asked for, as against those that they only depend on.
@@ -141,7 +147,9 @@ impl Workspace {
             |unit: &Artifact| match (unit.profile.test || unit.target.is_example(), unit.target.is_bin()) {
                 (true, _) => true,
                 (_, true) => selection.wants_bins() || !selection.names_targets(),
-                _ if selection.names_targets() => selection.lib && is_library(&unit.target),
+                _ if selection.names_targets() => {
+                    (selection.lib || selection.all_targets) && is_library(&unit.target)
+                }
                 // A package that ships a program is measured there, its library's code included.
                 _ => {
                     is_library(&unit.target)

@@ -38,6 +38,9 @@ pub(crate) struct Selection {
     /// Build all tests
     #[cfg_attr(feature = "cli", arg(long))]
     pub tests: bool,
+    /// Build the library and all binaries, examples, tests and benchmarks
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub all_targets: bool,
     /// Features to activate, separated by commas or spaces
     #[cfg_attr(feature = "cli", arg(short = 'F', long))]
     pub features: Vec<String>,
@@ -86,6 +89,7 @@ impl Selection {
             ("bins", self.bins),
             ("examples", self.examples),
             ("tests", self.tests),
+            ("all-targets", self.all_targets),
             ("all-features", self.all_features),
             ("no-default-features", self.no_default_features),
             ("locked", self.locked || self.frozen),
@@ -118,7 +122,7 @@ impl Selection {
     }
 
     pub fn wants_bins(&self) -> bool {
-        self.bins || !self.bin.is_empty()
+        self.all_targets || self.bins || !self.bin.is_empty()
     }
 
     /// The workspace members that cargo builds for these flags.

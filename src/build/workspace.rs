@@ -100,6 +100,28 @@ impl Workspace {
         }
     }
 
+    /// Whether other checkouts may build into the same folders.
+    pub fn may_share_output(&self) -> bool {
+        let build_dir = self
+            .metadata
+            .build_directory
+            .as_ref()
+            .filter(|folder| **folder != self.metadata.target_directory);
+        let is_outside =
+            |folder: &Path| !dunce::canonicalize(folder).is_ok_and(|folder| folder.starts_with(self.root()));
+        is_outside(&self.target_dir()) || build_dir.is_some_and(|folder| is_outside(folder.as_std_path()))
+    }
+
+    /// Whether a build will leave Cargo.lock as it is.
+    pub fn has_current_lockfile(&self) -> bool {
+        output_of(self.toolchain.cargo("update", &self.selection).args([
+            "--workspace",
+            "--locked",
+            "--offline",
+        ]))
+        .is_ok()
+    }
+
     /// The names that the workspace's own code has in symbols.
     pub fn crate_names(&self) -> Vec<String> {
         let targets = self.metadata.packages.iter().flat_map(|package| &package.targets);

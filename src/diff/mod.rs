@@ -119,10 +119,16 @@ impl<'a> Diff<'a> {
             });
             self.entries.push(Entry { artifact, sides, shift });
         }
-        self.entries.extend(pairing.removed().map(|index| Entry {
-            artifact,
-            sides: Sides::Removed(&base[index]),
-            shift: Shift::default(),
+        let merged = pairing.merged();
+        self.entries.extend(pairing.removed().map(|index| {
+            let (base, twin) = (&base[index], merged.get(&index).map(|&twin| &new[twin]));
+            let growth =
+                twin.and_then(|twin| Some(twin.frame.bytes()? - base.frame.bytes()?)).unwrap_or_default();
+            Entry {
+                artifact,
+                sides: twin.map_or(Sides::Removed(base), |new| Sides::Both { base, new }),
+                shift: Shift { growth, ..Shift::default() },
+            }
         }));
     }
 }

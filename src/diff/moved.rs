@@ -2,6 +2,8 @@
 
 use std::collections::BinaryHeap;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::pairing::Pairing;
 use crate::batch::{CallGraph, Callee, Function, Origin};
 use crate::units::Bytes;
@@ -40,12 +42,18 @@ struct Analysis<'a> {
     /// The new side with only its added functions, for the depth that they take up by themselves.
     added: CallGraph,
     added_in_workspace: CallGraph,
+    /// The base side without the functions that start a panic.
+    without_panics: CallGraph,
+    deepest_vanished_method: Bytes,
 }
 
 /// The shift of each new function.
 pub(super) fn shifts(base: &[Function], new: &[Function], pairing: &Pairing<'_>) -> Vec<Shift> {
     let is_added = |index: usize| pairing.partner(index).is_none();
+    let without_panics = CallGraph::among(base, |index| !starts_panic(&base[index]));
     let analysis = Analysis {
+        deepest_vanished_method: deepest_vanished_method(base, &without_panics, pairing),
+        without_panics,
         base: Side { functions: base, graph: CallGraph::of(base) },
         new: Side { functions: new, graph: CallGraph::of(new) },
         pairing,
@@ -70,14 +78,16 @@ impl Analysis<'_> {
 
     fn paired(&self, base: usize, new: usize) -> Option<Shift> {
         let (before, after) = self.frames(base, new)?;
-        let deepened = self.new.graph.depth(new) - self.base.graph.depth(base);
         if after >= before {
             let grown = after - before;
-            let may_have_moved =
-                grown > Bytes::ZERO && !self.new.graph.is_on_cycle(new) && self.took_from_callee(base, new);
-            let growth = if may_have_moved { grown.min(deepened) } else { grown };
-            return Some(Shift::new(growth, grown - growth));
+            if grown == Bytes::ZERO || self.new.graph.is_on_cycle(new) {
+                return Some(Shift::new(grown, Bytes::ZERO));
+            }
+            let (taken, base_depth) = self.taken_from_callees(base, new);
+            let moved = taken.min(grown - (self.new.graph.depth(new) - base_depth));
+            return Some(Shift::new(grown - moved, moved));
         }
+        let deepened = self.new.graph.depth(new) - self.base.graph.depth(base);
         let shrunk = before - after;
         let deepest = |graph: &CallGraph| {
             self.new.functions[new].callees().map(|callee| graph.depth(callee)).max().unwrap_or_default()
@@ -88,25 +98,45 @@ impl Analysis<'_> {
         Some(Shift::new(excess, if taken + taken >= shrunk { shrunk } else { Bytes::ZERO }))
     }
 
-    /// Whether the callees changed in a way that can bring bytes up: one went, or one got shallower.
-    /// A callee that was only gained brings none, however deep another one hides the growth.
-    fn took_from_callee(&self, base: usize, new: usize) -> bool {
-        if self.base.functions[base].recorded_depth.is_some() {
-            return true;
+    /// The most bytes that a change of callees can have brought up into the function, and its depth
+    /// before. A callee that was only gained brings none, however deep another one hides the growth.
+    fn taken_from_callees(&self, base: usize, new: usize) -> (Bytes, Bytes) {
+        let (before, after) = (&self.base.functions[base], &self.new.functions[new]);
+        let mut depth = self.base.graph.depth(base);
+        if before.recorded_depth.is_some() {
+            return (depth, depth);
         }
-        let before = callee_names(&self.base.functions[base], |callee| &self.base.functions[callee].name);
-        let after = callee_names(&self.new.functions[new], |callee| match self.pairing.partner(callee) {
-            Some(partner) => &self.base.functions[partner].name,
-            None => &self.new.functions[callee].name,
-        });
-        let mut remaining = after.iter();
-        let lost_one = !before.iter().all(|name| remaining.any(|other| other == name));
-        let is_shallower = |callee| {
+        // By name, since the instances of a generic that share one pair in no particular order.
+        let base_name = |callee| {
             self.pairing
                 .partner(callee)
-                .is_some_and(|partner| self.new.graph.depth(callee) < self.base.graph.depth(partner))
+                .map_or(&self.new.functions[callee].name, |partner| &self.base.functions[partner].name)
         };
-        lost_one || (before != after && self.new.functions[new].callees().any(is_shallower))
+        let mut balance = FxHashMap::<&str, isize>::default();
+        before
+            .callees()
+            .for_each(|callee| *balance.entry(&self.base.functions[callee].name).or_default() += 1);
+        after.callees().for_each(|callee| *balance.entry(base_name(callee)).or_default() -= 1);
+
+        let lost = before.callees().filter(|&callee| balance[self.base.functions[callee].name.as_str()] > 0);
+        let mut taken = lost.fold(Bytes::ZERO, |sum, callee| sum + self.inlinable_bytes(callee));
+        if balance.values().any(|&count| count != 0) || !imports(before).eq(imports(after)) {
+            let given_up =
+                after.callees().filter_map(|callee| self.frames(self.pairing.partner(callee)?, callee));
+            taken = given_up.fold(taken, |sum, (was, is)| sum + (was - is));
+        }
+        if let (Some(offset), None) = (indirect_call(before), indirect_call(after)) {
+            taken = taken + self.deepest_vanished_method;
+            depth = depth.max(offset + self.deepest_vanished_method);
+        }
+        (taken, depth)
+    }
+
+    /// A std function that is still there was most likely just called no more.
+    fn inlinable_bytes(&self, callee: usize) -> Bytes {
+        let (function, depth) = (&self.base.functions[callee], self.without_panics.depth(callee));
+        let is_dropped_call = function.origin == Origin::Std && !self.pairing.is_removed(callee);
+        if is_dropped_call { depth.min(function.frame.bytes().unwrap_or_default()) } else { depth }
     }
 
     /// By added function: the most that a paired caller shrank, less the added frames in between.
@@ -119,7 +149,9 @@ impl Analysis<'_> {
         let mut givers: BinaryHeap<_> = shrunk.filter(|(bytes, _)| *bytes > Bytes::ZERO).collect();
         while let Some((bytes, giver)) = givers.pop() {
             for callee in self.new.functions[giver].callees() {
-                if self.pairing.partner(callee).is_none() && handed[callee] < bytes {
+                // Bytes that move into a new cycle are paid at every level from now on.
+                let enters_cycle = self.new.graph.is_on_cycle(callee) && !self.new.graph.is_on_cycle(giver);
+                if self.pairing.partner(callee).is_none() && !enters_cycle && handed[callee] < bytes {
                     handed[callee] = bytes;
                     givers.extend(
                         self.new.functions[callee].frame.bytes().map(|frame| (bytes - frame, callee)),
@@ -131,14 +163,35 @@ impl Analysis<'_> {
     }
 }
 
-/// Sorted, and with repeats, since the instances of a generic can share a name.
-fn callee_names<'a>(function: &'a Function, name_of: impl Fn(usize) -> &'a String) -> Vec<&'a str> {
-    let names = function.calls.iter().filter_map(|call| match &call.callee {
-        Callee::Function(index) => Some(name_of(*index).as_str()),
-        Callee::Import(name) => Some(name.as_str()),
-        Callee::Indirect => None,
-    });
-    let mut names: Vec<_> = names.collect();
-    names.sort_unstable();
-    names
+fn imports(function: &Function) -> impl Iterator<Item = &Callee> {
+    function.calls.iter().map(|call| &call.callee).filter(|callee| matches!(callee, Callee::Import(_)))
+}
+
+fn indirect_call(function: &Function) -> Option<Bytes> {
+    function.calls.iter().find(|call| call.callee == Callee::Indirect).map(|call| call.offset)
+}
+
+/// These reach some 2 KB deep from almost everywhere, and are never inlined.
+fn starts_panic(function: &Function) -> bool {
+    let marks = [
+        "core::panicking::",
+        "std::panicking::begin",
+        "_fail",
+        "::panic_",
+        "::handle_error",
+        "::handle_alloc_error",
+        "::capacity_overflow",
+    ];
+    function.origin == Origin::Std && marks.iter().any(|mark| function.name.contains(mark))
+}
+
+/// The deepest removed function that only an indirect call can have reached.
+fn deepest_vanished_method(base: &[Function], graph: &CallGraph, pairing: &Pairing<'_>) -> Bytes {
+    let called: FxHashSet<_> = base.iter().flat_map(Function::callees).collect();
+    pairing
+        .removed()
+        .filter(|index| !called.contains(index))
+        .map(|index| graph.depth(index))
+        .max()
+        .unwrap_or_default()
 }

@@ -56,6 +56,21 @@ impl<'a> Pairing<'a> {
         (0..self.base.len()).filter(|&index| !self.base_is_paired[index])
     }
 
+    pub fn is_removed(&self, base: usize) -> bool {
+        !self.base_is_paired[base]
+    }
+
+    /// The removed functions that live on as another name of a new one, each with that one.
+    pub fn merged(&self) -> FxHashMap<usize, usize> {
+        let merged = self.new.iter().enumerate().filter(|(_, function)| !function.aliases.is_empty());
+        let holders: FxHashMap<_, _> =
+            merged.flat_map(|(index, function)| function.names().map(move |name| (name, index))).collect();
+        let mut uses = FxHashMap::<&str, usize>::default();
+        self.base.iter().for_each(|function| *uses.entry(&function.name).or_default() += 1);
+        let holder = |name: &str| holders.get(name).copied().filter(|_| uses[name] == 1);
+        self.removed().filter_map(|base| Some((base, holder(&self.base[base].name)?))).collect()
+    }
+
     pub fn added(&self) -> impl Iterator<Item = usize> {
         (0..self.new.len()).filter(|&index| self.partners[index].is_none())
     }
@@ -139,8 +154,8 @@ impl<'a> Pairing<'a> {
                 self.new,
                 &mut self.new[new_caller].callees().filter(|&callee| self.partners[callee].is_none()),
             );
-            if let (Some((base_bytes, base)), Some((new_bytes, new))) = (lost, gained)
-                && base_bytes.abs_diff(new_bytes) < base_bytes / 16
+            if let (Some((1.., base)), Some((_, new))) = (lost, gained)
+                && self.new[new].frame.is_near(self.base[base].frame)
                 && self.base[base].crate_name == self.new[new].crate_name
             {
                 self.pair(base, new);

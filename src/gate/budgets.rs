@@ -34,6 +34,9 @@ pub(super) fn check(
             (headroom(function.frame, limit), std::cmp::Reverse(function.frame.bytes()))
         });
         let Some(function) = tightest else {
+            if settings.is_about_unselected(&pattern) {
+                continue;
+            }
             return Err(GateError::UnusedBudget(pattern.explain_no_match(diff.new)));
         };
         violations.extend(matching.iter().filter_map(|entry| {

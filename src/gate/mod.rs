@@ -58,6 +58,7 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
     warnings.extend(
         unused_patterns
             .iter()
+            .filter(|(_, pattern)| !settings.is_about_unselected(pattern))
             .map(|(kind, pattern)| format!("the {kind} {}", pattern.explain_no_match(diff.new))),
     );
     warnings.extend(unjudged_warning(&functions, settings));

@@ -112,11 +112,15 @@ fn new_frame(entry: &Entry<'_>, thresholds: &Thresholds) -> Option<String> {
 
 /// The part of a frame in std that no edit of the user's could make smaller.
 fn unavoidable_bytes(function: &Function) -> Bytes {
+    const COPY_BUFFER: Bytes = Bytes::kibibytes(8);
     const SORT_BUFFER: Bytes = Bytes::kibibytes(4);
     let frame = function.frame.bytes().unwrap_or_default();
     if function.name.starts_with("std::backtrace_rs::") {
         // Every program that can panic has these, and they take over 10 KB.
         frame
+    } else if function.name.starts_with("std::") && function.name.contains("copy") && frame > COPY_BUFFER {
+        // `io::copy` and `fs::copy`, and what they call.
+        COPY_BUFFER
     } else if function.name.starts_with("core::slice::sort::") && frame > SORT_BUFFER + SORT_BUFFER {
         // Without optimisation, `sort` holds a second copy of its buffer.
         SORT_BUFFER

@@ -16,7 +16,7 @@ pub(crate) enum SettingsError {
     #[error("both `baseline` and `baseline-rev` are set; keep one")]
     TwoBaselines,
     #[error(
-        "`{0}` differs from that of another selected package; set it once, in `[workspace.metadata.frame-diff]`"
+        "`{0}` differs from that of another selected package; set it once, in `[workspace.metadata.frame-diff]`, or gate each package by itself with `-p`"
     )]
     Conflict(&'static str),
 }
@@ -39,6 +39,9 @@ pub(crate) struct Settings {
     pub allow: Vec<Allowance>,
     #[serde(skip)]
     pub home: Home,
+    /// The crates of the members that are left out of this build.
+    #[serde(skip)]
+    pub unselected_crates: Vec<String>,
 }
 
 /// Accepts the growth of some functions, up to a frame size.
@@ -115,29 +118,36 @@ impl Settings {
         }
     }
 
-    /// Joins the settings of two packages, neither of which outranks the other.
+    /// Joins the settings of two members. They must agree, or one's threshold would judge the other.
     pub fn beside(self, other: Self) -> Result<Self, SettingsError> {
-        fn differ<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
-            a.is_some() && b.is_some() && a != b
-        }
         let conflicts = [
-            ("max-avg-growth", differ(&self.max_avg_growth, &other.max_avg_growth)),
-            ("max-worsened", differ(&self.max_worsened, &other.max_worsened)),
-            ("tolerance", differ(&self.tolerance, &other.tolerance)),
-            ("max-growth", differ(&self.max_growth, &other.max_growth)),
-            ("max-new-frame", differ(&self.max_new_frame, &other.max_new_frame)),
-            ("max-frame", differ(&self.max_frame, &other.max_frame)),
-            ("baseline", differ(&self.baseline, &other.baseline)),
-            ("baseline-rev", differ(&self.baseline_rev, &other.baseline_rev)),
+            ("max-avg-growth", self.max_avg_growth != other.max_avg_growth),
+            ("max-worsened", self.max_worsened != other.max_worsened),
+            ("tolerance", self.tolerance != other.tolerance),
+            ("max-growth", self.max_growth != other.max_growth),
+            ("max-new-frame", self.max_new_frame != other.max_new_frame),
+            ("max-frame", self.max_frame != other.max_frame),
+            ("baseline", self.baseline != other.baseline),
+            ("baseline-rev", self.baseline_rev != other.baseline_rev),
             (
                 "budgets",
-                self.budgets.iter().any(|(pattern, size)| differ(&Some(size), &other.budgets.get(pattern))),
+                self.budgets
+                    .iter()
+                    .any(|(pattern, size)| other.budgets.get(pattern).is_some_and(|other| other != size)),
             ),
         ];
         match conflicts.into_iter().find(|(_, differs)| *differs) {
             Some((key, _)) => Err(SettingsError::Conflict(key)),
             None => Ok(self.over(other)),
         }
+    }
+
+    /// Whether a pattern is about a member that is left out, and so need not match.
+    pub fn is_about_unselected(&self, pattern: &Pattern) -> bool {
+        let text = pattern.to_string();
+        text.trim_start_matches('<')
+            .split_once("::")
+            .is_some_and(|(start, _)| self.unselected_crates.iter().any(|name| name == start))
     }
 
     pub fn thresholds(&self) -> Thresholds {

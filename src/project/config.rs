@@ -19,16 +19,37 @@ impl Project<'_> {
         let metadata = &self.workspace.metadata;
         let root_manifest = self.workspace.root().join("Cargo.toml");
         let members = self.workspace.selection.members(metadata);
-        let mut packages = Settings::default();
-        for file in members.iter().map(|member| member.manifest_path.as_std_path()) {
-            packages = read(file)?.package.unwrap_or_default().beside(packages).map_err(in_file(file))?;
-        }
         let root = read(&root_manifest)?;
+        let mut packages: Option<Settings> = None;
+        for file in members
+            .iter()
+            .map(|member| member.manifest_path.as_std_path())
+            .filter(|file| *file != root_manifest)
+        {
+            let package = read(file)?.package.unwrap_or_default();
+            packages = Some(if let Some(others) = packages {
+                package.beside(others).map_err(in_file(file))?
+            } else {
+                package
+            });
+        }
+        let others = metadata.packages.iter().filter(|package| !members.contains(package));
+        let unselected_crates =
+            others.flat_map(|package| &package.targets).map(|target| target.name.replace('-', "_")).collect();
         // A `[workspace]` table pasted into a lone package would make it a workspace.
         let builds_root_package = members.iter().any(|member| member.manifest_path == root_manifest);
         let home =
             if builds_root_package && root.workspace.is_none() { Home::Package } else { Home::Workspace };
-        Ok(Settings { home, ..packages.over(root.workspace.unwrap_or_default()) })
+        // The root package speaks for all that are built with it.
+        let packages = match (root.package.unwrap_or_default(), packages) {
+            (_, packages) if !builds_root_package => packages.unwrap_or_default(),
+            (root, None) => root,
+            (root, Some(members)) => members
+                .over(root.clone())
+                .beside(Settings { allow: Vec::new(), ignore: Vec::new(), ..root })
+                .map_err(in_file(&root_manifest))?,
+        };
+        Ok(Settings { home, unselected_crates, ..packages.over(root.workspace.unwrap_or_default()) })
     }
 }
 

@@ -4,6 +4,7 @@ mod baseline;
 mod cache;
 mod config;
 pub(crate) mod input;
+mod provenance;
 mod records;
 mod side;
 
@@ -14,6 +15,7 @@ pub(crate) use self::config::read_config_file;
 use self::side::Side;
 use crate::batch::Batch;
 use crate::build::{LockfileGuard, Repository, Selection, Toolchain, Workspace};
+use crate::digest::digest;
 use crate::error::Failure;
 use crate::files::{self, OnFile};
 use crate::progress::Progress;
@@ -48,8 +50,10 @@ impl<'a> Project<'a> {
         if self.turn.is_none() {
             self.turn = Some(self.take_turn()?);
         }
-        let guard = LockfileGuard::new(self.workspace.root());
-        let own_folder = self.own_folder().join("new");
+        // Only where our build may write the file: any other change to it is the user's own.
+        let lockfile = self.workspace.root().join("Cargo.lock");
+        let _guard = (!self.workspace.has_current_lockfile()).then(|| LockfileGuard::new(lockfile.clone()));
+        let own_folder = self.own_folder().join(format!("new-{:.8}", digest(self.workspace.root())));
         let side = Side {
             workspace: &self.workspace,
             own_folder: &own_folder,
@@ -58,7 +62,7 @@ impl<'a> Project<'a> {
         };
         let mut batch =
             side.measure().map_err(|failure| failure.in_side("the new build, of the working tree"))?.batch;
-        self.lockfile = guard.and_then(|guard| guard.contents());
+        self.lockfile = std::fs::read(lockfile).ok();
         input::shorten_paths(&mut batch, self.workspace.root());
         Ok(batch)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::input;
+use super::{input, provenance};
 use crate::batch::{Artifact, Batch, Origin};
 use crate::build::{Built, BuiltArtifact, Overrides, Workspace};
 use crate::error::{Failure, InputError};
@@ -82,11 +82,18 @@ impl Side<'_> {
                 self.own_folder.display()
             ));
         }
-        let built = self.workspace.build(
+        let mut built = self.workspace.build(
             (is_overridden || !self.is_users_tree).then_some(self.own_folder),
             overrides,
             self.progress,
         )?;
+        let may_be_foreign = self.is_users_tree && !is_overridden && self.workspace.may_share_output();
+        if may_be_foreign
+            && !provenance::is_from_this_checkout(&built, &self.own_folder.with_extension("built"))?
+        {
+            self.progress.note(&format!("cargo reused output from a folder that other checkouts may share, so this one is built again in {}", self.own_folder.display()));
+            built = self.workspace.build(Some(self.own_folder), overrides, self.progress)?;
+        }
         if built.artifacts.is_empty() { Err(Failure::NothingSelected) } else { Ok(built) }
     }
 
@@ -119,7 +126,7 @@ impl Side<'_> {
             .map(|artifact| format!("`{}`", artifact.name))
             .collect();
         if self.is_users_tree && !names.is_empty() {
-            self.progress.note(&format!("generic and inlined code of the library {} is measured where it is instantiated; add `--tests` or `--example NAME` to cover it", names.join(", ")));
+            self.progress.note(&format!("generic code of the library {}, like functions small enough to inline, is measured where it is instantiated; add `--tests` or `--example NAME` to cover it", names.join(", ")));
         }
     }
 }
