@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::batch::five_column::ColumnsError;
 use crate::batch::saved::SavedError;
+use crate::batch::stack_usage::DamagedLine;
 use crate::build::BuildError;
 use crate::diff::DiffError;
 use crate::files::FileError;
@@ -52,7 +54,17 @@ pub(crate) enum InputError {
     Saved(#[from] SavedError),
     #[error(transparent)]
     Result(#[from] ResultError),
-    #[error("it is not a binary, an object file, an archive or a batch")]
+    #[error(transparent)]
+    Columns(#[from] ColumnsError),
+    #[error(transparent)]
+    StackUsage(#[from] DamagedLine),
+    #[error("it holds no binary and no batch; for `.su` files, compile with `-fstack-usage`")]
+    EmptyFolder,
+    #[error("it holds batches of different kinds or builds; pass one file, or a folder with one build")]
+    MixedFolder,
+    #[error(
+        "it is not a binary, an object file, an archive or a batch (ours, five columns or `.su`), or it is empty"
+    )]
     Unrecognised,
 }
 

@@ -37,7 +37,9 @@ pub struct Comparison<'a>(Diff<'a>);
 impl Frames {
     /// Measures a binary, an object file or an archive, or opens a saved batch.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        input::read(path.as_ref(), Lines::Read).map(|batch| Self(Arc::new(batch))).map_err(Error::new)
+        input::read(path.as_ref(), Lines::Read, input::DEFAULT_SLOT_BYTES)
+            .map(|batch| Self(Arc::new(batch)))
+            .map_err(Error::new)
     }
 
     /// Writes a batch, as `cargo frame-diff save` does.

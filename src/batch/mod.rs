@@ -1,9 +1,11 @@
 //! The model: the frames of one build, and what it was built by.
 
+pub(crate) mod five_column;
 mod graph;
 pub(crate) mod name;
 mod pattern;
 pub(crate) mod saved;
+pub(crate) mod stack_usage;
 
 use std::cmp::Reverse;
 use std::fmt;
@@ -15,6 +17,9 @@ pub(crate) use pattern::{Pattern, Spellings};
 
 use crate::units::Bytes;
 
+/// The target of another tool's batch, which states none.
+pub(crate) const UNKNOWN_TARGET: &str = "unknown";
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Batch {
     pub target: String,
@@ -22,7 +27,31 @@ pub(crate) struct Batch {
     /// `None` for a file that cargo did not build for us. Its `target` is then a guess.
     pub profile: Option<String>,
     pub rustc: Option<String>,
+    pub source: Source,
     pub artifacts: Vec<Artifact>,
+    /// The lines of its files that gave no figure.
+    pub skipped: Vec<SkippedLine>,
+}
+
+/// Where the figures come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Source {
+    /// Our own walk of the machine code.
+    #[default]
+    Code,
+    FiveColumn,
+    Gcc,
+    Clang,
+    GccAndClang,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SkippedLine {
+    pub file: String,
+    pub line: usize,
+    pub text: String,
+    pub problem: String,
 }
 
 /// One file that a build produces.
@@ -43,6 +72,8 @@ pub(crate) struct Function {
     pub aliases: Vec<String>,
     pub symbols: Vec<String>,
     pub crate_name: Option<String>,
+    /// The source file, where that is part of what names the function, as in a `.su` file.
+    pub unit: Option<String>,
     pub origin: Origin,
     pub frame: Frame,
     /// Bytes in use below the stack pointer.
@@ -103,6 +134,32 @@ pub(crate) struct Location {
 }
 
 impl Batch {
+    /// A batch of which nothing is known but its figures.
+    pub fn of_figures(source: Source, slot_bytes: u8, artifact: Artifact) -> Self {
+        Self {
+            target: UNKNOWN_TARGET.to_owned(),
+            slot_bytes,
+            profile: None,
+            rustc: None,
+            source,
+            artifacts: vec![artifact],
+            skipped: Vec::new(),
+        }
+    }
+
+    /// One batch with the artifacts of all. `None` unless they are distinct parts of one build.
+    pub fn joined(batches: Vec<Self>) -> Option<Self> {
+        let mut batches = batches.into_iter();
+        let mut whole = batches.next()?;
+        for part in batches {
+            let is_same_build = (&part.target, &part.profile, part.slot_bytes, part.source)
+                == (&whole.target, &whole.profile, whole.slot_bytes, whole.source);
+            whole.artifacts.extend(is_same_build.then_some(part.artifacts)?);
+        }
+        whole.artifacts.sort_by(|a, b| a.name.cmp(&b.name));
+        whole.artifacts.is_sorted_by(|a, b| a.name < b.name).then_some(whole)
+    }
+
     pub fn functions(&self) -> impl Iterator<Item = (&Artifact, &Function)> {
         self.artifacts
             .iter()
@@ -229,6 +286,24 @@ impl fmt::Display for Frame {
             Self::Dynamic(bytes) => f.pad(&format!("≥{bytes}")),
             Self::Unknown => f.pad("unknown"),
         }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Code => "machine code",
+            Self::FiveColumn => "five columns",
+            Self::Gcc => "GCC",
+            Self::Clang => "clang",
+            Self::GccAndClang => "GCC and clang",
+        })
+    }
+}
+
+impl fmt::Display for SkippedLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: skipped `{:.80}`, since {}", self.file, self.line, self.text, self.problem)
     }
 }
 

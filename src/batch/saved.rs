@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Artifact, Batch, Call, Callee, Certainty, Frame, Function, Origin};
+use super::{Artifact, Batch, Call, Callee, Certainty, Frame, Function, Origin, Source};
 use crate::units::Bytes;
 
 const FORMAT: u64 = 1;
@@ -32,6 +32,8 @@ struct File<'a> {
     slot_bytes: u8,
     profile: Option<String>,
     rustc: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    source: Source,
     #[serde(default)]
     artifacts: Vec<ArtifactRow<'a>>,
     #[serde(skip_serializing, borrow)]
@@ -57,6 +59,8 @@ struct Row<'a> {
     code_size: Option<Bytes>,
     #[serde(default, rename = "crate", skip_serializing_if = "is_default")]
     crate_name: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    unit: Option<Cow<'a, str>>,
     #[serde(default)]
     origin: Origin,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -102,6 +106,7 @@ pub(crate) fn write(batch: &Batch) -> Result<String, serde_json::Error> {
         slot_bytes: batch.slot_bytes,
         profile: batch.profile.clone(),
         rustc: batch.rustc.clone(),
+        source: batch.source,
         artifacts: artifacts.collect(),
         functions: Vec::new(),
     };
@@ -160,6 +165,8 @@ pub(crate) fn read(text: &str) -> Result<Batch, SavedError> {
         slot_bytes: file.slot_bytes,
         profile: file.profile,
         rustc: file.rustc,
+        source: file.source,
+        skipped: Vec::new(),
         artifacts: artifacts.collect::<Result<_, SavedError>>()?,
     })
 }
@@ -187,6 +194,7 @@ impl<'a> Row<'a> {
             red_zone: function.red_zone,
             code_size: function.code_size,
             crate_name: function.crate_name.as_deref().map(Cow::from),
+            unit: function.unit.as_deref().map(Cow::from),
             origin: function.origin,
             aliases: (&function.aliases).into(),
             calls: calls.collect(),
@@ -211,6 +219,7 @@ impl<'a> Row<'a> {
         Ok(Function {
             aliases: self.aliases.to_vec(),
             crate_name: self.crate_name.as_deref().map(str::to_owned),
+            unit: self.unit.as_deref().map(str::to_owned),
             origin: self.origin,
             red_zone: self.red_zone,
             code_size: self.code_size,

@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::num::NonZeroU8;
 use std::path::PathBuf;
 
 use clap::{Args, ColorChoice, Parser, Subcommand};
@@ -8,7 +9,9 @@ use super::action::Step;
 use super::output::{Destination, Format};
 use crate::build::Selection;
 use crate::gate::limit::{Count, Limit, Size};
+use crate::gate::rule::Rule;
 use crate::gate::settings::Settings;
+use crate::project::input::DEFAULT_SLOT_BYTES;
 use crate::report::markdown::LEAST_LIMIT;
 use crate::units::{Bytes, Percent};
 
@@ -38,7 +41,7 @@ pub(super) enum Command {
     /// List the largest frames of this project or of a file
     Show(Show),
     /// Write a batch, to use as a baseline
-    Save(Show),
+    Save(Save),
     /// Merge earlier JSON results into one report and one verdict
     Report(Report),
     /// Run a step of the GitHub Action
@@ -64,10 +67,10 @@ pub(super) struct Gate {
 
 #[derive(Args)]
 pub(super) struct Compare {
-    /// The baseline
+    /// The baseline: a file, a folder, or `-` for standard input
     pub base: PathBuf,
-    /// What to judge against it
-    pub new: PathBuf,
+    /// What to judge against it; leave it out if BASE holds two five-column batches
+    pub new: Option<PathBuf>,
     #[command(flatten)]
     pub judging: Judging,
     #[command(flatten)]
@@ -87,9 +90,21 @@ pub(super) struct Report {
 }
 
 #[derive(Args)]
+pub(super) struct Save {
+    /// The first column of `--format classic`
+    #[arg(long, value_name = "WORD", default_value = "01", value_parser = one_word)]
+    pub label: String,
+    #[command(flatten)]
+    pub what: Show,
+}
+
+#[derive(Args)]
 pub(super) struct Show {
     /// A binary, an object file, an archive or a batch [default: build this project]
     pub input: Option<PathBuf>,
+    /// The word size of an input that states none
+    #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_SLOT_BYTES, value_parser = clap::value_parser!(u8).range(1..))]
+    pub slot_bytes: u8,
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
@@ -120,6 +135,12 @@ pub(super) struct Judging {
     /// The largest frame of any function [default: off]
     #[arg(long, value_name = "SIZE")]
     max_frame: Option<Limit<Size>>,
+    /// Fail if this expression is true, such as `new.bytes > 2 * base.bytes`. Can be repeated
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    rule: Vec<String>,
+    /// The word size of an input that states none [default: 8]
+    #[arg(long, value_name = "BYTES")]
+    slot_bytes: Option<NonZeroU8>,
     /// Read the settings from this file, and not from Cargo.toml
     #[arg(long, value_name = "FILE")]
     pub config_file: Option<PathBuf>,
@@ -147,6 +168,10 @@ pub(super) struct Output {
     pub quiet: bool,
 }
 
+fn one_word(text: &str) -> Result<String, &'static str> {
+    if text.split_whitespace().eq([text]) { Ok(text.to_owned()) } else { Err("a label is one word") }
+}
+
 fn markdown_limit(text: &str) -> Result<Bytes, String> {
     let limit = text.parse::<Bytes>().map_err(|error| error.to_string())?;
     if limit < LEAST_LIMIT {
@@ -167,6 +192,8 @@ impl Judging {
             max_growth,
             max_new_frame,
             max_frame,
+            slot_bytes: self.slot_bytes,
+            rule: self.rule.iter().map(|expr| Rule::from_flag(expr)).collect(),
             ..Settings::default()
         }
     }

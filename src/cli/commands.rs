@@ -1,16 +1,17 @@
 //! What each command does.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::arguments::{Compare, Gate, Report, Show};
+use super::arguments::{Compare, Gate, Report, Save, Show};
 use super::output::{Destination, Format};
-use crate::batch::{Batch, saved};
+use crate::batch::{Batch, Source, five_column, saved};
 use crate::diff::{Diff, DiffError};
 use crate::error::Failure;
 use crate::files;
-use crate::gate::judge;
 use crate::gate::outcome::{Outcome, Verdict};
+use crate::gate::rule::Rules;
 use crate::gate::settings::Settings;
+use crate::gate::{GateError, judge};
 use crate::measure::Lines;
 use crate::progress::Progress;
 use crate::project::{self, Project, input, read_config_file};
@@ -30,7 +31,7 @@ pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
     let base = project.measure_baseline(baseline)?;
     let outcome = Outcome {
         folder: project.folder_in_repository(),
-        ..judge(&Diff::of(&base, &new)?, &settings, &description)?
+        ..judge_batches(&base, &new, &settings, &description)?
     };
     output.write_outcomes(std::slice::from_ref(&outcome), &destinations)?;
     Ok(outcome)
@@ -42,8 +43,10 @@ pub(super) fn settings(
     project: &Project<'_>,
 ) -> Result<Settings, Failure> {
     let configured = judging.config_file.as_deref().map_or_else(|| project.settings(), read_config_file)?;
-    Ok(Settings { baseline: baseline.clone(), baseline_rev: baseline_rev.clone(), ..judging.settings() }
-        .over(configured))
+    checked(
+        Settings { baseline: baseline.clone(), baseline_rev: baseline_rev.clone(), ..judging.settings() }
+            .over(configured),
+    )
 }
 
 pub(super) fn report(Report { results, output, .. }: &Report) -> Result<Verdict, Failure> {
@@ -59,32 +62,63 @@ pub(super) fn report(Report { results, output, .. }: &Report) -> Result<Verdict,
 
 pub(super) fn compare(Compare { base, new, judging, output }: &Compare) -> Result<Outcome, Failure> {
     let destinations = output.destinations(Format::Terminal)?;
-    let settings = judging
-        .settings()
-        .over(judging.config_file.as_deref().map(read_config_file).transpose()?.unwrap_or_default());
-    let (base_batch, new_batch) = rayon::join(|| input::read(base, Lines::Skip), || read_with_lines(new));
-    let outcome = judge(&Diff::of(&base_batch?, &new_batch?)?, &settings, &base.display().to_string())?;
+    let settings = checked(
+        judging
+            .settings()
+            .over(judging.config_file.as_deref().map(read_config_file).transpose()?.unwrap_or_default()),
+    )?;
+    let [base_batch, new_batch] = input::read_pair(
+        base,
+        new.as_deref(),
+        settings.slot_bytes.map_or(input::DEFAULT_SLOT_BYTES, Into::into),
+    )?;
+    let outcome =
+        judge_batches(&base_batch, &with_short_paths(new_batch), &settings, &base.display().to_string())?;
     output.write_outcomes(std::slice::from_ref(&outcome), &destinations)?;
     Ok(outcome)
 }
 
-pub(super) fn show(Show { input, selection, output }: &Show) -> Result<(), Failure> {
+pub(super) fn show(arguments: &Show) -> Result<(), Failure> {
+    let output = &arguments.output;
     let destinations = output.destinations(Format::Terminal)?;
     output.check_formats(&[Format::Terminal, Format::Json])?;
-    let batch = match input {
-        Some(file) => read_with_lines(file)?,
-        None => Project::open(Path::new("."), selection.clone(), output)?.measure()?,
-    };
-    check_measured(&batch)?;
-    output.write_frames(&batch, &destinations)
+    let (batch, _) = one_batch(arguments, Lines::Read)?;
+    output.write_frames(&with_short_paths(batch), &destinations)
 }
 
-pub(super) fn save(Show { input, selection, output }: &Show) -> Result<(), Failure> {
+pub(super) fn save(Save { label, what }: &Save) -> Result<(), Failure> {
+    let output = &what.output;
     let mut destinations = output.destinations(Format::Json)?;
     destinations.truncate(output.formats.len().max(1));
-    output.check_formats(&[Format::Json])?;
+    output.check_formats(&[Format::Json, Format::Classic])?;
+    let (batch, default_file) = one_batch(what, Lines::Skip)?;
+    for Destination { format, file } in destinations {
+        // The default file is the gate's baseline, which five columns must not replace.
+        let file = file.or_else(|| (format == Format::Json).then(|| default_file.clone()));
+        let text =
+            if format == Format::Json { saved::write(&batch)? } else { five_column::write(&batch, label) };
+        let inexact = batch.functions().filter(|(_, function)| !function.frame.is_exact()).count();
+        if format == Format::Classic && inexact > 0 {
+            output.warn(&format!("five columns cannot mark {} as inexact: a dynamic one is written as its lower bound, and an unknown one is left out", counted(inexact, "frame")));
+        }
+        output.write(&Destination { format, file: file.clone() }, &text)?;
+        if let Some(file) = file {
+            output.status(
+                "Saved",
+                &format!("{} to {}", counted(batch.functions().count(), "function"), file.display()),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The batch of the input or else of the project, and where `save` puts it by default.
+fn one_batch(
+    Show { input, slot_bytes, selection, output }: &Show,
+    lines: Lines,
+) -> Result<(Batch, PathBuf), Failure> {
     let (batch, default_file) = if let Some(file) = input {
-        let batch = input::read(file, Lines::Skip)?;
+        let batch = input::read(file, lines, *slot_bytes)?;
         let default_file =
             project::snapshot_file(&batch.target, batch.profile.as_deref().unwrap_or(selection.profile()));
         (batch, default_file)
@@ -92,26 +126,35 @@ pub(super) fn save(Show { input, selection, output }: &Show) -> Result<(), Failu
         let mut project = Project::open(Path::new("."), selection.clone(), output)?;
         (project.measure()?, project.snapshot_path())
     };
-    check_measured(&batch)?;
-    for Destination { format, file } in destinations {
-        let file = file.unwrap_or_else(|| default_file.clone());
-        output.write(&Destination { format, file: Some(file.clone()) }, &saved::write(&batch)?)?;
-        output.status(
-            "Saved",
-            &format!("{} to {}", counted(batch.functions().count(), "function"), file.display()),
-        );
+    batch.skipped.iter().for_each(|skipped| output.warn(&skipped.to_string()));
+    if batch.functions().next().is_none() {
+        return Err(DiffError::NothingMeasured("input").into());
     }
-    Ok(())
+    Ok((batch, default_file))
 }
 
-fn read_with_lines(file: &Path) -> Result<Batch, Failure> {
-    let mut batch = input::read(file, Lines::Read)?;
+/// A mistake in a rule is found before anything is built or read.
+fn checked(settings: Settings) -> Result<Settings, Failure> {
+    Rules::of(&settings).map_err(GateError::from)?;
+    Ok(settings)
+}
+
+/// Against five columns, the other side is given the names that it would have in such a file.
+fn judge_batches(base: &Batch, new: &Batch, settings: &Settings, baseline: &str) -> Result<Outcome, Failure> {
+    let has_columns = [base, new].iter().any(|batch| batch.source == Source::FiveColumn);
+    let converted = [base, new].map(|batch| {
+        (has_columns && batch.source != Source::FiveColumn).then(|| five_column::convert(batch))
+    });
+    Ok(judge(
+        &Diff::of(converted[0].as_ref().unwrap_or(base), converted[1].as_ref().unwrap_or(new))?,
+        settings,
+        baseline,
+    )?)
+}
+
+fn with_short_paths(mut batch: Batch) -> Batch {
     if let Ok(folder) = std::env::current_dir() {
         input::shorten_paths(&mut batch, &folder);
     }
-    Ok(batch)
-}
-
-fn check_measured(batch: &Batch) -> Result<(), DiffError> {
-    batch.functions().next().map(drop).ok_or(DiffError::NothingMeasured("input"))
+    batch
 }

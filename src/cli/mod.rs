@@ -33,7 +33,7 @@ pub fn main() -> ExitCode {
         ),
         Some(Command::Action { step }) => (&gate.output, action::run(*step).map(|()| false)),
         Some(Command::Show(show)) => (&show.output, commands::show(show).map(|()| false)),
-        Some(Command::Save(save)) => (&save.output, commands::save(save).map(|()| false)),
+        Some(Command::Save(save)) => (&save.what.output, commands::save(save).map(|()| false)),
     };
     match result {
         Ok(false) => ExitCode::SUCCESS,

@@ -14,7 +14,7 @@ use crate::error::Failure;
 use crate::files::{self, OnFile};
 use crate::gate::outcome::Outcome;
 use crate::progress::Progress;
-use crate::report::{github, gitlab, json, junit, markdown, sarif, terminal, text};
+use crate::report::{classic, github, gitlab, json, junit, markdown, sarif, terminal, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(super) enum Format {
@@ -27,6 +27,7 @@ pub(super) enum Format {
     Sarif,
     Junit,
     Gitlab,
+    Classic,
 }
 
 #[derive(Clone)]
@@ -87,6 +88,10 @@ impl Output {
     }
 
     pub fn write_outcomes(&self, outcomes: &[Outcome], destinations: &[Destination]) -> Result<(), Failure> {
+        // The classic report has no place for them.
+        if destinations.iter().all(|destination| destination.format == Format::Classic) {
+            outcomes.iter().flat_map(|outcome| &outcome.warnings).for_each(|warning| self.warn(warning));
+        }
         destinations.iter().try_for_each(|destination| {
             let report = match destination.format {
                 Format::Terminal => terminal::outcomes(outcomes, self.top),
@@ -100,6 +105,7 @@ impl Output {
                 Format::Sarif => sarif::report(outcomes),
                 Format::Junit => junit::report(outcomes),
                 Format::Gitlab => gitlab::report(outcomes),
+                Format::Classic => classic::report(outcomes),
             };
             self.write(destination, &report)
         })
@@ -136,6 +142,11 @@ impl Output {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             other => Ok(other.on_file("write to", Path::new("standard output"))?),
         }
+    }
+
+    /// Also under `--quiet`.
+    pub fn warn(&self, warning: &str) {
+        self.tell(&format!("{}: {}", "warning".yellow().bold(), text::one_line(warning)));
     }
 
     pub fn show_failure(&self, failure: &Failure) {

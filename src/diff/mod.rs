@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 pub(crate) use self::moved::Shift;
 use self::pairing::Pairing;
-use crate::batch::{Artifact, Batch, Function, Origin};
+use crate::batch::{Artifact, Batch, Function, Origin, Source};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum DiffError {
@@ -23,9 +23,14 @@ pub(crate) enum DiffError {
         "no function is in both the baseline ({base}) and the new build ({new}), so there is nothing to compare; use a baseline of the same program"
     )]
     NothingPaired { base: String, new: String },
+    #[error(
+        "a slot has {base} bytes in the baseline and {new} in the new build; pass `--slot-bytes` for the side whose file states none"
+    )]
+    SlotBytes { base: u8, new: u8 },
 }
 
 pub(crate) struct Diff<'a> {
+    pub base: &'a Batch,
     pub new: &'a Batch,
     pub entries: Vec<Entry<'a>>,
     /// Differences between the two builds that the reader should know of.
@@ -71,12 +76,13 @@ impl<'a> Sides<'a> {
 impl<'a> Diff<'a> {
     pub fn of(base: &'a Batch, new: &'a Batch) -> Result<Self, DiffError> {
         check_comparable(base, new)?;
-        let mut diff = Self { new, entries: Vec::new(), warnings: Vec::new() };
+        let mut diff = Self { base, new, entries: Vec::new(), warnings: Vec::new() };
         if let (Some(before), Some(after)) = (&base.rustc, &new.rustc)
             && before != after
         {
             diff.warnings.push(format!("the compilers differ: the baseline was built by rustc {before}, the new build by rustc {after}"));
         }
+        diff.warnings.extend(convention_warning(base.source, new.source));
         for pair in pair_artifacts(&base.artifacts, &new.artifacts) {
             let first = diff.entries.len();
             diff.add(pair);
@@ -111,7 +117,7 @@ impl<'a> Diff<'a> {
         };
         self.warnings.extend(warning);
         let [base, new] = [pair.0, pair.1].map(|side| side.map_or(&[][..], |artifact| &artifact.functions));
-        let pairing = Pairing::of(base, new);
+        let pairing = Pairing::of(base, new, [self.base.source, self.new.source]);
         for (index, shift) in moved::shifts(base, new, &pairing).into_iter().enumerate() {
             let sides = pairing.partner(index).map_or(Sides::Added(&new[index]), |partner| Sides::Both {
                 base: &base[partner],
@@ -156,8 +162,11 @@ fn check_comparable(base: &Batch, new: &Batch) -> Result<(), DiffError> {
     } else {
         base.target.split('-').next() == new.target.split('-').next()
     };
-    if !same_target || base.slot_bytes != new.slot_bytes {
+    if !same_target && base.source == Source::Code && new.source == Source::Code {
         return mismatch("target", &base.target, &new.target);
+    }
+    if base.slot_bytes != new.slot_bytes {
+        return Err(DiffError::SlotBytes { base: base.slot_bytes, new: new.slot_bytes });
     }
     if let Some((before, after)) = profiles.filter(|(before, after)| before != after) {
         return mismatch("profile", before, after);
@@ -184,6 +193,12 @@ fn pair_artifacts<'a>(
         pairs.extend(leftovers.into_iter().map(|artifact| (Some(artifact), None)));
     }
     pairs
+}
+
+fn convention_warning(base: Source, new: Source) -> Option<String> {
+    let conventions_differ =
+        base != new && [base, new].iter().any(|source| matches!(source, Source::Gcc | Source::GccAndClang));
+    conventions_differ.then(|| format!("the two sides follow different conventions: the baseline's figures come from {base} and the new ones from {new}, and on x86 only GCC's include the return address"))
 }
 
 fn feature_warning(base: &Artifact, new: &Artifact) -> Option<String> {

@@ -7,8 +7,8 @@ use std::hash::Hash;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::batch::Function;
 use crate::batch::name::{last_segment, without_generics};
+use crate::batch::{Function, Source};
 
 pub(super) struct Pairing<'a> {
     base: &'a [Function],
@@ -27,20 +27,46 @@ enum Group {
 }
 
 impl<'a> Pairing<'a> {
-    pub fn of(base: &'a [Function], new: &'a [Function]) -> Self {
+    pub fn of(base: &'a [Function], new: &'a [Function], sources: [Source; 2]) -> Self {
         let mut pairing =
             Self { base, new, partners: vec![None; new.len()], base_is_paired: vec![false; base.len()] };
-        pairing.pair_by(Group::Any, |function| Some((&function.name, function.frame, function.code_size)));
-        pairing.pair_by(Group::Any, |function| Some((&function.name, function.frame)));
-        pairing.pair_aliases();
-        pairing.pair_renamed();
-        pairing.pair_by(Group::Any, |function| Some(&function.name));
-        pairing.pair_by(Group::Any, |function| Some(without_generics(&function.name)));
-        pairing.pair_by(Group::Balanced, |function| {
+        if sources.contains(&Source::FiveColumn) {
+            pairing.pair_by(Group::Any, |function| Some(&function.name));
+        } else if sources.contains(&Source::Code) {
+            pairing.pair_code();
+        } else {
+            pairing.pair_by_file_and_name();
+        }
+        pairing
+    }
+
+    fn pair_code(&mut self) {
+        self.pair_by(Group::Any, |function| Some((&function.name, function.frame, function.code_size)));
+        self.pair_by(Group::Any, |function| Some((&function.name, function.frame)));
+        self.pair_aliases();
+        self.pair_renamed();
+        self.pair_by(Group::Any, |function| Some(&function.name));
+        self.pair_by(Group::Any, |function| Some(without_generics(&function.name)));
+        self.pair_by(Group::Balanced, |function| {
             Some((&function.crate_name, last_segment(&without_generics(&function.name)).to_owned()))
         });
-        pairing.pair_replaced_callees();
-        pairing
+        self.pair_replaced_callees();
+    }
+
+    fn pair_by_file_and_name(&mut self) {
+        let files = |side: &'a [Function]| {
+            side.iter().filter_map(|function| function.unit.as_deref()).collect::<FxHashSet<_>>()
+        };
+        let sides = [files(self.base), files(self.new)];
+        let roots = checkout_roots(&sides);
+        let file = |function: &'a Function| {
+            function
+                .unit
+                .as_deref()
+                .map(|file| roots.iter().find_map(|root| file.strip_prefix(root)).unwrap_or(file))
+        };
+        self.pair_by(Group::Any, |function| Some((file(function), &function.name, function.frame)));
+        self.pair_by(Group::Any, |function| Some((file(function), &function.name)));
     }
 
     pub fn partner(&self, new: usize) -> Option<usize> {
@@ -162,4 +188,34 @@ impl<'a> Pairing<'a> {
             }
         }
     }
+}
+
+/// The folders in which two checkouts lie, longest first, as far as their absolute paths show them.
+/// They are what is left of the paths, on each side, of the file whose end agrees the furthest.
+fn checkout_roots<'a>([base, new]: &[FxHashSet<&'a str>; 2]) -> Vec<&'a str> {
+    let is_own_absolute = |file: &&&str| {
+        (file.starts_with('/') || file.contains(":/")) && !(base.contains(**file) && new.contains(**file))
+    };
+    let tails = |file: &'a str| file.match_indices('/').map(move |(position, _)| file.split_at(position + 1));
+    let mut base_tails: Vec<_> = base
+        .iter()
+        .filter(is_own_absolute)
+        .flat_map(|file| tails(file))
+        .map(|(root, tail)| (tail, root))
+        .collect();
+    base_tails.sort_unstable();
+    let base_roots: FxHashMap<_, _> = base_tails.into_iter().collect();
+    let candidates = new
+        .iter()
+        .filter(is_own_absolute)
+        .flat_map(|file| tails(file))
+        .filter_map(|(root, tail)| Some((tail.len(), [*base_roots.get(tail)?, root])));
+    // A root that holds files on both sides is a folder of the project, and a file moved out of it.
+    let is_checkout = |[before, after]: &[&str; 2]| {
+        !base.iter().any(|file| file.starts_with(before) && new.contains(file)) && before != after
+    };
+    let mut roots: Vec<_> =
+        candidates.max().map(|(_, roots)| roots).filter(is_checkout).into_iter().flatten().collect();
+    roots.sort_unstable_by_key(|root| Reverse(root.len()));
+    roots
 }

@@ -6,6 +6,7 @@ pub(crate) mod limit;
 pub(crate) mod outcome;
 mod per_function;
 mod remedy;
+pub(crate) mod rule;
 pub(crate) mod settings;
 mod totals;
 
@@ -14,10 +15,11 @@ use std::cmp::Reverse;
 pub(crate) use self::budgets::{BUDGET, overrun as budget_overrun};
 use self::classify::Judged;
 use self::outcome::{Outcome, Status, Verdict, Violation};
+use self::rule::{RuleError, Rules};
 use self::settings::Settings;
 use self::totals::Totals;
 pub(crate) use self::totals::{MAX_AVG_GROWTH, MAX_WORSENED};
-use crate::batch::{Frame, name};
+use crate::batch::{Frame, Source, name};
 use crate::diff::{Diff, Sides};
 use crate::units::{Bytes, counted};
 
@@ -27,11 +29,17 @@ pub(crate) enum GateError {
     UnusedBudget(String),
     #[error("the `ignore` patterns cover every paired function, so nothing was judged; narrow them")]
     AllIgnored,
+    #[error(transparent)]
+    Rule(#[from] RuleError),
 }
 
 /// `baseline` says in words what the diff's base is.
 pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Result<Outcome, GateError> {
-    let thresholds = settings.thresholds();
+    let mut thresholds = settings.thresholds();
+    // Another tool's batch holds just what the user put there, however little that is.
+    if diff.new.source != Source::Code {
+        thresholds.least_total_growth = Bytes::ZERO;
+    }
     let (mut functions, unused_patterns) = classify::classify(&diff.entries, settings);
     if !functions.iter().any(|judged| matches!(judged.entry.sides, Sides::Both { .. }) && !judged.is_ignored)
     {
@@ -47,6 +55,9 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
         violations.extend(found);
     }
     let budgets = budgets::check(diff, settings, &mut violations)?;
+    let ruling = Rules::of(settings)?.judge(&functions, &totals.summary, diff.new)?;
+    violations.extend(ruling.violations);
+    offenders.extend(ruling.offenders);
     let manifest = diff.new.artifacts.first().and_then(|artifact| artifact.manifest.as_ref());
     violations.extend(
         totals
@@ -62,6 +73,9 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
             .map(|(kind, pattern)| format!("the {kind} {}", pattern.explain_no_match(diff.new))),
     );
     warnings.extend(unjudged_warning(&functions, settings));
+    warnings.extend(ruling.warnings);
+    let skipped_lines: Vec<_> = diff.base.skipped.iter().chain(&diff.new.skipped).cloned().collect();
+    warnings.extend(skipped_lines.iter().map(ToString::to_string));
     Ok(Outcome {
         format: outcome::FORMAT,
         verdict: if violations.is_empty() { Verdict::Pass } else { Verdict::Fail },
@@ -75,10 +89,14 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
             .thresholds(&thresholds)
             .into_iter()
             .chain(per_function::thresholds(&functions, &thresholds, &violations))
+            .chain(ruling.thresholds)
             .collect(),
+        metrics: ruling.metrics,
+        skipped_lines,
+        slot_bytes: diff.new.slot_bytes,
         budgets,
         violations,
-        allowances: remedy::allowances(&functions, &offenders, totals.clone(), settings),
+        allowances: remedy::allowances(&functions, &offenders, totals.clone(), &thresholds, &settings.home),
         changes: functions
             .iter()
             .filter(|judged| judged.status != Status::Unchanged)

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::batch::{Certainty, Frame, Location, Origin};
+use crate::batch::{Certainty, Frame, Location, Origin, SkippedLine};
 use crate::units::{Bytes, Percent, Slots};
 
 pub(crate) const FORMAT: u64 = 1;
@@ -16,12 +16,15 @@ pub(crate) struct Outcome {
     /// Which baseline was used, in words.
     pub baseline: String,
     pub target: String,
+    pub slot_bytes: u8,
     pub profile: Option<String>,
     pub artifacts: Vec<String>,
     /// The workspace's folder within its repository, which relative paths start from.
     pub folder: Option<String>,
     pub warnings: Vec<String>,
+    pub skipped_lines: Vec<SkippedLine>,
     pub summary: Summary,
+    pub metrics: Vec<Metric>,
     pub thresholds: Vec<Threshold>,
     pub budgets: Vec<Budget>,
     pub violations: Vec<Violation>,
@@ -65,6 +68,15 @@ pub(crate) struct Threshold {
     pub value: String,
     pub limit: String,
     pub exceeded: bool,
+}
+
+/// A figure that the user's settings define.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Metric {
+    pub name: String,
+    /// The largest, if it has one for each function. `None` if that is not a finite number.
+    pub value: Option<f64>,
+    pub is_per_function: bool,
 }
 
 /// A budget, and the largest function under it.

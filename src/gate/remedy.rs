@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::classify::{Judged, needs_inexact_allowance};
 use super::outcome::{Allowances, Status};
-use super::settings::{Home, Settings};
+use super::settings::{Home, Thresholds};
 use super::totals::Totals;
 use crate::units::Bytes;
 
@@ -24,9 +24,9 @@ pub(super) fn allowances(
     functions: &[Judged<'_>],
     offenders: &[&Judged<'_>],
     mut totals: Totals,
-    settings: &Settings,
+    thresholds: &Thresholds,
+    home: &Home,
 ) -> Option<Allowances> {
-    let thresholds = settings.thresholds();
     let mut chosen = offenders.to_vec();
     let is_offender: std::collections::HashSet<_> =
         offenders.iter().map(|judged| std::ptr::from_ref(judged.entry)).collect();
@@ -37,7 +37,7 @@ pub(super) fn allowances(
         .collect();
     worsened.sort_by_key(|&(is_offender, judged)| Reverse((is_offender, judged.entry.shift.growth)));
     for (is_offender, judged) in worsened {
-        if !is_offender && !totals.breaks_any(&thresholds) {
+        if !is_offender && !totals.breaks_any(thresholds) {
             break;
         }
         totals.excuse(judged);
@@ -52,7 +52,7 @@ pub(super) fn allowances(
             inexact: needs_inexact_allowance(judged.entry.sides),
         });
     }
-    let (file, table) = match &settings.home {
+    let (file, table) = match home {
         Home::Package => ("the package's Cargo.toml".to_owned(), "package.metadata.frame-diff.allow"),
         Home::Workspace => ("the workspace's Cargo.toml".to_owned(), "workspace.metadata.frame-diff.allow"),
         Home::File(path) => (path.display().to_string(), "allow"),

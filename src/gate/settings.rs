@@ -1,11 +1,13 @@
 //! What the user can set, in `Cargo.toml`, in a config file or by flags.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer};
 
 use super::limit::{Count, Limit, Size};
+use super::rule::{Definition, Rule};
 use crate::batch::Pattern;
 use crate::units::{Bytes, Percent};
 
@@ -37,6 +39,9 @@ pub(crate) struct Settings {
     pub ignore: Vec<Pattern>,
     pub budgets: BTreeMap<String, Size>,
     pub allow: Vec<Allowance>,
+    pub rule: Vec<Rule>,
+    pub metrics: BTreeMap<String, Definition>,
+    pub slot_bytes: Option<NonZeroU8>,
     #[serde(skip)]
     pub home: Home,
     /// The crates of the members that are left out of this build.
@@ -89,10 +94,16 @@ impl Settings {
         Ok(Self { home, ..package.unwrap_or_default().over(workspace.unwrap_or_default()) })
     }
 
-    fn located_at(self, file: &Path) -> Result<Self, SettingsError> {
+    fn located_at(mut self, file: &Path) -> Result<Self, SettingsError> {
         if self.baseline.is_some() && self.baseline_rev.is_some() {
             return Err(SettingsError::TwoBaselines);
         }
+        let files = self
+            .rule
+            .iter_mut()
+            .map(|rule| &mut rule.file)
+            .chain(self.metrics.values_mut().map(|metric| &mut metric.file));
+        files.for_each(|origin| *origin = Some(file.to_owned()));
         Ok(Self {
             baseline: self.baseline.map(|baseline| file.parent().unwrap_or(file).join(baseline)),
             ..self
@@ -107,6 +118,8 @@ impl Settings {
         lower.ignore.append(&mut self.ignore);
         lower.budgets.append(&mut self.budgets);
         lower.allow.append(&mut self.allow);
+        lower.rule.append(&mut self.rule);
+        lower.metrics.append(&mut self.metrics);
         Self {
             max_avg_growth: self.max_avg_growth.or(lower.max_avg_growth),
             max_worsened: self.max_worsened.or(lower.max_worsened),
@@ -114,6 +127,7 @@ impl Settings {
             max_growth: self.max_growth.or(lower.max_growth),
             max_new_frame: self.max_new_frame.or(lower.max_new_frame),
             max_frame: self.max_frame.or(lower.max_frame),
+            slot_bytes: self.slot_bytes.or(lower.slot_bytes),
             ..lower
         }
     }
@@ -127,6 +141,12 @@ impl Settings {
             ("max-growth", self.max_growth != other.max_growth),
             ("max-new-frame", self.max_new_frame != other.max_new_frame),
             ("max-frame", self.max_frame != other.max_frame),
+            (
+                "metrics",
+                self.metrics.iter().any(|(name, metric)| {
+                    other.metrics.get(name).is_some_and(|other| other.expr != metric.expr)
+                }),
+            ),
             ("baseline", self.baseline != other.baseline),
             ("baseline-rev", self.baseline_rev != other.baseline_rev),
             (
@@ -203,7 +223,7 @@ impl ManifestSettings {
     }
 }
 
-fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Pattern>, D::Error> {
+pub(super) fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Pattern>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected a function's name or a list of names")]
     enum Patterns {

@@ -35,7 +35,14 @@ impl Project<'_> {
     pub fn find_baseline(&self, settings: &Settings) -> Result<Baseline, Failure> {
         let file = |path: &Path| -> Result<Baseline, Failure> {
             let description = path.strip_prefix(self.workspace.root()).unwrap_or(path).display().to_string();
-            Ok(Baseline::File { batch: input::read(path, Lines::Skip)?, description })
+            Ok(Baseline::File {
+                batch: input::read(
+                    path,
+                    Lines::Skip,
+                    settings.slot_bytes.map_or(input::DEFAULT_SLOT_BYTES, Into::into),
+                )?,
+                description,
+            })
         };
         if let Some(path) = &settings.baseline {
             return file(path);

@@ -1,54 +1,180 @@
-//! Turns a file of any kind into a batch.
+//! Turns a file, a folder or standard input into a batch. Kinds are told by content, never by name.
 
 use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::io::{self, Read};
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
+use walkdir::WalkDir;
 
-use crate::batch::{Artifact, Batch, Origin, saved};
+use crate::batch::five_column::{self, Columns};
+use crate::batch::stack_usage::{self, StackUsage};
+use crate::batch::{Artifact, Batch, Origin, Source, saved};
 use crate::error::{Failure, InputError};
-use crate::files::{self, OnFile};
+use crate::files::{self, FileError, OnFile};
 use crate::image::Image;
 use crate::measure::{self, Lines};
 
-/// Recognises the kind of file by its contents.
-pub(crate) fn read(path: &Path, lines: Lines) -> Result<Batch, Failure> {
-    let mut file = File::open(path).on_file("open", path)?;
-    let batch = if file.metadata().on_file("read", path)?.is_file() {
-        // SAFETY: the map is only read, and compilers replace their output and do not rewrite it.
-        parse(&unsafe { Mmap::map(&file) }.on_file("read", path)?, path, lines)
-    } else {
-        let mut contents = Vec::new();
-        file.read_to_end(&mut contents).on_file("read", path)?;
-        parse(&contents, path, lines)
-    };
-    batch.map_err(|source| Failure::Input { file: path.to_owned(), source })
+/// For the files that state no word size.
+pub(crate) const DEFAULT_SLOT_BYTES: u8 = 8;
+
+/// In the order in which a folder's files are preferred: a build leaves objects beside `.su` files.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    StackUsage,
+    FiveColumn,
+    Saved,
+    Binary,
 }
 
-fn parse(contents: &[u8], path: &Path, lines: Lines) -> Result<Batch, InputError> {
-    if Image::recognises(contents) {
-        return measure_binary(contents, path, lines);
+/// Five columns can hold both sides of a comparison, so they become batches last.
+enum Input {
+    Batch(Batch),
+    Columns(Columns),
+}
+
+type Contents = Box<dyn Deref<Target = [u8]>>;
+
+pub(crate) fn read(path: &Path, lines: Lines, slot_bytes: u8) -> Result<Batch, Failure> {
+    load(path, lines, slot_bytes)?.into_batch(path, slot_bytes)
+}
+
+/// The baseline and the new batch, from two inputs or from one that holds both.
+pub(crate) fn read_pair(base: &Path, new: Option<&Path>, slot_bytes: u8) -> Result<[Batch; 2], Failure> {
+    let (first, second) = rayon::join(
+        || load(base, Lines::Skip, slot_bytes),
+        || new.map(|new| load(new, Lines::Read, slot_bytes)).transpose(),
+    );
+    match (first?, second?.zip(new)) {
+        (Input::Columns(both), None) => both.into_pair(None, slot_bytes).map_err(about(base)),
+        (Input::Columns(first), Some((Input::Columns(second), new))) => {
+            first.into_pair(Some(second), slot_bytes).map_err(about(new))
+        }
+        (Input::Batch(_), None) => Err(about(base)(five_column::ColumnsError::OneBatch)),
+        (first, Some((second, new))) => {
+            Ok([first.into_batch(base, slot_bytes)?, second.into_batch(new, slot_bytes)?])
+        }
     }
-    let text = files::decode(contents);
-    if text.trim_start().starts_with('{') { Ok(saved::read(&text)?) } else { Err(InputError::Unrecognised) }
 }
 
-fn measure_binary(contents: &[u8], path: &Path, lines: Lines) -> Result<Batch, InputError> {
+impl Input {
+    fn into_batch(self, path: &Path, slot_bytes: u8) -> Result<Batch, Failure> {
+        match self {
+            Self::Batch(batch) => Ok(batch),
+            Self::Columns(columns) => columns.into_batch(slot_bytes).map_err(about(path)),
+        }
+    }
+}
+
+fn load(path: &Path, lines: Lines, slot_bytes: u8) -> Result<Input, Failure> {
+    let (mut usage, mut columns, mut batches) = (StackUsage::default(), Columns::default(), Vec::new());
+    let mut add = |kind, file: &Path, contents: &[u8], name: &Path| -> Result<(), InputError> {
+        match kind {
+            Kind::StackUsage => usage.add_file(&file.to_string_lossy(), &files::decode(contents))?,
+            Kind::FiveColumn => columns.add_file(&file.to_string_lossy(), &files::decode(contents))?,
+            Kind::Saved => batches.push(saved::read(&files::decode(contents))?),
+            Kind::Binary => batches.push(measure_binary(contents, name, lines)?),
+        }
+        Ok(())
+    };
+    let kind = if path.is_dir() {
+        let (kind, members) = folder_members(path)?;
+        for file in &members {
+            add(kind, file, &open(file)?, file.strip_prefix(path).unwrap_or(file)).map_err(about(file))?;
+        }
+        kind
+    } else {
+        let contents = open(path)?;
+        let kind = recognise(&contents, false).ok_or(InputError::Unrecognised).map_err(about(path))?;
+        add(kind, path, &contents, path.file_stem().unwrap_or_default().as_ref()).map_err(about(path))?;
+        kind
+    };
+    match kind {
+        Kind::StackUsage => Ok(Input::Batch(usage.into_batch(slot_bytes))),
+        Kind::FiveColumn => Ok(Input::Columns(columns)),
+        Kind::Saved | Kind::Binary => {
+            Batch::joined(batches).map(Input::Batch).ok_or(InputError::MixedFolder).map_err(about(path))
+        }
+    }
+}
+
+/// The files of the preferred kind, at any depth, sorted by path.
+fn folder_members(folder: &Path) -> Result<(Kind, Vec<PathBuf>), Failure> {
+    let mut found = Vec::new();
+    let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+    for entry in walk.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != ".git") {
+        let file = entry.map_err(io::Error::from).on_file("read", folder)?.into_path();
+        if file.is_file() {
+            // The compiler wrote this one, so damage to it is an error and no reason to pass it by.
+            let is_su = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("su"));
+            let kind = if is_su { Some(Kind::StackUsage) } else { recognise(&open(&file)?, true) };
+            found.extend(kind.map(|kind| (kind, file)));
+        }
+    }
+    let has = |wanted| found.iter().any(|(kind, _)| *kind == wanted);
+    if has(Kind::StackUsage) && has(Kind::FiveColumn) {
+        return Err(about(folder)(InputError::MixedFolder));
+    }
+    let preferred =
+        found.iter().map(|(kind, _)| *kind).min().ok_or(InputError::EmptyFolder).map_err(about(folder))?;
+    Ok((preferred, found.into_iter().filter(|(kind, _)| *kind == preferred).map(|(_, file)| file).collect()))
+}
+
+/// Among a folder's other files, one line that happens to fit does not make a batch.
+fn recognise(contents: &[u8], is_among_others: bool) -> Option<Kind> {
+    const SAMPLE_BYTES: usize = 1 << 16;
+    if Image::recognises(contents) {
+        return Some(Kind::Binary);
+    }
+    let text = files::decode(&contents[..contents.len().min(SAMPLE_BYTES)]);
+    if text.trim_start().starts_with('{') {
+        return (!is_among_others || text.contains("\"slot_bytes\"")).then_some(Kind::Saved);
+    }
+    let count = |is_row: fn(&str) -> bool| text.lines().filter(|line| is_row(line)).count();
+    let (usage_rows, column_rows) = (count(stack_usage::is_row), count(five_column::is_row));
+    let least = if is_among_others { count(|line| !line.trim().is_empty()).div_ceil(2).max(1) } else { 1 };
+    (usage_rows.max(column_rows) >= least).then_some(if usage_rows >= column_rows {
+        Kind::StackUsage
+    } else {
+        Kind::FiveColumn
+    })
+}
+
+fn open(path: &Path) -> Result<Contents, FileError> {
+    let read_all = |reader: &mut dyn Read| -> io::Result<Contents> {
+        let mut contents = Vec::new();
+        reader.read_to_end(&mut contents)?;
+        Ok(Box::new(contents))
+    };
+    if path == Path::new("-") {
+        return read_all(&mut io::stdin()).on_file("read", Path::new("standard input"));
+    }
+    let mut file = File::open(path).on_file("open", path)?;
+    if !path.is_file() {
+        return read_all(&mut file).on_file("read", path);
+    }
+    // SAFETY: the map is only read, and compilers replace their output and do not rewrite it.
+    Ok(Box::new(unsafe { Mmap::map(&file) }.on_file("read", path)?))
+}
+
+fn measure_binary(contents: &[u8], name: &Path, lines: Lines) -> Result<Batch, InputError> {
     let image = Image::parse(contents)?;
     let mut functions = measure::measure(&image, lines)?;
     for function in &mut functions {
         function.origin = Origin::of(function.crate_name.as_deref(), None);
     }
-    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let artifact = Artifact::new(name.to_string_lossy().into_owned(), functions);
     let platform = image.platform;
     Ok(Batch {
         target: platform.target,
-        slot_bytes: platform.word_bytes,
-        profile: None,
         rustc: platform.rustc,
-        artifacts: vec![Artifact::new(name, functions)],
+        ..Batch::of_figures(Source::Code, platform.word_bytes, artifact)
     })
+}
+
+fn about<E: Into<InputError>>(file: &Path) -> impl Fn(E) -> Failure {
+    move |error| Failure::Input { file: file.to_owned(), source: error.into() }
 }
 
 /// Writes each source path under `root` relative to it, as editors and code hosts expect.

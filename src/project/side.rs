@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{input, provenance};
-use crate::batch::{Artifact, Batch, Origin};
+use crate::batch::{Artifact, Batch, Origin, Source};
 use crate::build::{Built, BuiltArtifact, Overrides, Workspace};
 use crate::error::{Failure, InputError};
 use crate::image::ImageError;
@@ -34,7 +34,9 @@ impl Side<'_> {
             slot_bytes: 0,
             profile: Some(selection.profile().to_owned()),
             rustc: Some(setup.rustc.clone()),
+            source: Source::Code,
             artifacts: Vec::new(),
+            skipped: Vec::new(),
         };
         let mut overrides = Overrides { keep_symbols: self.workspace.strips_symbols(), no_lto: false };
         let mut local_packages = BTreeSet::new();
@@ -101,8 +103,11 @@ impl Side<'_> {
         if batch.artifacts.iter().any(|artifact| artifact.name == built.name) {
             return Ok(());
         }
-        let mut measured =
-            input::read(&built.file, if self.is_users_tree { Lines::Read } else { Lines::Skip })?;
+        let mut measured = input::read(
+            &built.file,
+            if self.is_users_tree { Lines::Read } else { Lines::Skip },
+            input::DEFAULT_SLOT_BYTES,
+        )?;
         let crates = self.workspace.crate_names();
         for function in measured.functions_mut() {
             function.origin = Origin::of(function.crate_name.as_deref(), Some(&crates));

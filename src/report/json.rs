@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::batch::{Batch, Certainty, Location, Origin};
+use crate::batch::{Batch, Certainty, Location, Origin, Source};
 use crate::gate::outcome::{Change, FORMAT, Outcome, Summary, Verdict, Violation};
 use crate::units::{Bytes, Slots};
 
@@ -14,6 +14,7 @@ struct Frames<'a> {
     slot_bytes: u8,
     profile: Option<&'a str>,
     rustc: Option<&'a str>,
+    source: Source,
     functions: Vec<Row<'a>>,
 }
 
@@ -109,6 +110,7 @@ pub(crate) fn frames(batch: &Batch) -> serde_json::Result<String> {
         slot_bytes: batch.slot_bytes,
         profile: batch.profile.as_deref(),
         rustc: batch.rustc.as_deref(),
+        source: batch.source,
         functions: rows.collect(),
     };
     Ok(serde_json::to_string(&frames)? + "\n")

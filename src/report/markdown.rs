@@ -77,6 +77,10 @@ impl Section<'_> {
             violations.collect(),
             self.thresholds(),
             format!("{}\n", wording::counts(&outcome.summary)),
+            wording::metrics(outcome)
+                .filter(|_| self.rows > 0)
+                .map(|metrics| prose(&metrics) + "\n")
+                .unwrap_or_default(),
             self.changes(),
             self.allowances().unwrap_or_default(),
             self.left_out(),

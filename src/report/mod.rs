@@ -1,6 +1,8 @@
 //! Renders results. Nothing here reads a file, and the same result always gives the same bytes.
 
 #[cfg(feature = "cli")]
+pub(crate) mod classic;
+#[cfg(feature = "cli")]
 mod findings;
 #[cfg(feature = "cli")]
 pub(crate) mod github;

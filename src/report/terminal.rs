@@ -51,6 +51,7 @@ fn outcome(outcome: &Outcome, top: Option<usize>) -> String {
         [wording::counts(&outcome.summary), wording::totals(outcome)]
             .map(|line| format!("  {}", one_line(&line))),
     );
+    lines.extend(wording::metrics(outcome).map(|metrics| format!("  {}", one_line(&metrics))));
     lines.extend(
         outcome
             .budgets

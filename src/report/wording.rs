@@ -1,7 +1,8 @@
 //! The phrases that the reports for people share.
 
-use crate::batch::{Frame, Location, name};
+use crate::batch::{Frame, Location, UNKNOWN_TARGET, name};
 use crate::gate::outcome::{Budget, Change, Outcome, Status, Summary, Verdict, Violation};
+use crate::gate::rule::number_text;
 use crate::gate::{BUDGET, MAX_AVG_GROWTH, MAX_WORSENED};
 use crate::units::{Bytes, Grouped, counted};
 
@@ -13,7 +14,11 @@ pub(super) fn short_name(name: &str) -> String {
 
 /// `release · x86_64-unknown-linux-gnu`
 pub(super) fn build(profile: Option<&str>, target: &str) -> String {
-    profile.into_iter().chain([target]).collect::<Vec<_>>().join(" · ")
+    profile
+        .into_iter()
+        .chain([if target == UNKNOWN_TARGET { "target not stated" } else { target }])
+        .collect::<Vec<_>>()
+        .join(" · ")
 }
 
 /// Cuts the compiler's and the registry's folders from a path, since they only take up room.
@@ -79,6 +84,25 @@ pub(super) fn totals(outcome: &Outcome) -> String {
         beside_limit(MAX_AVG_GROWTH),
         beside_limit(MAX_WORSENED)
     )
+}
+
+pub(super) fn metrics(outcome: &Outcome) -> Option<String> {
+    let shown = outcome.metrics.iter().map(|metric| {
+        // Six significant digits say enough; the JSON report has them all.
+        let value = metric.value.and_then(|value| {
+            format!("{value:.5e}")
+                .parse()
+                .ok()
+                .map(|rounded| if value.fract() == 0.0 { value } else { rounded })
+        });
+        format!(
+            "{} {} {}",
+            metric.name,
+            if metric.is_per_function { "up to" } else { "=" },
+            value.map_or("undefined".to_owned(), number_text)
+        )
+    });
+    (!outcome.metrics.is_empty()).then(|| shown.collect::<Vec<_>>().join(" · "))
 }
 
 pub(super) fn budget_use(budget: &Budget) -> String {

@@ -1,0 +1,167 @@
+//! The batches of the Mercury compiler's `frame_sizes`: a label, slots, and three words of a name.
+
+use std::fmt::Write;
+
+use super::saved::numbered;
+use super::{Artifact, Batch, Frame, Function, SkippedLine, Source};
+use crate::units::Bytes;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ColumnsError {
+    #[error("{file}:{line} has a third label, `{label}`, after `{}` and `{}`; keep the lines of two batches", .known[0], .known[1])]
+    ThirdLabel { file: String, line: usize, label: String, known: [String; 2] },
+    #[error(
+        "it holds two batches, `{0}` and `{1}`; compare them with `cargo frame-diff compare FILE`, or keep the lines of one"
+    )]
+    TwoBatches(String, String),
+    #[error("it holds one batch; give a second file to compare it with")]
+    OneBatch,
+}
+
+/// The lines of one or more files, by label, in the order met.
+#[derive(Default)]
+pub(crate) struct Columns {
+    groups: Vec<Group>,
+    skipped: Vec<SkippedLine>,
+}
+
+struct Group {
+    label: String,
+    first_met: (String, usize),
+    procedures: Vec<(String, u64)>,
+}
+
+pub(crate) fn is_row(line: &str) -> bool {
+    row(line).is_some()
+}
+
+fn row(line: &str) -> Option<(&str, u64, [&str; 3])> {
+    let mut fields = line.split_whitespace();
+    let row =
+        (fields.next()?, fields.next()?.parse().ok()?, [fields.next()?, fields.next()?, fields.next()?]);
+    fields.next().is_none().then_some(row)
+}
+
+impl Columns {
+    pub fn add_file(&mut self, file: &str, text: &str) -> Result<(), ColumnsError> {
+        for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty()) {
+            if let Some((label, slots, words)) = row(text) {
+                self.group(label, file, line)?.procedures.push((words.join(" "), slots));
+            } else {
+                let problem = match text.split_whitespace().count() {
+                    5 => "its second field is not a number of slots".to_owned(),
+                    fields => format!("it has {}, not 5", crate::units::counted(fields, "field")),
+                };
+                self.skipped.push(SkippedLine {
+                    file: file.to_owned(),
+                    line,
+                    text: text.to_owned(),
+                    problem,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn group(&mut self, label: &str, file: &str, line: usize) -> Result<&mut Group, ColumnsError> {
+        let index = self.groups.iter().position(|group| group.label == label).unwrap_or(self.groups.len());
+        if index == self.groups.len() {
+            if let [first, second] = &self.groups[..] {
+                return Err(ColumnsError::ThirdLabel {
+                    file: file.to_owned(),
+                    line,
+                    label: label.to_owned(),
+                    known: [first, second].map(|group| group.label.clone()),
+                });
+            }
+            self.groups.push(Group {
+                label: label.to_owned(),
+                first_met: (file.to_owned(), line),
+                procedures: Vec::new(),
+            });
+        }
+        Ok(&mut self.groups[index])
+    }
+
+    pub fn into_batch(mut self, slot_bytes: u8) -> Result<Batch, ColumnsError> {
+        if let [first, second] = &self.groups[..] {
+            return Err(ColumnsError::TwoBatches(first.label.clone(), second.label.clone()));
+        }
+        let procedures = self.groups.pop().map(|group| group.procedures).unwrap_or_default();
+        Ok(Batch { skipped: self.skipped, ..batch(&procedures, slot_bytes) })
+    }
+
+    /// The base and the new batch. Files of one label each are those two, whatever their labels.
+    pub fn into_pair(mut self, second: Option<Self>, slot_bytes: u8) -> Result<[Batch; 2], ColumnsError> {
+        if let Some(mut second) = second {
+            self.skipped.append(&mut second.skipped);
+            if self.groups.len() == 1 && second.groups.len() == 1 {
+                self.groups.append(&mut second.groups);
+            }
+            for mut group in second.groups {
+                self.group(&group.label, &group.first_met.0, group.first_met.1)?
+                    .procedures
+                    .append(&mut group.procedures);
+            }
+        }
+        let [base, new] = &self.groups[..] else { return Err(ColumnsError::OneBatch) };
+        let (base, new) =
+            rayon::join(|| batch(&base.procedures, slot_bytes), || batch(&new.procedures, slot_bytes));
+        Ok([Batch { skipped: self.skipped, ..base }, new])
+    }
+}
+
+fn batch(procedures: &[(String, u64)], slot_bytes: u8) -> Batch {
+    let names = numbered(procedures.iter().map(|(name, _)| name.as_str()));
+    let functions = names.into_iter().zip(procedures).map(|(name, (_, slots))| {
+        Function::new(name.into_owned(), Frame::Exact(Bytes(slots.saturating_mul(slot_bytes.into()))))
+    });
+    Batch::of_figures(
+        Source::FiveColumn,
+        slot_bytes,
+        Artifact::new("procedures".to_owned(), functions.collect()),
+    )
+}
+
+/// A frame that is unknown has no line, since it must not be read as 0.
+pub(crate) fn write(batch: &Batch, label: &str) -> String {
+    procedures(batch).iter().fold(String::new(), |mut text, (name, slots)| {
+        let _ = writeln!(text, "{label} {slots} {name}");
+        text
+    })
+}
+
+/// The batch as it would be after `write` and reading again, so that it pairs with such a file.
+pub(crate) fn convert(other: &Batch) -> Batch {
+    batch(&procedures(other), other.slot_bytes)
+}
+
+/// In an order that gives repeated names their numbers back.
+fn procedures(batch: &Batch) -> Vec<(String, u64)> {
+    let rows = batch.functions().filter_map(|(_, function)| {
+        Some((three_words(function, batch.source), function.frame.bytes()?.slots(batch.slot_bytes).0))
+    });
+    let mut rows: Vec<_> = rows.collect();
+    rows.sort_by(|(a, _), (b, _)| a.cmp(b));
+    rows.into_iter().map(|((name, _), slots)| (name, slots)).collect()
+}
+
+/// Also returns the number of a repeated name.
+fn three_words(function: &Function, source: Source) -> (String, usize) {
+    if source == Source::FiveColumn {
+        let numbered = function
+            .name
+            .rsplit_once('#')
+            .and_then(|(name, number)| Some((name.to_owned(), number.parse().ok()?)));
+        return numbered.unwrap_or_else(|| (function.name.clone(), 1));
+    }
+    let word = |text: &str| {
+        if text.is_empty() {
+            "-".to_owned()
+        } else {
+            text.replace(|c: char| c.is_whitespace() || c.is_control(), "_")
+        }
+    };
+    let owner = function.unit.as_deref().or(function.crate_name.as_deref()).unwrap_or_default();
+    (format!("{} fn {}", word(owner), word(&function.name)), 1)
+}

@@ -1,0 +1,143 @@
+//! The `.su` files of GCC and clang, and the Linux kernel's `stackusage` list.
+
+use super::{Artifact, Batch, Frame, Function, Location, Origin, SkippedLine, Source, name};
+use crate::units::Bytes;
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{file}:{line} is not a place, a size and `static`, `dynamic` or `dynamic,bounded`; compile with `-fstack-usage` again"
+)]
+pub(crate) struct DamagedLine {
+    file: String,
+    line: usize,
+}
+
+/// The lines of one or more files.
+#[derive(Default)]
+pub(crate) struct StackUsage {
+    functions: Vec<Function>,
+    source: Option<Source>,
+    skipped: Vec<SkippedLine>,
+}
+
+struct Row<'a> {
+    file: &'a str,
+    line: Option<u64>,
+    name: &'a str,
+    frame: Frame,
+    source: Source,
+}
+
+pub(crate) fn is_row(line: &str) -> bool {
+    row(line).is_some()
+}
+
+fn row(text: &str) -> Option<Row<'_>> {
+    let (rest, qualifier) = text.trim().rsplit_once(char::is_whitespace)?;
+    let (place, size) = rest.trim_end().rsplit_once(char::is_whitespace)?;
+    let bytes = Bytes(size.parse().ok()?);
+    let frame = match qualifier.to_ascii_lowercase().as_str() {
+        // A bounded figure is the most that the function takes, as ours is with pushed arguments.
+        "static" | "dynamic,bounded" => Frame::Exact(bytes),
+        "dynamic" => Frame::Dynamic(bytes),
+        _ => return None,
+    };
+    let (file, after_file) = split_file(place.trim_end())?;
+    let (line, after_line) = leading_number(after_file).unzip();
+    let column = after_line.filter(|rest| rest.starts_with(':')).and_then(|rest| leading_number(&rest[1..]));
+    // Clang gives no column. Nor does the kernel's list, which sets GCC's names off by a tab.
+    let is_gcc = column.is_some() || after_line.is_some_and(|rest| !rest.starts_with(':'));
+    let rest = column.map(|(_, rest)| rest).or(after_line);
+    let name = rest.map_or(after_file, |rest| rest.strip_prefix(':').unwrap_or(rest)).trim();
+    (!name.is_empty()).then_some(Row {
+        file,
+        line,
+        name,
+        frame,
+        source: if is_gcc { Source::Gcc } else { Source::Clang },
+    })
+}
+
+/// Both a path and a name can hold colons, so the line number is looked for first.
+fn split_file(place: &str) -> Option<(&str, &str)> {
+    let has_drive =
+        matches!(place.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic());
+    let mut colons = place
+        .match_indices(':')
+        .skip(has_drive.into())
+        .map(|(position, _)| (&place[..position], &place[position + 1..]));
+    colons.clone().find(|(_, rest)| leading_number(rest).is_some()).or_else(|| colons.next())
+}
+
+/// A number that more text follows, after a colon or white space.
+fn leading_number(text: &str) -> Option<(u64, &str)> {
+    let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
+    rest.starts_with(|c: char| c == ':' || c.is_whitespace()).then_some((digits.parse().ok()?, rest))
+}
+
+/// One spelling for a path, whichever system wrote it.
+fn normalised(file: &str) -> String {
+    let parts: Vec<_> = file
+        .split(['/', '\\'])
+        .enumerate()
+        .filter(|&(index, part)| part != "." && (index == 0 || !part.is_empty()))
+        .map(|(_, part)| part)
+        .collect();
+    let mut path = parts.join("/");
+    if let Some(drive) = path.get_mut(..2).filter(|start| start.ends_with(':')) {
+        drive.make_ascii_uppercase();
+    }
+    path
+}
+
+impl StackUsage {
+    pub fn add_file(&mut self, file: &str, text: &str) -> Result<(), DamagedLine> {
+        let mut has_rows = false;
+        for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty()) {
+            match row(text) {
+                Some(row) => {
+                    has_rows = true;
+                    self.add(&row);
+                }
+                // A row that is cut short or garbled would drop its function without a trace.
+                None if !text.starts_with('#')
+                    && split_file(text)
+                        .is_some_and(|(_, rest)| leading_number(rest).is_some() || text.contains('\t'))
+                    && (has_rows || text.contains('\t')) =>
+                {
+                    return Err(DamagedLine { file: file.to_owned(), line });
+                }
+                None => self.skipped.push(SkippedLine {
+                    file: file.to_owned(),
+                    line,
+                    text: text.to_owned(),
+                    problem: "it gives no function's stack usage".to_owned(),
+                }),
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, row: &Row<'_>) {
+        self.source = Some(if self.source.is_none_or(|source| source == row.source) {
+            row.source
+        } else {
+            Source::GccAndClang
+        });
+        let (file, demangled) = (normalised(row.file), name::demangle(row.name));
+        self.functions.push(Function {
+            origin: Origin::of(demangled.crate_name.as_deref(), None),
+            location: row.line.map(|line| Location { file: file.clone(), line }),
+            unit: Some(file),
+            ..Function::new(demangled.name, row.frame)
+        });
+    }
+
+    pub fn into_batch(self, slot_bytes: u8) -> Batch {
+        let artifact = Artifact::new("stack usage".to_owned(), self.functions);
+        Batch {
+            skipped: self.skipped,
+            ..Batch::of_figures(self.source.unwrap_or(Source::Gcc), slot_bytes, artifact)
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The names that an expression can use, besides the user's metrics.
+
+use crate::gate::outcome::Summary;
+use crate::units::Bytes;
+
+/// A paired function that has a figure on both sides.
+pub(super) struct Row<'a> {
+    pub name: &'a str,
+    pub base: Bytes,
+    pub new: Bytes,
+}
+
+/// Reads a row, given the size of a slot.
+type Column = fn(&Row<'_>, u8) -> u64;
+type Scalar = fn(&Summary) -> u64;
+
+const COLUMNS: [(&str, Column); 4] = [
+    ("base.bytes", |row, _| row.base.0),
+    ("base.slots", |row, slot_bytes| row.base.slots(slot_bytes).0),
+    ("new.bytes", |row, _| row.new.0),
+    ("new.slots", |row, slot_bytes| row.new.slots(slot_bytes).0),
+];
+
+const SCALARS: [(&str, Scalar); 13] = [
+    ("matched", |summary| summary.matched as u64),
+    ("averaged", |summary| summary.averaged as u64),
+    ("base_slots", |summary| summary.base_slots.0),
+    ("new_slots", |summary| summary.new_slots.0),
+    ("worsened", |summary| summary.worsened as u64),
+    ("improved", |summary| summary.improved as u64),
+    ("added", |summary| summary.added as u64),
+    ("removed", |summary| summary.removed as u64),
+    ("moved", |summary| summary.moved as u64),
+    ("allowed", |summary| summary.allowed as u64),
+    ("ignored", |summary| summary.ignored as u64),
+    ("dynamic", |summary| summary.dynamic as u64),
+    ("unknown", |summary| summary.unknown as u64),
+];
+
+pub(super) fn column(wanted: &str) -> Option<Column> {
+    COLUMNS.into_iter().find(|(name, _)| *name == wanted).map(|(_, column)| column)
+}
+
+pub(super) fn scalar(wanted: &str) -> Option<Scalar> {
+    SCALARS.into_iter().find(|(name, _)| *name == wanted).map(|(_, scalar)| scalar)
+}
+
+pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
+    COLUMNS.map(|(name, _)| name).into_iter().chain(SCALARS.map(|(name, _)| name))
+}
