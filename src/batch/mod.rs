@@ -10,6 +10,7 @@ pub(crate) mod stack_usage;
 use std::cmp::Reverse;
 use std::fmt;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use graph::CallGraph;
@@ -195,19 +196,17 @@ impl Artifact {
             names
         };
         let mut order: Vec<usize> = (0..functions.len()).collect();
-        order.sort_by_key(|&index| key(index));
-        for equals in order.chunk_by_mut(|&a, &b| key(a) == key(b)).filter(|equals| equals.len() > 1) {
-            equals.sort_by_cached_key(|&index| callee_names(index));
-        }
+        order.par_sort_by_key(|&index| key(index));
+        order
+            .par_chunk_by_mut(|&a, &b| key(a) == key(b))
+            .for_each(|equals| equals.sort_by_cached_key(|&index| callee_names(index)));
 
         let mut new_index = vec![0; order.len()];
         for (new, &old) in order.iter().enumerate() {
             new_index[old] = new;
         }
-        let functions = order
-            .iter()
-            .map(|&old| std::mem::take(&mut functions[old]).with_callees_at(&new_index))
-            .collect();
+        functions.par_iter_mut().for_each(|function| function.renumber_callees(&new_index));
+        let functions = order.iter().map(|&old| std::mem::take(&mut functions[old])).collect();
         Self { name, functions, ..Self::default() }
     }
 }
@@ -229,8 +228,8 @@ impl Function {
         })
     }
 
-    /// Renumbers the callees, and keeps only the deepest call of each.
-    fn with_callees_at(mut self, new_index: &[usize]) -> Self {
+    /// Also keeps only the deepest call of each callee.
+    fn renumber_callees(&mut self, new_index: &[usize]) {
         for call in &mut self.calls {
             if let Callee::Function(index) = &mut call.callee {
                 *index = new_index[*index];
@@ -239,7 +238,6 @@ impl Function {
         self.calls
             .sort_unstable_by(|a, b| (&a.callee, b.offset, a.is_tail).cmp(&(&b.callee, a.offset, b.is_tail)));
         self.calls.dedup_by(|later, first| later.callee == first.callee);
-        self
     }
 }
 

@@ -1,5 +1,6 @@
 //! What each command does.
 
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use super::arguments::{Compare, Gate, Report, Save, Show};
@@ -83,7 +84,8 @@ pub(super) fn show(arguments: &Show) -> Result<(), Failure> {
     let destinations = output.destinations(Format::Terminal)?;
     output.check_formats(&[Format::Terminal, Format::Json])?;
     let (batch, _) = one_batch(arguments, Lines::Read)?;
-    output.write_frames(&with_short_paths(batch), &destinations)
+    // The process is about to end, and freeing each name by itself takes time.
+    output.write_frames(&ManuallyDrop::new(with_short_paths(batch)), &destinations)
 }
 
 pub(super) fn save(Save { label, what }: &Save) -> Result<(), Failure> {

@@ -1,7 +1,9 @@
 //! Reports for programs.
 
+use rayon::prelude::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::batch::{Batch, Certainty, Location, Origin, Source};
 use crate::gate::outcome::{Change, FORMAT, Outcome, Summary, Verdict, Violation};
@@ -15,7 +17,7 @@ struct Frames<'a> {
     profile: Option<&'a str>,
     rustc: Option<&'a str>,
     source: Source,
-    functions: Vec<Row<'a>>,
+    functions: Vec<Box<RawValue>>,
 }
 
 #[derive(Serialize)]
@@ -91,7 +93,7 @@ pub(crate) fn read_outcomes(text: &str) -> Result<Vec<Outcome>, ResultError> {
 
 /// Every function, largest frame first.
 pub(crate) fn frames(batch: &Batch) -> serde_json::Result<String> {
-    let rows = batch.largest_first().into_iter().map(|(artifact, function)| Row {
+    let rows = batch.largest_first().into_par_iter().map(|(artifact, function)| Row {
         name: &function.name,
         aliases: &function.aliases,
         symbols: &function.symbols,
@@ -111,7 +113,7 @@ pub(crate) fn frames(batch: &Batch) -> serde_json::Result<String> {
         profile: batch.profile.as_deref(),
         rustc: batch.rustc.as_deref(),
         source: batch.source,
-        functions: rows.collect(),
+        functions: rows.map(|row| to_raw_value(&row)).collect::<Result<_, _>>()?,
     };
     Ok(serde_json::to_string(&frames)? + "\n")
 }
