@@ -2,9 +2,13 @@
 
 use std::fmt::Write;
 
+use rustc_hash::FxHashSet;
+
 use super::saved::numbered;
 use super::{Artifact, Batch, Frame, Function, SkippedLine, Source};
-use crate::units::Bytes;
+use crate::units::{Bytes, Slots, counted};
+
+const ARTIFACT: &str = "procedures";
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ColumnsError {
@@ -28,7 +32,7 @@ pub(crate) struct Columns {
 struct Group {
     label: String,
     first_met: (String, usize),
-    procedures: Vec<(String, u64)>,
+    procedures: Vec<(String, Slots)>,
 }
 
 pub(crate) fn is_row(line: &str) -> bool {
@@ -46,11 +50,11 @@ impl Columns {
     pub fn add_file(&mut self, file: &str, text: &str) -> Result<(), ColumnsError> {
         for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty()) {
             if let Some((label, slots, words)) = row(text) {
-                self.group(label, file, line)?.procedures.push((words.join(" "), slots));
+                self.group(label, file, line)?.procedures.push((words.join(" "), Slots(slots)));
             } else {
                 let problem = match text.split_whitespace().count() {
                     5 => "its second field is not a number of slots".to_owned(),
-                    fields => format!("it has {}, not 5", crate::units::counted(fields, "field")),
+                    fields => format!("it has {}, not 5", counted(fields, "field")),
                 };
                 self.skipped.push(SkippedLine {
                     file: file.to_owned(),
@@ -111,57 +115,72 @@ impl Columns {
     }
 }
 
-fn batch(procedures: &[(String, u64)], slot_bytes: u8) -> Batch {
-    let names = numbered(procedures.iter().map(|(name, _)| name.as_str()));
-    let functions = names.into_iter().zip(procedures).map(|(name, (_, slots))| {
-        Function::new(name.into_owned(), Frame::Exact(Bytes(slots.saturating_mul(slot_bytes.into()))))
-    });
-    Batch::of_figures(
-        Source::FiveColumn,
-        slot_bytes,
-        Artifact::new("procedures".to_owned(), functions.collect()),
-    )
+fn batch(procedures: &[(String, Slots)], slot_bytes: u8) -> Batch {
+    let artifact = Artifact::new(ARTIFACT.to_owned(), functions(procedures, slot_bytes));
+    Batch::of_figures(Source::FiveColumn, slot_bytes, artifact)
 }
 
-/// A frame that is unknown has no line, since it must not be read as 0.
+fn functions(procedures: &[(String, Slots)], slot_bytes: u8) -> Vec<Function> {
+    let names = numbered(procedures.iter().map(|(name, _)| name.as_str()));
+    let functions = names.into_iter().zip(procedures).map(|(name, (_, slots))| {
+        Function::new(name.into_owned(), Frame::Exact(Bytes(slots.0.saturating_mul(slot_bytes.into()))))
+    });
+    functions.collect()
+}
+
 pub(crate) fn write(batch: &Batch, label: &str) -> String {
-    procedures(batch).iter().fold(String::new(), |mut text, (name, slots)| {
-        let _ = writeln!(text, "{label} {slots} {name}");
+    procedures(batch).into_iter().fold(String::new(), |mut text, ((name, slots), _)| {
+        let _ = writeln!(text, "{label} {} {name}", slots.0);
         text
     })
 }
 
-/// The batch as it would be after `write` and reading again, so that it pairs with such a file.
+/// The batch with the names and sizes that `write` gives it, so that it pairs with such a file.
 pub(crate) fn convert(other: &Batch) -> Batch {
-    batch(&procedures(other), other.slot_bytes)
+    let (procedures, originals): (Vec<_>, Vec<_>) = procedures(other).into_iter().unzip();
+    let mut functions = functions(&procedures, other.slot_bytes);
+    for (function, original) in functions.iter_mut().zip(originals) {
+        // The user's patterns are written for the function's own names.
+        function.aliases = original.names().map(str::to_owned).collect();
+        function.origin = original.origin;
+        function.location = original.location.clone();
+    }
+    Batch {
+        target: other.target.clone(),
+        profile: other.profile.clone(),
+        skipped: other.skipped.clone(),
+        ..Batch::of_figures(other.source, other.slot_bytes, Artifact::new(ARTIFACT.to_owned(), functions))
+    }
 }
 
-/// In an order that gives repeated names their numbers back.
-fn procedures(batch: &Batch) -> Vec<(String, u64)> {
+/// In an order that gives repeated names their numbers back. An unknown frame is left out, since it
+/// must not be read as 0.
+fn procedures(batch: &Batch) -> Vec<((String, Slots), &Function)> {
+    let is_columns = batch.source == Source::FiveColumn;
+    let names: FxHashSet<_> = batch.functions().map(|(_, function)| function.name.as_str()).collect();
     let rows = batch.functions().filter_map(|(_, function)| {
-        Some((three_words(function, batch.source), function.frame.bytes()?.slots(batch.slot_bytes).0))
+        let name = if is_columns { unnumbered(&function.name, &names) } else { (three_words(function), 1) };
+        Some((name, function.frame.bytes()?.slots(batch.slot_bytes), function))
     });
     let mut rows: Vec<_> = rows.collect();
-    rows.sort_by(|(a, _), (b, _)| a.cmp(b));
-    rows.into_iter().map(|((name, _), slots)| (name, slots)).collect()
+    rows.sort_by(|(a, ..), (b, ..)| a.cmp(b));
+    rows.into_iter().map(|((name, _), slots, function)| ((name, slots), function)).collect()
 }
 
-/// Also returns the number of a repeated name.
-fn three_words(function: &Function, source: Source) -> (String, usize) {
-    if source == Source::FiveColumn {
-        let numbered = function
-            .name
-            .rsplit_once('#')
-            .and_then(|(name, number)| Some((name.to_owned(), number.parse().ok()?)));
-        return numbered.unwrap_or_else(|| (function.name.clone(), 1));
-    }
-    let word = |text: &str| {
-        if text.is_empty() {
-            "-".to_owned()
-        } else {
-            text.replace(|c: char| c.is_whitespace() || c.is_control(), "_")
-        }
-    };
-    let owner = function.unit.as_deref().or(function.crate_name.as_deref()).unwrap_or_default();
-    (format!("{} fn {}", word(owner), word(&function.name)), 1)
+/// Splits `name#3` into the name and its number, unless the file itself spelled it so.
+fn unnumbered(name: &str, names: &FxHashSet<&str>) -> (String, usize) {
+    let split = name.rsplit_once('#').and_then(|(stem, number)| {
+        let number: usize = number.parse().ok().filter(|&number| number > 1)?;
+        let previous = if number == 2 { stem.to_owned() } else { format!("{stem}#{}", number - 1) };
+        (names.contains(stem) && names.contains(previous.as_str())).then(|| (stem.to_owned(), number))
+    });
+    split.unwrap_or_else(|| (name.to_owned(), 1))
+}
+
+fn three_words(function: &Function) -> String {
+    let word = |text: &str| text.replace(|c: char| c.is_whitespace() || c.is_control(), "_");
+    let owner = function.unit.as_deref().or(function.crate_name.as_deref());
+    let [owner, name] =
+        [owner, Some(&function.name)].map(|text| word(text.filter(|text| !text.is_empty()).unwrap_or("-")));
+    format!("{owner} fn {name}")
 }

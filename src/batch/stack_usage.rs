@@ -5,10 +5,9 @@ use crate::units::Bytes;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "{file}:{line} is not a place, a size and `static`, `dynamic` or `dynamic,bounded`; compile with `-fstack-usage` again"
+    "line {line} is not a place, a size and `static`, `dynamic` or `dynamic,bounded`; compile with `-fstack-usage` again"
 )]
 pub(crate) struct DamagedLine {
-    file: String,
     line: usize,
 }
 
@@ -43,19 +42,22 @@ fn row(text: &str) -> Option<Row<'_>> {
         _ => return None,
     };
     let (file, after_file) = split_file(place.trim_end())?;
-    let (line, after_line) = leading_number(after_file).unzip();
-    let column = after_line.filter(|rest| rest.starts_with(':')).and_then(|rest| leading_number(&rest[1..]));
-    // Clang gives no column. Nor does the kernel's list, which sets GCC's names off by a tab.
-    let is_gcc = column.is_some() || after_line.is_some_and(|rest| !rest.starts_with(':'));
-    let rest = column.map(|(_, rest)| rest).or(after_line);
-    let name = rest.map_or(after_file, |rest| rest.strip_prefix(':').unwrap_or(rest)).trim();
-    (!name.is_empty()).then_some(Row {
-        file,
-        line,
-        name,
-        frame,
-        source: if is_gcc { Source::Gcc } else { Source::Clang },
-    })
+    let (line, name, source) = split_line(after_file);
+    let name = name.trim();
+    // Rows that ran together would read as one with a long name.
+    let is_one_name = !name.is_empty() && !name.contains(['\t', '\r']);
+    is_one_name.then_some(Row { file, line, name, frame, source })
+}
+
+/// Splits `LINE:COLUMN:NAME`, where either number may be missing. Its shape tells who wrote it.
+fn split_line(text: &str) -> (Option<u64>, &str, Source) {
+    let Some((line, rest)) = leading_number(text) else { return (None, text, Source::Clang) };
+    // The kernel's list sets GCC's names off by a tab.
+    let Some(rest) = rest.strip_prefix(':') else { return (Some(line), rest, Source::Gcc) };
+    match leading_number(rest) {
+        Some((_column, name)) => (Some(line), name.strip_prefix(':').unwrap_or(name), Source::Gcc),
+        None => (Some(line), rest, Source::Clang),
+    }
 }
 
 /// Both a path and a name can hold colons, so the line number is looked for first.
@@ -73,6 +75,13 @@ fn split_file(place: &str) -> Option<(&str, &str)> {
 fn leading_number(text: &str) -> Option<(u64, &str)> {
     let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
     rest.starts_with(|c: char| c == ':' || c.is_whitespace()).then_some((digits.parse().ok()?, rest))
+}
+
+/// Tells a row that was cut short or garbled from a comment, a title or the heads of the columns.
+fn is_damaged_row(text: &str, follows_rows: bool) -> bool {
+    let Some((_, after_file)) = split_file(text).filter(|_| !text.starts_with('#')) else { return false };
+    let has_tabbed_figure = text.contains('\t') && after_file.contains(|c: char| c.is_ascii_digit());
+    has_tabbed_figure || (follows_rows && leading_number(after_file).is_some())
 }
 
 /// One spelling for a path, whichever system wrote it.
@@ -99,13 +108,9 @@ impl StackUsage {
                     has_rows = true;
                     self.add(&row);
                 }
-                // A row that is cut short or garbled would drop its function without a trace.
-                None if !text.starts_with('#')
-                    && split_file(text)
-                        .is_some_and(|(_, rest)| leading_number(rest).is_some() || text.contains('\t'))
-                    && (has_rows || text.contains('\t')) =>
-                {
-                    return Err(DamagedLine { file: file.to_owned(), line });
+                // To skip it would drop its function from the comparison.
+                None if is_damaged_row(text, has_rows) => {
+                    return Err(DamagedLine { line });
                 }
                 None => self.skipped.push(SkippedLine {
                     file: file.to_owned(),

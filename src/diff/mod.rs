@@ -196,8 +196,9 @@ fn pair_artifacts<'a>(
 }
 
 fn convention_warning(base: Source, new: Source) -> Option<String> {
-    let conventions_differ =
-        base != new && [base, new].iter().any(|source| matches!(source, Source::Gcc | Source::GccAndClang));
+    let has_gcc = [base, new].iter().any(|source| matches!(source, Source::Gcc | Source::GccAndClang));
+    // Five columns state no convention.
+    let conventions_differ = base != new && has_gcc && ![base, new].contains(&Source::FiveColumn);
     conventions_differ.then(|| format!("the two sides follow different conventions: the baseline's figures come from {base} and the new ones from {new}, and on x86 only GCC's include the return address"))
 }
 

@@ -55,7 +55,7 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
         violations.extend(found);
     }
     let budgets = budgets::check(diff, settings, &mut violations)?;
-    let ruling = Rules::of(settings)?.judge(&functions, &totals.summary, diff.new)?;
+    let ruling = Rules::of(settings)?.judge(&functions, &totals.summary, diff.new, settings)?;
     violations.extend(ruling.violations);
     offenders.extend(ruling.offenders);
     let manifest = diff.new.artifacts.first().and_then(|artifact| artifact.manifest.as_ref());

@@ -147,6 +147,7 @@ impl Settings {
                     other.metrics.get(name).is_some_and(|other| other.expr != metric.expr)
                 }),
             ),
+            ("slot-bytes", self.slot_bytes != other.slot_bytes),
             ("baseline", self.baseline != other.baseline),
             ("baseline-rev", self.baseline_rev != other.baseline_rev),
             (

@@ -42,6 +42,11 @@ pub(crate) fn read(path: &Path, lines: Lines, slot_bytes: u8) -> Result<Batch, F
 
 /// The baseline and the new batch, from two inputs or from one that holds both.
 pub(crate) fn read_pair(base: &Path, new: Option<&Path>, slot_bytes: u8) -> Result<[Batch; 2], Failure> {
+    if base == Path::new("-") && new == Some(base) {
+        return Err(Failure::Usage(
+            "only one side can come from standard input; put the other in a file".to_owned(),
+        ));
+    }
     let (first, second) = rayon::join(
         || load(base, Lines::Skip, slot_bytes),
         || new.map(|new| load(new, Lines::Read, slot_bytes)).transpose(),

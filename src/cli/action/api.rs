@@ -54,6 +54,7 @@ pub(super) struct Api {
 impl Api {
     pub fn new(root: &str, repository: String, token: String) -> Self {
         // Ring builds in a fraction of the time that the default provider takes.
+        #[allow(deprecated)]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // A redirect could lead the token to another host.
         let config = Agent::config_builder()

@@ -18,6 +18,12 @@ pub(super) struct Type {
 /// A mistake, and the metric that it is in, if it is not in the expression that was asked about.
 pub(super) struct Located<'a>(pub Option<&'a str>, pub Mistake);
 
+impl From<Mistake> for Located<'_> {
+    fn from(mistake: Mistake) -> Self {
+        Self(None, mistake)
+    }
+}
+
 pub(super) struct Checker<'a> {
     metrics: &'a Metrics,
     /// `None` for a metric that is being checked.
@@ -31,7 +37,7 @@ impl<'a> Checker<'a> {
 
     /// `depth` is how many nodes lie above this one.
     pub fn check(&mut self, expression: &Expression, depth: usize) -> Result<Type, Located<'a>> {
-        let here = |problem: &str| Located(None, Mistake::new(expression.place, problem));
+        let here = |problem: &str| Located::from(Mistake::new(expression.place, problem));
         let operands = expression
             .operands()
             .iter()
@@ -56,16 +62,13 @@ impl<'a> Checker<'a> {
             Kind::Name(name) => result = self.name(name, expression.place, depth)?,
             Kind::Apply(operator, _) => result.is_condition = operator.gives_condition(),
             Kind::Call(aggregate, arguments) => {
-                arguments_problem(*aggregate, arguments, &operands)
-                    .map_or(Ok(()), |problem| Err(here(problem)))?;
-                result.is_column &= !aggregate.runs_over_column(operands.len());
+                if let Some(problem) = arguments_problem(*aggregate, arguments, &operands) {
+                    return Err(here(problem));
+                }
+                result.is_column &= !expression.runs_over_column();
             }
         }
-        if depth + result.height > MOST_NESTING {
-            Err(Located(None, too_deep(expression.place)))
-        } else {
-            Ok(result)
-        }
+        if depth + result.height > MOST_NESTING { Err(too_deep(expression.place).into()) } else { Ok(result) }
     }
 
     fn name(&mut self, name: &str, place: usize, depth: usize) -> Result<Type, Located<'a>> {
@@ -78,25 +81,15 @@ impl<'a> Checker<'a> {
                     height: 1,
                 });
             }
-            return Err(Located(
-                None,
-                Mistake::unknown(
-                    place,
-                    "name",
-                    name,
-                    variables::names().chain(metrics.keys().map(String::as_str)),
-                ),
-            ));
+            let known = variables::names().chain(metrics.keys().map(String::as_str));
+            return Err(Mistake::unknown(place, "name", name, known).into());
         };
         let found = match self.types.insert(name, None) {
             Some(None) => {
-                return Err(Located(
-                    None,
-                    Mistake::new(place, format!("the metric `{name}` is defined by itself")),
-                ));
+                return Err(Mistake::new(place, format!("the metric `{name}` is defined by itself")).into());
             }
             Some(Some(found)) => found,
-            None if depth >= MOST_NESTING => return Err(Located(None, too_deep(place))),
+            None if depth >= MOST_NESTING => return Err(too_deep(place).into()),
             None => self
                 .check(expression, depth + 1)
                 .map_err(|Located(inner, mistake)| Located(inner.or(Some(name)), mistake))?,

@@ -61,7 +61,7 @@ impl<'a> Evaluator<'a> {
                 self.combine(&operands, |values| arithmetic::apply(*operator, values))
             }
             Kind::Call(Aggregate::NumSrc, _) => Value::Scalar(self.rows.len() as f64),
-            Kind::Call(aggregate, _) if aggregate.runs_over_column(operands.len()) => {
+            Kind::Call(aggregate, _) if expression.runs_over_column() => {
                 let values: Vec<_> = operands.iter().flat_map(Value::all).copied().collect();
                 Value::Scalar(arithmetic::aggregate(*aggregate, &values))
             }
@@ -102,7 +102,7 @@ impl<'a> Evaluator<'a> {
     pub fn explain_nan(&mut self, mut expression: &'a Expression, mut row: usize) -> String {
         let mut is_inside_aggregate = false;
         loop {
-            let runs_over_column = matches!(&expression.kind, Kind::Call(aggregate, operands) if aggregate.runs_over_column(operands.len()));
+            let runs_over_column = expression.runs_over_column();
             let parts = match &expression.kind {
                 Kind::Name(name) => self.metrics.get(name).map_or(&[][..], std::slice::from_ref),
                 _ => expression.operands(),
@@ -118,11 +118,17 @@ impl<'a> Evaluator<'a> {
         }
         let function = self.value(expression).is_column().then(|| format!(" for {}", self.rows[row].name));
         let guard = match &expression.kind {
+            Kind::Apply(Operator::Divide, operands) if self.value(&operands[1]).at(row).is_infinite() => {
+                format!("the divisor is infinite, so guard it, as in `{} < 1e300 and …`", operands[1])
+            }
             Kind::Apply(Operator::Divide, operands) if is_inside_aggregate => {
                 format!("divide by `max({}, 1)`", operands[1])
             }
             Kind::Apply(Operator::Divide, operands) => {
                 format!("guard it, as in `{} != 0 and …`", operands[1])
+            }
+            Kind::Call(Aggregate::Percentile, _) if !self.rows.is_empty() => {
+                "keep its rank from 0 to 100".to_owned()
             }
             Kind::Call(..) if self.rows.is_empty() => {
                 "no function is in scope, so guard it with `num-src() > 0 and …`".to_owned()

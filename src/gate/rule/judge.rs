@@ -4,10 +4,11 @@ use super::evaluate::{Evaluator, Value};
 use super::syntax::{Expression, Kind, number_text};
 use super::variables::Row;
 use super::{Level, Rule, RuleError, Rules};
-use crate::batch::{Batch, Spellings};
+use crate::batch::{Batch, Function, Pattern, Spellings};
 use crate::diff::Sides;
 use crate::gate::classify::Judged;
 use crate::gate::outcome::{Metric, Status, Summary, Threshold, Violation};
+use crate::gate::settings::Settings;
 use crate::units::counted;
 
 const MOST_WARNINGS_OF_A_RULE: usize = 5;
@@ -28,6 +29,7 @@ impl Rules<'_> {
         functions: &'a [Judged<'a>],
         summary: &Summary,
         new: &Batch,
+        settings: &Settings,
     ) -> Result<Ruling<'a>, RuleError> {
         let mut ruling = Ruling::default();
         if self.rules.is_empty() && self.metrics.is_empty() {
@@ -49,21 +51,19 @@ impl Rules<'_> {
         }
 
         for (rule, expression) in &self.rules {
+            let patterns: Vec<_> =
+                rule.scope.iter().filter(|pattern| !settings.is_about_unselected(pattern)).collect();
             let scope = rule.choose(&paired);
-            if scope.is_empty() {
-                ruling.warnings.extend(rule.scope.iter().map(|pattern| {
-                    format!("in the scope of {}, {}", rule.title(), pattern.explain_no_match(new))
-                }));
+            if scope.is_empty() && patterns.is_empty() && !rule.scope.is_empty() {
+                // It is all about members that this build leaves out.
+                continue;
             }
+            let idle = patterns.iter().filter_map(|pattern| why_idle(pattern, &scope, new));
+            ruling.warnings.extend(idle.map(|why| format!("in the scope of {}, {why}", rule.title())));
+
             let rows: Vec<_> = scope.iter().filter_map(|judged| row(judged)).collect();
-            ruling.add(
-                rule,
-                rule.breaches(
-                    expression,
-                    &scope,
-                    Evaluator::new(&rows, new.slot_bytes, summary, &self.metrics),
-                )?,
-            );
+            let evaluator = Evaluator::new(&rows, new.slot_bytes, summary, &self.metrics);
+            ruling.add(rule, rule.breaches(expression, &scope, evaluator)?);
         }
 
         let rows: Vec<_> = paired.iter().filter_map(|judged| row(judged)).collect();
@@ -169,6 +169,18 @@ impl<'a> Ruling<'a> {
                     .chain(total),
             );
         }
+    }
+}
+
+/// Why a pattern brings no function into the scope, if it does not.
+fn why_idle(pattern: &Pattern, scope: &[&Judged<'_>], new: &Batch) -> Option<String> {
+    let matches = |function: &Function| pattern.matches(&Spellings::of(function));
+    if scope.iter().any(|judged| matches(judged.function())) {
+        None
+    } else if new.functions().any(|(_, function)| matches(function)) {
+        Some(format!("`{pattern}` matches only functions that are added, ignored, allowed or unknown"))
+    } else {
+        Some(pattern.explain_no_match(new))
     }
 }
 

@@ -93,52 +93,53 @@ impl Rule {
 
 impl<'a> Rules<'a> {
     pub fn of(settings: &'a Settings) -> Result<Self, RuleError> {
-        let in_metric = |name: &str, mistake: Mistake| {
-            let mut definitions =
-                settings.metrics.iter().filter(|(written, _)| written.eq_ignore_ascii_case(name));
-            let (expr, file) = definitions
-                .next()
-                .map_or(("", None), |(_, definition)| (&definition.expr, definition.file.as_ref()));
-            invalid(format!("the metric `{name}`"), file, mistake.shown_in(expr))
-        };
-        let mut metrics = Metrics::new();
-        for (name, definition) in &settings.metrics {
-            let expression = parse::parse(&definition.expr).map_err(|mistake| in_metric(name, mistake))?;
-            if free_name(name).is_none_or(|name| metrics.insert(name, expression).is_some()) {
-                let problem =
-                    "the name is taken, or is not made of letters, digits and `_`; choose another".to_owned();
-                return Err(invalid(format!("the metric `{name}`"), definition.file.as_ref(), problem));
-            }
+        let (mut metrics, mut definitions) = (Metrics::new(), BTreeMap::new());
+        for (written, definition) in &settings.metrics {
+            let Some(name) = free_name(written).filter(|name| !metrics.contains_key(name)) else {
+                let problem = "the name is taken, or is not made of letters, digits and `_`; choose another";
+                return Err(definition.invalid(written, problem.to_owned()));
+            };
+            let expression = parse::parse(&definition.expr);
+            metrics
+                .insert(name.clone(), expression.map_err(|mistake| definition.mistaken(written, &mistake))?);
+            definitions.insert(name, definition);
         }
         let mut checker = Checker::new(&metrics);
         for name in metrics.keys() {
-            let used = Expression::new(Kind::Name(name.clone()), 0);
-            checker
-                .check(&used, 0)
-                .map_err(|Located(inner, mistake)| in_metric(inner.unwrap_or(name), mistake))?;
-        }
-        let checked = |rule: &'a Rule| {
-            let expression = parse::parse(&rule.expr)?;
-            let found = checker.check(&expression, 0).map_err(|Located(_, mistake)| mistake)?;
-            if found.is_condition {
-                Ok((rule, expression))
-            } else {
-                Err(Mistake::new(
-                    expression.place,
-                    "a rule is a condition, and this is a number; compare it with something",
-                ))
+            if let Err(Located(inner, mistake)) =
+                checker.check(&Expression::new(Kind::Name(name.clone()), 0), 0)
+            {
+                let culprit = inner.unwrap_or(name);
+                return Err(definitions[culprit].mistaken(culprit, &mistake));
             }
-        };
-        let results = settings.rule.iter().map(checked).zip(&settings.rule);
-        let rules = results
-            .map(|(result, rule)| {
-                result.map_err(|mistake| {
-                    invalid(rule.title(), rule.file.as_ref(), mistake.shown_in(&rule.expr))
-                })
-            })
-            .collect::<Result<_, _>>()?;
-        Ok(Self { rules, metrics })
+        }
+        let rules = settings.rule.iter().map(|rule| match condition(&rule.expr, &mut checker) {
+            Ok(expression) => Ok((rule, expression)),
+            Err(mistake) => Err(invalid(rule.title(), rule.file.as_ref(), mistake.shown_in(&rule.expr))),
+        });
+        Ok(Self { rules: rules.collect::<Result<_, _>>()?, metrics })
     }
+}
+
+impl Definition {
+    fn mistaken(&self, name: &str, mistake: &Mistake) -> RuleError {
+        self.invalid(name, mistake.shown_in(&self.expr))
+    }
+
+    fn invalid(&self, name: &str, problem: String) -> RuleError {
+        invalid(format!("the metric `{name}`"), self.file.as_ref(), problem)
+    }
+}
+
+fn condition(source: &str, checker: &mut Checker<'_>) -> Result<Expression, Mistake> {
+    let expression = parse::parse(source)?;
+    if checker.check(&expression, 0).map_err(|Located(_, mistake)| mistake)?.is_condition {
+        return Ok(expression);
+    }
+    Err(Mistake::new(
+        expression.place,
+        "a rule is a condition, and this is a number; compare it with something",
+    ))
 }
 
 /// The name as expressions spell it, if they can and nothing built in has it.

@@ -137,13 +137,17 @@ impl<'a> Parser<'a> {
     fn expected(&self, what: &str) -> Mistake {
         let token = self.token();
         let found = if token.is_empty() { "the end".to_owned() } else { format!("`{token:.40}`") };
-        let lookalikes =
-            [("&&", "and"), ("||", "or"), ("!", "not"), ("=", "=="), ("^", "**"), ("%", "/ 100")];
-        let hint = lookalikes
-            .into_iter()
-            .find(|(lookalike, _)| *lookalike == token)
-            .map(|(_, meant)| format!("; write `{meant}`"));
-        Mistake::new(self.place(), format!("expected {what}, but found {found}{}", hint.unwrap_or_default()))
+        let hint = match token {
+            "&&" | "&" => "; write `and`",
+            "||" | "|" => "; write `or`",
+            "!" => "; write `not`",
+            "=" => "; write `==`",
+            "^" => "; write `**`",
+            "%" => "; write `/ 100`",
+            "KiB" | "MiB" => "; write a size without a space, as in `4KiB`",
+            _ => "",
+        };
+        Mistake::new(self.place(), format!("expected {what}, but found {found}{hint}"))
     }
 }
 
@@ -166,5 +170,58 @@ fn number(token: &str) -> Result<f64, String> {
         Ok(number) if number.is_finite() => Ok(number),
         Ok(_) => Err("this number is too large".to_owned()),
         Err(_) => token.parse::<Bytes>().map(|bytes| bytes.0 as f64).map_err(|error| error.to_string()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::num::f64::{NORMAL, POSITIVE, SUBNORMAL, ZERO};
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    /// Any tree, well typed or not. The names are those that could run into their neighbours.
+    fn tree() -> impl Strategy<Value = Expression> {
+        let names =
+            ["new.bytes", "worsened", "r", "num", "src", "e", "e5", "kib", "inf", "nan", "note", "order"];
+        let leaf = prop_oneof![
+            (POSITIVE | NORMAL | SUBNORMAL | ZERO).prop_map(Kind::Number),
+            (0..5000).prop_map(|eighths| Kind::Number(f64::from(eighths) / 8.0)),
+            select(names.to_vec()).prop_map(|name| Kind::Name(name.to_owned())),
+        ];
+        let placed = |kind| Expression::new(kind, 0);
+        leaf.prop_map(placed).prop_recursive(6, 48, 3, move |inner| {
+            let apply = |operators: &[Operator], operands| {
+                (select(operators.to_vec()), vec(inner.clone(), operands..=operands))
+                    .prop_map(|(operator, operands)| Kind::Apply(operator, operands))
+            };
+            let call = (select(Aggregate::ALL.to_vec()), vec(inner.clone(), 0..4))
+                .prop_map(|(aggregate, operands)| Kind::Call(aggregate, operands));
+            prop_oneof![apply(&Operator::BINARY, 2), apply(&[Operator::Not, Operator::Negate], 1), call]
+                .prop_map(placed)
+        })
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(1000) })]
+
+        #[test]
+        fn printing_and_parsing_again_gives_the_same_tree(tree in tree()) {
+            prop_assert_eq!(parse(&tree.to_string()).unwrap(), tree);
+        }
+
+        #[test]
+        fn any_text_gives_a_tree_that_prints_or_a_mistake_that_can_be_shown(
+            tokens in vec(select("( ) , - + ** < = . 1 e 4KiB r stddev min not or é \t \u{a0}".split(' ').collect::<Vec<_>>()), 0..8),
+        ) {
+            let text = tokens.concat();
+            match parse(&text) {
+                Ok(tree) => prop_assert_eq!(parse(&tree.to_string()).unwrap(), tree),
+                Err(mistake) => prop_assert!(mistake.shown_in(&text).ends_with('^')),
+            }
+        }
     }
 }

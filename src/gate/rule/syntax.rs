@@ -122,12 +122,6 @@ impl Aggregate {
             Self::NumSrc => "num-src",
         }
     }
-
-    /// Whether, with this many operands, it runs over a whole column. With more, it combines them
-    /// for each function.
-    pub fn runs_over_column(self, operands: usize) -> bool {
-        operands == if self == Self::Percentile { 2 } else { 1 }
-    }
 }
 
 impl Expression {
@@ -135,6 +129,16 @@ impl Expression {
         let mut expression = Self { kind, place, height: 1 };
         expression.height += expression.operands().iter().map(|operand| operand.height).max().unwrap_or(0);
         expression
+    }
+
+    /// Whether it is an aggregate of one operand, which runs over a whole column. One of several
+    /// operands combines them for each function.
+    pub fn runs_over_column(&self) -> bool {
+        match &self.kind {
+            Kind::Call(Aggregate::Percentile, operands) => operands.len() == 2,
+            Kind::Call(_, operands) => operands.len() == 1,
+            _ => false,
+        }
     }
 
     pub fn operands(&self) -> &[Self] {
