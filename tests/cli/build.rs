@@ -116,6 +116,34 @@ fn each_artifact_of_a_workspace_is_compared_with_its_own_baseline() {
 }
 
 #[test]
+fn one_members_thresholds_do_not_judge_the_others() {
+    let project = workspace();
+    project
+        .append("crates/one/Cargo.toml", "[package.metadata.frame-diff]\nmax-growth = \"off\"\n")
+        .write("crates/two/src/main.rs", &program(64));
+    project.gate(&["--workspace"]).exits(2).says("`max-growth` differs").says("`-p`");
+    assert!(
+        column(&project.gate(&["-p", "two"]).exits(1).json()["violations"], "rule").contains(&"max-growth")
+    );
+}
+
+#[test]
+fn a_budget_or_a_rule_for_a_member_that_is_not_selected_is_no_error() {
+    let project = workspace();
+    project.append(
+        "Cargo.toml",
+        r#"[workspace.metadata.frame-diff]
+        budgets = { "two::work" = 16 }
+        rule = [{ name = "lean", scope = "two::*", expr = "max(new.bytes) > 16" }]"#,
+    );
+    assert!(project.gate(&["-p", "one"]).exits(0).json()["warnings"].as_array().unwrap().is_empty());
+    assert_eq!(
+        column(&project.gate(&["-p", "two"]).exits(1).json()["violations"], "rule"),
+        ["budget", "lean"]
+    );
+}
+
+#[test]
 fn a_new_artifact_is_judged_by_its_sizes_alone() {
     let project = workspace();
     package(&project, "crates/three", "three", "", ("main.rs", &program(3)));

@@ -122,6 +122,17 @@ fn a_stale_artifact_of_one_side_never_stands_in_for_the_other() {
 }
 
 #[test]
+fn a_binary_that_another_checkout_left_in_a_shared_target_folder_is_not_the_new_side() {
+    let shared = Project::empty();
+    let checkout =
+        || Project::program(&program(1)).with_env("CARGO_TARGET_DIR", shared.path("").to_str().unwrap());
+    let (ours, other) = (checkout(), checkout());
+    resize(&ours, 8);
+    other.run("cargo", &["build", "--release"]).exits(0);
+    assert_eq!(kib_of(&ours.gate(&[]).exits(1).says("other checkouts may share"), "app::work"), [1, 8]);
+}
+
+#[test]
 fn runs_at_the_same_time_each_get_their_own_baseline() {
     let project = Project::program(&program(1));
     project.run("cargo", &["generate-lockfile"]).exits(0);

@@ -209,6 +209,36 @@ fn many_functions_each_a_little_larger() {
     }
 }
 
+#[test]
+fn a_buffer_added_while_an_unwrap_is_dropped() {
+    let main = "
+        #[inline(never)]
+        fn first(bytes: &[u8]) -> u8 { *bytes.first().unwrap() }
+        fn main() { black_box(first(black_box(&[1]))); }";
+    for build in BOTH_PROFILES {
+        Case::program(build, main)
+            .edit("*bytes.first().unwrap()", "buffer!(4096); *bytes.first().unwrap_or(&0)")
+            .fails()
+            .blames(GROWTH, "app::first");
+    }
+}
+
+#[test]
+fn a_buffer_moved_into_a_new_recursive_function() {
+    let main = "
+        #[inline(never)]
+        fn descend(levels: u32) { buffer!(30_000); if levels > 0 { descend(levels - 1); black_box(1); } }
+        #[inline(never)]
+        fn start() { buffer!(30_000); /* here */ }
+        fn main() { start(); }";
+    for build in BOTH_PROFILES {
+        Case::program(build, main)
+            .edit("buffer!(30_000); /* here */", "descend(black_box(1000)); black_box(1);")
+            .fails()
+            .blames(NEW_FRAME, "app::descend");
+    }
+}
+
 /// The dependency is in the repository, but is no member of the workspace.
 fn with_dependency(build: Build, name: &str, library: &str, main: &str) -> Case {
     let case = Case::uncommitted(

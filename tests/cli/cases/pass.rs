@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::Value;
+
 use super::{BOTH_PROFILES, BOTH_PROFILES_AND_MANGLINGS, Case, RELEASE, RELEASE_V0, source};
 
 /// Each frame is over `max-new-frame`, so a function that loses its partner fails the gate.
@@ -180,6 +182,33 @@ fn a_large_callee_inlined_into_a_caller_that_calls_nothing_else_deep_and_split_o
             .passes()
             .has_status("app::decode", "moved")
             .has_status("app::handle", "moved");
+    }
+}
+
+#[test]
+fn a_dyn_call_made_static_and_inlined() {
+    let main = "
+        trait Job { fn run(&self); }
+        struct Decode;
+        impl Job for Decode { fn run(&self) { buffer!(8000); } }
+        #[inline(never)]
+        fn handle() { black_box(&Decode as &dyn Job).run(); black_box(1); }
+        fn main() { handle(); }";
+    Case::program(RELEASE, main)
+        .edit("black_box(&Decode as &dyn Job)", "Decode")
+        .passes()
+        .shows_inlining("<app::Decode as app::Job>::run", "app::handle")
+        .has_status("app::handle", "moved");
+}
+
+#[test]
+fn a_first_use_of_fs_copy() {
+    for build in BOTH_PROFILES {
+        let report = Case::program(build, "fn main() { black_box(1); }")
+            .edit("black_box(1)", r#"black_box(std::fs::copy("from", "to"))"#)
+            .passes();
+        let has_copy_buffer = |change: &Value| change["new_bytes"].as_u64() > Some(8192);
+        assert!(report.list("changes").iter().any(has_copy_buffer), "{:#}", report.0);
     }
 }
 

@@ -5,10 +5,9 @@ use std::fs;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::{link_shared, rustc};
-use crate::support::{Project, Run};
+use crate::support::{Project, Run, runner};
 
 /// Small, so that a changed byte is likely to be one that is read. It has a jump table and a probe loop.
 const LIBRARY: &str = r#"
@@ -38,15 +37,6 @@ fn sound_files(project: &Project) -> [Vec<u8>; 3] {
 fn show(project: &Project, bytes: &[u8]) -> Run {
     fs::write(project.path("damaged"), bytes).unwrap();
     project.frame_diff(&["show", "damaged", "--format", "json"])
-}
-
-fn runner(cases: u32) -> TestRunner {
-    TestRunner::new(Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    })
 }
 
 #[test]
