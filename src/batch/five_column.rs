@@ -13,7 +13,7 @@ const ARTIFACT: &str = "procedures";
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ColumnsError {
     #[error("{file}:{line} has a third label, `{label}`, after `{}` and `{}`; keep the lines of two batches", .known[0], .known[1])]
-    ThirdLabel { file: String, line: usize, label: String, known: [String; 2] },
+    ThirdLabel { file: String, line: usize, label: String, known: Box<[String; 2]> },
     #[error(
         "it holds two batches, `{0}` and `{1}`; compare them with `cargo frame-diff compare FILE`, or keep the lines of one"
     )]
@@ -75,7 +75,7 @@ impl Columns {
                     file: file.to_owned(),
                     line,
                     label: label.to_owned(),
-                    known: [first, second].map(|group| group.label.clone()),
+                    known: Box::new([first, second].map(|group| group.label.clone())),
                 });
             }
             self.groups.push(Group {
