@@ -87,7 +87,7 @@ impl Build {
 
     /// Builds, and measures every function. Each call sees the sources as they are now.
     pub fn measure(&self) -> Result<Frames, Error> {
-        Ok(Frames(Arc::new(self.project()?.measure().map_err(Error::new)?)))
+        Ok(Frames(Arc::new(self.project()?.apart().measure().map_err(Error::new)?)))
     }
 
     /// The settings that `cargo frame-diff` would read from `Cargo.toml` for this build.

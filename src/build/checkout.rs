@@ -136,15 +136,13 @@ fn extract_submodules(
             continue;
         };
         let submodule = Repository { root };
-        if submodule.commit(commit).is_none() {
-            let arguments = ["-C", &submodule.root.to_string_lossy(), "fetch", "origin", commit]
+        let not_fetched = || BuildError::NotFetched {
+            what: format!("the submodule `{path}` lacks the baseline's commit"),
+            arguments: ["-C", &submodule.root.to_string_lossy(), "fetch", "origin", commit]
                 .map(str::to_owned)
-                .into();
-            return Err(BuildError::NotFetched {
-                what: format!("the submodule `{path}` lacks the baseline's commit"),
-                arguments,
-            });
-        }
+                .into(),
+        };
+        submodule.fetching(|| submodule.commit(commit).ok_or_else(not_fetched))?;
         extract(&submodule, commit, &destination.join(path))?;
     }
     Ok(())

@@ -26,6 +26,12 @@ impl Repository {
         let mut command = Command::new("git");
         // Without optional locks, `git status` does not refresh the index.
         command.current_dir(&self.root).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_LITERAL_PATHSPECS", "1");
+        // In a container job the runner owns the checkout, and `actions/checkout` trusts it for itself only.
+        if let Some(workspace) = self.workflow_workspace() {
+            for folder in [&workspace, &self.root, &workspace.join("*")] {
+                command.arg("-c").arg(format!("safe.directory={}", folder.display()));
+            }
+        }
         for variable in REPOSITORY_VARIABLES {
             command.env_remove(variable);
         }

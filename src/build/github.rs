@@ -1,12 +1,12 @@
 //! The baseline inside GitHub Actions, where the event says more than a clone of one commit can.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::revision::not_fetched;
-use super::{BuildError, Repository, Revision};
+use super::{BuildError, Repository, Revision, output_of};
 use crate::files;
 
 /// The event that started a workflow.
@@ -53,28 +53,35 @@ impl Repository {
     /// The commit that `name` gives, or else the default one. In a workflow's own checkout, which
     /// is thrown away afterwards, this goes by the event and fetches what is missing.
     pub fn baseline_revision(&self, name: Option<&str>) -> Result<Revision, BuildError> {
-        let workspace = env::var_os("GITHUB_WORKSPACE").and_then(|folder| dunce::canonicalize(folder).ok());
-        let event =
-            Event::current()?.filter(|_| workspace.is_none_or(|workspace| self.root.starts_with(workspace)));
-        let find = || match (name, &event) {
+        let event = if self.workflow_workspace().is_some() { Event::current()? } else { None };
+        self.fetching(|| match (name, &event) {
             (Some(name), _) => self.revision(name),
             (None, Some(event)) => self.revision_for(event),
             (None, None) => self.default_revision(),
-        };
-        let mut found = find();
+        })
+    }
+
+    /// The workspace of the running workflow, if this repository is part of it.
+    pub(super) fn workflow_workspace(&self) -> Option<PathBuf> {
+        env::var("GITHUB_ACTIONS").ok().filter(|value| value == "true")?;
+        let workspace = env::var_os("GITHUB_WORKSPACE").and_then(|folder| dunce::canonicalize(folder).ok());
+        Some(workspace.unwrap_or_else(|| self.root.clone()))
+            .filter(|workspace| self.root.starts_with(workspace))
+    }
+
+    /// In a workflow's checkout, runs the fetch that `find` asks for and tries again.
+    pub(super) fn fetching<T>(&self, find: impl Fn() -> Result<T, BuildError>) -> Result<T, BuildError> {
         // The default branch, then its history, then a parent: each fetch can show the need for the next.
         for _ in 0..3 {
-            match &found {
-                Err(BuildError::NotFetched { arguments, .. })
-                    if event.is_some()
-                        && self.git().args(arguments).output().is_ok_and(|fetch| fetch.status.success()) =>
-                {
-                    found = find()
+            match find() {
+                Err(BuildError::NotFetched { what, arguments }) if self.workflow_workspace().is_some() => {
+                    output_of(self.git().args(&arguments))
+                        .map_err(|source| BuildError::FetchFailed { what, source: source.into() })?;
                 }
-                _ => break,
+                found => return found,
             }
         }
-        found
+        find()
     }
 
     fn revision_for(&self, event: &Event) -> Result<Revision, BuildError> {
@@ -89,6 +96,9 @@ impl Repository {
             default_branch,
         ) {
             ("pull_request" | "pull_request_target", ..) => self.pull_request_base(event),
+            ("issue_comment", ..) if event.payload["issue"]["pull_request"].is_object() => {
+                self.pull_request_base(event)
+            }
             ("merge_group", Some(base), ..) => self.fetched(base, "the base of the merge queue"),
             // Against the previous push, a branch's second push would hide the first one's regression.
             ("push", _, _, Some(default)) if is_other_branch => {
@@ -101,16 +111,24 @@ impl Repository {
 
     fn pull_request_base(&self, event: &Event) -> Result<Revision, BuildError> {
         let (head, proposed) = (self.commit("HEAD"), event.commit("/pull_request/head/sha"));
-        if event.name == "pull_request_target" && head == env::var("GITHUB_SHA").ok() {
-            let why = "`pull_request_target` checks out the base, which has none of the changes, where `pull_request` has them";
-            return Err(BuildError::NoMergeBase(why.to_owned()));
+        let is_event_commit = head == env::var("GITHUB_SHA").ok();
+        if event.name != "pull_request" && is_event_commit {
+            return Err(BuildError::ChangesNotCheckedOut);
         }
         match (&self.parents_of_head()?[..], event.commit("/pull_request/base/sha")) {
-            // The event's base can be older than the one that GitHub merged into.
-            ([base, _], _) if head.as_deref() != proposed => {
+            // GitHub's own merge. The event's base can be older than the one that it merged into.
+            ([base, merged], _)
+                if head.as_deref() != proposed
+                    && (is_event_commit || proposed.is_none_or(|proposed| proposed == merged)) =>
+            {
                 self.fetched(base, "the base of the pull request")
             }
-            (_, Some(base)) => self.merge_base_with(base, "the pull request's base"),
+            (_, Some(base)) => match self.merge_base_with(base, "the pull request's base")? {
+                merge_base if Some(&merge_base.commit) == head.as_ref() => {
+                    Err(BuildError::ChangesNotCheckedOut)
+                }
+                merge_base => Ok(merge_base),
+            },
             (_, None) => self.default_revision(),
         }
     }

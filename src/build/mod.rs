@@ -47,6 +47,14 @@ pub(crate) enum BuildError {
     UnknownRevision(String),
     #[error("{what}; fetch it with `{}`", git_command(arguments))]
     NotFetched { what: String, arguments: Vec<String> },
+    #[error(
+        "{what}, and it cannot be fetched; check out with `fetch-depth: 0`, or keep the credentials. {source}"
+    )]
+    FetchFailed { what: String, source: Box<BuildError> },
+    #[error(
+        "this checkout has none of the pull request's changes, as under `pull_request_target` or `issue_comment`; use `pull_request`"
+    )]
+    ChangesNotCheckedOut,
     #[error("the file that GITHUB_EVENT_PATH names cannot be read: {0}")]
     Event(serde_json::Error),
     #[error("{0}; name the baseline with `--baseline-rev REV`")]

@@ -1,7 +1,7 @@
 //! Makes a baseline of a snapshot's rows, which know neither callers nor callees.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::functions::Functions;
 use crate::batch::{CallGraph, Callee, Frame, Function};
@@ -39,6 +39,11 @@ impl Baseline<'_> {
             }
         }
 
+        let recorded: HashMap<_, _> = successors
+            .iter()
+            .zip(&rows)
+            .filter_map(|(successor, row)| successor.zip(row.recorded_depth))
+            .collect();
         let names: HashSet<_> = new.iter().flat_map(Function::names).collect();
         for (row, mut successor) in rows.iter_mut().zip(successors) {
             if !names.contains(row.name.as_str()) {
@@ -47,6 +52,9 @@ impl Baseline<'_> {
                     newcomers.retain(|&newcomer| newcomer != heir);
                     row.name.clone_from(&new[heir].name);
                 }
+            }
+            if let Some(index) = successor {
+                row.recorded_depth = depth_without_improvements(row, &new[index], &recorded, &graph);
             }
             // Such a depth stays the same while the frame grows, so it can excuse nothing.
             if successor.is_some_and(|index| is_deepest_by_tail_call(index, new, &graph)) {
@@ -75,7 +83,7 @@ impl Baseline<'_> {
         let fits = |&index: &usize| {
             let is_near = new[index].frame.is_near(row.frame);
             if self.floor.is_none() {
-                return is_near;
+                return is_near && (!graph.is_on_cycle(index) || new[index].frame == row.frame);
             }
             // It may be an old caller, and then inlining must have left the stack no deeper.
             (is_near || new[index].frame.bytes() > Some(frame))
@@ -85,6 +93,21 @@ impl Baseline<'_> {
         let distance = |&index: &usize| new[index].frame.bytes().map(|bytes| bytes.0.abs_diff(frame.0));
         newcomers.iter().copied().filter(fits).min_by_key(distance)
     }
+}
+
+/// A pass leaves the file alone, so a callee's old improvement would excuse its caller's growth for good.
+fn depth_without_improvements(
+    row: &Function,
+    function: &Function,
+    recorded: &HashMap<usize, Bytes>,
+    graph: &CallGraph,
+) -> Option<Bytes> {
+    const LARGEST_RETURN_ADDRESS: Bytes = Bytes(8);
+    let (frame, depth) = row.frame.bytes().zip(row.recorded_depth)?;
+    let callees =
+        function.callees().filter_map(|callee| Some((*recorded.get(&callee)?, graph.depth(callee))));
+    let deepest = callees.filter(|&(was, _)| was + frame + LARGEST_RETURN_ADDRESS >= depth);
+    Some(depth - deepest.map(|(was, is)| was - is).min().unwrap_or_default())
 }
 
 fn is_deepest_by_tail_call(index: usize, functions: &[Function], graph: &CallGraph) -> bool {

@@ -45,6 +45,12 @@ impl<'a> Project<'a> {
         Ok(Self { workspace, progress, lockfile: None, turn: None })
     }
 
+    /// Builds in a folder of our own from now on: a test must not replace the programs under test.
+    pub fn apart(mut self) -> Self {
+        self.workspace.selection.target_dir = Some(self.own_folder().join("library"));
+        self
+    }
+
     /// Builds and measures the working tree.
     pub fn measure(&mut self) -> Result<Batch, Failure> {
         if self.turn.is_none() {

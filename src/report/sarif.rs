@@ -67,5 +67,6 @@ fn result(finding: &Finding<'_>) -> Value {
 
 /// In SARIF's plain text, `[text](target)` is a link. Braces count only where there are arguments.
 fn message(text: &str) -> Value {
-    json!({"text": text.replace("](", "\\](")})
+    let has_link = text.contains("](");
+    json!({"text": if has_link { text.replace('\\', "\\\\").replace("](", "\\](") } else { text.to_owned() }})
 }

@@ -125,7 +125,12 @@ pub(super) fn message(violation: &Violation, outcome: &Outcome) -> String {
 
 /// Tells one build of a matrix from the others.
 pub(super) fn title(outcome: &Outcome) -> String {
-    format!("{} · {}", outcome.artifacts.join(", "), build(outcome.profile.as_deref(), &outcome.target))
+    let folder = outcome.folder.as_ref().map(|folder| format!(" in {folder}")).unwrap_or_default();
+    format!(
+        "{}{folder} · {}",
+        outcome.artifacts.join(", "),
+        build(outcome.profile.as_deref(), &outcome.target)
+    )
 }
 
 pub(super) fn verdict(outcomes: &[Outcome]) -> String {

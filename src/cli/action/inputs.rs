@@ -115,13 +115,17 @@ pub(super) fn key() -> String {
         "target",
         "profile",
         "manifest-path",
+        "baseline",
+        "config-file",
         "args",
     ]);
     input("comment-key")
         .map_or_else(|| digest((job, build.map(|name| input(name)).collect::<Vec<_>>())), digest)
 }
 
-/// Outside the checkout, which stays as it is.
+/// Outside the checkout, which stays as it is. Uses that differ in any input keep their own reports.
 pub(super) fn report_folder() -> PathBuf {
-    variable("RUNNER_TEMP").map_or_else(env::temp_dir, PathBuf::from).join(format!("frame-diff-{}", key()))
+    variable("RUNNER_TEMP")
+        .map_or_else(env::temp_dir, PathBuf::from)
+        .join(format!("frame-diff-{}", digest((key(), variable(PACKED)))))
 }

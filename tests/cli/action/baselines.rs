@@ -93,5 +93,13 @@ fn a_named_baseline_is_fetched() {
 fn pull_request_target_does_not_pass_by_judging_the_base() {
     let mut job = Job::pull_request(5);
     (job.event, job.checked_out) = ("pull_request_target", job.commit("main"));
-    job.run(&[]).ends(2, "error").annotates("error", "none of the changes");
+    job.run(&[]).ends(2, "error").annotates("error", "none of the pull request's changes");
+}
+
+#[test]
+fn a_comment_on_a_pull_request_does_not_pass_by_judging_the_default_branch() {
+    let mut job = Job::pull_request(5);
+    (job.event, job.checked_out) = ("issue_comment", job.commit("main"));
+    job.payload = json!({"issue": {"pull_request": {}}});
+    job.run(&[]).ends(2, "error").annotates("error", "none of the pull request's changes");
 }

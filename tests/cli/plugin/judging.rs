@@ -141,3 +141,10 @@ fn a_pattern_that_matches_nothing_fails_and_says_why_it_may() {
         .says("`app::gone` matches no function");
     assert!(!app.path("tests/snapshots").exists());
 }
+
+#[test]
+fn an_earlier_improvement_of_a_callee_hides_no_buffer() {
+    let app = App::asserting(ALL);
+    app.accept().change("buffer!(6000)", "buffer!(100)").passes();
+    app.change(HANDLE, "fn handle() { buffer!(4096); decode();").fails("error: app::handle grew");
+}
