@@ -20,6 +20,8 @@ pub(crate) struct Routine<'data> {
     pub entry: u64,
     /// Sorted by address. There are several where the compiler split off cold code.
     pub pieces: Vec<Range<u64>>,
+    /// Places in the pieces that the system calls with a stack of their own: exception funclets.
+    pub other_entries: Vec<u64>,
     pub extent: Extent,
 }
 
@@ -68,6 +70,7 @@ impl<'data> Routines<'data> {
             symbols: Vec::new(),
             entry: piece.start,
             pieces: vec![piece],
+            other_entries: Vec::new(),
             extent: Extent::Unnamed,
         }));
 
@@ -186,8 +189,16 @@ fn routines_of<'data>(labels: &[Label<'data>]) -> Vec<(Routine<'data>, usize)> {
         let names = place.iter().filter(|label| !has_function || label.kind == SymbolKind::Text);
         let symbols = names.map(|label| label.name).collect();
         let piece = largest.address..end;
-        routines
-            .push((Routine { symbols, entry: largest.address, pieces: vec![piece], extent }, largest.scope));
+        routines.push((
+            Routine {
+                symbols,
+                entry: largest.address,
+                pieces: vec![piece],
+                other_entries: Vec::new(),
+                extent,
+            },
+            largest.scope,
+        ));
     }
     routines
 }

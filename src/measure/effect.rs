@@ -40,6 +40,9 @@ pub(super) enum Operation {
     Add,
     Subtract,
     And,
+    Or,
+    ShiftLeft,
+    ShiftRight,
     /// Reads memory at the sum of the operands.
     Load(Width),
     /// Reads some entry of the table that starts at the sum of the operands.

@@ -8,6 +8,10 @@ use crate::image::Platform;
 pub(super) struct Architecture {
     /// Appends the instructions of the bytes that start at an address.
     pub decode: fn(u64, &[u8], &mut Listing),
+    /// Arithmetic on constants wraps at this size.
+    pub word_bytes: u8,
+    /// The bits of a code pointer that are its address. Thumb keeps its mode in the lowest.
+    pub code_address_mask: u64,
     /// What a call instruction itself puts on the stack.
     pub return_address_bytes: u8,
     /// The ABI's alignment of the stack pointer at a call.

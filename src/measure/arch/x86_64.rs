@@ -11,6 +11,8 @@ use crate::measure::listing::Listing;
 
 pub(super) const SYSTEM_V: Architecture = Architecture {
     decode,
+    word_bytes: 8,
+    code_address_mask: u64::MAX,
     return_address_bytes: 8,
     stack_alignment: 16,
     // rax, rcx, rdx, rsi, rdi and r8 to r11.
