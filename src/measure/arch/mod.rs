@@ -1,5 +1,6 @@
 //! The instruction sets. Each turns machine code into effects, and knows nothing of the walk.
 
+mod disassembler;
 mod x86_64;
 
 use super::listing::Listing;
