@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+/// Starts the name of code that the compiler cut out of its callers. The number after it means nothing.
+pub(crate) const OUTLINED: &str = "OUTLINED_FUNCTION";
 const CLOSURE: &str = "{{closure}}";
 /// What compilers append to a function that they cloned, split or renamed.
 const SUFFIXES: &[&str] =
@@ -14,7 +16,7 @@ pub(crate) struct Demangled {
 }
 
 pub(crate) fn demangle(symbol: &str) -> Demangled {
-    let symbol = without_suffixes(symbol);
+    let symbol = if symbol.starts_with(OUTLINED) { OUTLINED } else { without_suffixes(symbol) };
     let is_cpp = symbol.starts_with("_Z") && !has_rust_hash(symbol);
     let mut text = String::with_capacity(symbol.len());
     if is_cpp && let Some(name) = demangle_cpp(symbol) {
@@ -22,7 +24,10 @@ pub(crate) fn demangle(symbol: &str) -> Demangled {
     } else if symbol.starts_with('_')
         && rustc_demangle::try_demangle(symbol).is_ok_and(|name| write!(text, "{name:#}").is_ok())
     {
-        Demangled { crate_name: crate_of(&text).map(str::to_owned), name: respell(&text) }
+        Demangled {
+            crate_name: v0_crate(symbol).or_else(|| crate_of(&text)).map(str::to_owned),
+            name: respell(&text),
+        }
     } else {
         Demangled { name: symbol.to_owned(), crate_name: None }
     }
@@ -49,6 +54,27 @@ fn without_suffixes(symbol: &str) -> &str {
         rest = stem;
     }
     if rest.is_empty() { symbol } else { rest }
+}
+
+/// A v0 symbol starts with the path of its definition, which for an impl the demangled name drops.
+fn v0_crate(symbol: &str) -> Option<&str> {
+    let mut rest = symbol.strip_prefix("_R")?;
+    loop {
+        let (tag, after) = rest.split_at_checked(1)?;
+        let without_disambiguator =
+            || if after.starts_with('s') { Some(after.split_once('_')?.1) } else { Some(after) };
+        rest = match tag {
+            "N" => after.get(1..)?,
+            "I" => after,
+            "M" | "X" => without_disambiguator()?,
+            "C" => {
+                let named = without_disambiguator()?;
+                let (length, name) = named.split_at(named.find(|c: char| !c.is_ascii_digit())?);
+                return name.strip_prefix('_').unwrap_or(name).get(..length.parse().ok()?);
+            }
+            _ => return None,
+        };
+    }
 }
 
 /// The crate that defines a function. An impl belongs to its type's crate or to its trait's.
@@ -269,6 +295,7 @@ mod tests {
             ("memcpy@@GLIBC_2.14", "memcpy"),
             ("_ZN4RingI6PacketLj8EE3popEv", "Ring<Packet, (unsigned int)8>::pop()"),
             ("RNvC", "RNvC"),
+            ("OUTLINED_FUNCTION_12", "OUTLINED_FUNCTION"),
         ] {
             assert_eq!(demangle(symbol).name, expected);
         }
@@ -285,6 +312,15 @@ mod tests {
         ] {
             assert_eq!(crate_of(name), Some(expected), "{name}");
         }
+    }
+
+    #[test]
+    fn under_v0_an_impl_for_a_std_type_belongs_to_the_crate_that_has_it() {
+        let from = demangle("_RNvXs0_NtCs1234_3app2iohINtNtCs5678_4core7convert4FromtE4from");
+        assert_eq!(
+            (&*from.name, from.crate_name.as_deref()),
+            ("<u8 as core::convert::From<u16>>::from", Some("app"))
+        );
     }
 
     #[test]

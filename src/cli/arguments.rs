@@ -152,7 +152,7 @@ pub(super) struct Output {
     #[arg(long = "format", value_name = "NAME[=FILE]", help = format!("Write a report: {}. Can be repeated", Format::names()))]
     pub formats: Vec<Destination>,
     /// Write to this file, and not to standard output
-    #[arg(short, long = "output", value_name = "FILE")]
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
     pub file: Option<PathBuf>,
     /// When to use colour
     #[arg(long, value_name = "WHEN", default_value = "auto")]

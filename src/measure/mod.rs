@@ -6,6 +6,7 @@ mod effect;
 mod listing;
 mod program;
 mod state;
+mod value;
 mod walk;
 
 use rayon::prelude::*;

@@ -5,11 +5,13 @@ use std::sync::OnceLock;
 use super::arch::Architecture;
 use super::effect::Flow;
 use super::listing::Listing;
-use super::state::{Observed, State, Table, Value};
+use super::state::{Observed, State};
+use super::value::{Table, Value};
+use crate::batch::name::OUTLINED;
 use crate::image::{Image, Routine};
 
+const MOST_TABLE_ENTRIES: usize = 1 << 16;
 const LONGEST_STUB_BYTES: usize = 32;
-/// These check the pages of a frame that their caller then allocates, and keep all registers.
 const STACK_PROBES: &[&str] = &["__rust_probestack", "__chkstk", "___chkstk_ms"];
 const IMPORTS_THAT_NEVER_RETURN: &[&str] = &[
     "_Unwind_Resume",
@@ -29,10 +31,22 @@ pub(super) enum Destination<'data> {
     Unknown,
 }
 
+/// How a callee departs from the calling convention.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Ordinary,
+    /// Checks the pages of a frame that its caller then allocates, and keeps all registers.
+    StackProbe,
+    /// Instructions that the compiler cut out of its callers, which may be part of a prologue.
+    Outlined,
+    /// Leaves the return address and this many registers on its caller's stack.
+    SavesRegisters(u8),
+}
+
 pub(super) struct Program<'a, 'data> {
     pub image: &'a Image<'data>,
     pub architecture: &'static Architecture,
-    is_stack_probe: Vec<bool>,
+    roles: Vec<Role>,
     returns: Vec<OnceLock<bool>>,
     constants: Vec<OnceLock<Vec<u64>>>,
 }
@@ -43,9 +57,11 @@ impl<'a, 'data> Program<'a, 'data> {
         Self {
             image,
             architecture,
-            is_stack_probe: routines
+            roles: routines
                 .iter()
-                .map(|routine| routine.symbols.iter().any(names_stack_probe))
+                .map(|routine| {
+                    routine.symbols.iter().find_map(|symbol| Role::of(symbol)).unwrap_or(Role::Ordinary)
+                })
                 .collect(),
             returns: vec![OnceLock::new(); routines.len()],
             constants: vec![OnceLock::new(); routines.len()],
@@ -54,13 +70,15 @@ impl<'a, 'data> Program<'a, 'data> {
 
     /// What a call or a jump to `value` reaches, through a linker's stub if there is one.
     pub fn destination(&self, value: Option<Value>) -> Destination<'data> {
-        let Some(Value::Constant(address)) = value else { return Destination::Unknown };
+        let Some(address) = self.code_address(value) else { return Destination::Unknown };
         self.owner(address).or_else(|| self.owner(self.stub_target(address)?)).unwrap_or(Destination::Unknown)
     }
 
     /// Whether a call comes back. `None` where its code is not here to tell.
     pub fn returns(&self, destination: Destination<'_>) -> Option<bool> {
         match destination {
+            // One that ends in a jump stands for whatever call it was cut from.
+            Destination::Routine(index) if self.roles[index] == Role::Outlined => None,
             Destination::Routine(index) => Some(self.returns[index].get().copied().unwrap_or_else(|| {
                 self.decode(index, &mut Listing::default()).is_none_or(Listing::has_way_out)
             })),
@@ -69,12 +87,22 @@ impl<'a, 'data> Program<'a, 'data> {
         }
     }
 
-    pub fn is_stack_probe(&self, destination: Destination<'_>) -> bool {
+    pub fn role(&self, destination: Destination<'_>) -> Role {
         match destination {
-            Destination::Routine(index) => self.is_stack_probe[index],
-            Destination::Import(name) => names_stack_probe(&name),
-            Destination::Unknown => false,
+            Destination::Routine(index) => self.roles[index],
+            Destination::Import(name) => Role::of(name).unwrap_or(Role::Ordinary),
+            Destination::Unknown => Role::Ordinary,
         }
+    }
+
+    /// The address of the code that a value points to.
+    pub fn code_address(&self, value: Option<Value>) -> Option<u64> {
+        let Value::Constant(pointer) = value? else { return None };
+        Some(self.without_mode(pointer))
+    }
+
+    fn without_mode(&self, pointer: u64) -> u64 {
+        pointer & self.architecture.code_address_mask & (u64::MAX >> (64 - 8 * self.architecture.word_bytes))
     }
 
     /// The instructions of routine `owner` that a jump table leads to.
@@ -88,14 +116,15 @@ impl<'a, 'data> Program<'a, 'data> {
             .copied()
             .unwrap_or(u64::MAX);
         let mut targets = Vec::new();
-        for place in (table.start..end).step_by(table.width.bytes.into()) {
+        let places = (table.start..end).step_by(table.width.bytes.into()).take(MOST_TABLE_ENTRIES);
+        for place in places.take_while(|&place| listing.index_of(place).is_none()) {
             let Some(entry) = self.image.memory.read(place, table.width.bytes) else { break };
             let entry = table.width.extend(entry);
-            let address = table.base.wrapping_add(entry);
+            let address = self.without_mode(table.base.wrapping_add(entry << table.shift));
             let target = listing.index_of(address);
             // LLVM points the entries of unreachable cases at the end of the function.
-            let fits =
-                target.is_some() || self.routine(owner).pieces.iter().any(|piece| piece.end == address);
+            let fits = target.is_some()
+                || self.routine(owner).pieces.last().is_some_and(|piece| piece.end == address);
             let may_start_another = table.base == table.start && place != table.start;
             if !fits || (may_start_another && self.starts_foreign_table(place, entry, owner)) {
                 break;
@@ -145,10 +174,7 @@ impl<'a, 'data> Program<'a, 'data> {
             }
             match instruction.flow {
                 Flow::Next | Flow::Padding => {}
-                Flow::Jump(target) => match state.value(target)? {
-                    Value::Constant(address) if state.depth == 0 => return Some(address),
-                    _ => break,
-                },
+                Flow::Jump(target) if state.depth == 0 => return self.code_address(state.value(target)),
                 _ => break,
             }
         }
@@ -156,6 +182,14 @@ impl<'a, 'data> Program<'a, 'data> {
     }
 }
 
-fn names_stack_probe(symbol: &&str) -> bool {
-    STACK_PROBES.iter().any(|probe| symbol.ends_with(probe))
+impl Role {
+    fn of(symbol: &str) -> Option<Self> {
+        if STACK_PROBES.iter().any(|probe| symbol.ends_with(probe)) {
+            Some(Self::StackProbe)
+        } else if symbol.starts_with(OUTLINED) {
+            Some(Self::Outlined)
+        } else {
+            Some(Self::SavesRegisters(symbol.strip_prefix("__riscv_save_")?.parse().ok()?))
+        }
+    }
 }

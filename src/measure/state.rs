@@ -1,31 +1,9 @@
 //! What the walk knows at one point of a function.
 
 use super::arch::Architecture;
-use super::effect::{Effect, Operand, Operation, Register, Width};
+use super::effect::{Effect, Operand, Register};
+use super::value::{Value, evaluate};
 use crate::image::Memory;
-
-/// No stack is this deep, and sums of such depths cannot overflow.
-const DEPTH_LIMIT: i64 = 1 << 40;
-/// From this alignment on, compilers probe their way down to the aligned address.
-const PAGE_BYTES: u64 = 4096;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Value {
-    Constant(u64),
-    /// This many bytes below the stack pointer at entry; after realignment, in the worst case.
-    Stack(i64),
-    /// A `Stack` address that was just aligned to a page or more.
-    PageAligned(i64),
-    Entry(Table),
-}
-
-/// A jump table. Each destination is `base` plus an entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Table {
-    pub start: u64,
-    pub width: Width,
-    pub base: u64,
-}
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct State {
@@ -81,9 +59,7 @@ impl State {
     ) {
         match effect {
             Effect::Set(register, operation, left, right) => {
-                let operands = self.value(left).zip(self.value(right));
-                let value =
-                    operands.and_then(|(left, right)| evaluate(operation, left, right, architecture, memory));
+                let value = evaluate(operation, self.value(left), self.value(right), architecture, memory);
                 if register == Register::STACK {
                     self.move_stack(value, observed);
                 } else {
@@ -148,50 +124,4 @@ impl State {
         self.guessed_at = other.guessed_at.and(self.guessed_at);
         before != (self.known.len(), self.guessed_at)
     }
-}
-
-fn evaluate(
-    operation: Operation,
-    left: Value,
-    right: Value,
-    architecture: &Architecture,
-    memory: &Memory<'_>,
-) -> Option<Value> {
-    use Operation::{Add, And, Load, LoadEntry, Subtract};
-    use Value::{Constant, Entry, PageAligned, Stack};
-    let checked = |depth: Option<i64>| depth.filter(|depth| (-DEPTH_LIMIT..DEPTH_LIMIT).contains(depth));
-    Some(match (operation, left, right) {
-        (Add, Constant(a), Constant(b)) => Constant(a.wrapping_add(b)),
-        (Subtract, Constant(a), Constant(b)) => Constant(a.wrapping_sub(b)),
-        (And, Constant(a), Constant(b)) => Constant(a & b),
-        (Add, Stack(depth) | PageAligned(depth), Constant(by)) | (Add, Constant(by), Stack(depth)) => {
-            Stack(checked(depth.checked_sub(by.cast_signed()))?)
-        }
-        (Subtract, Stack(depth) | PageAligned(depth), Constant(by)) => {
-            Stack(checked(depth.checked_add(by.cast_signed()))?)
-        }
-        (And, Stack(depth), Constant(mask)) => {
-            let alignment = mask.wrapping_neg();
-            let depth = checked(depth.checked_add(worst_padding(depth, alignment, architecture)?))?;
-            if alignment >= PAGE_BYTES { PageAligned(depth) } else { Stack(depth) }
-        }
-        (Add, Entry(table), Constant(by)) | (Add, Constant(by), Entry(table)) => {
-            Entry(Table { base: table.base.wrapping_add(by), ..table })
-        }
-        (Load(width), Constant(a), Constant(b)) => {
-            Constant(width.extend(memory.read(a.wrapping_add(b), width.bytes)?))
-        }
-        (LoadEntry(width), Constant(a), Constant(b)) => {
-            Entry(Table { start: a.wrapping_add(b), width, base: 0 })
-        }
-        _ => return None,
-    })
-}
-
-/// The most that aligning the address at `depth` can lower it, given the ABI's alignment at entry.
-fn worst_padding(depth: i64, alignment: u64, architecture: &Architecture) -> Option<i64> {
-    let alignment = i64::try_from(alignment).ok().filter(|_| alignment.is_power_of_two())?;
-    let assured = alignment.min(architecture.stack_alignment.into());
-    let misalignment = (-depth - i64::from(architecture.return_address_bytes)).rem_euclid(assured);
-    Some(alignment - assured + misalignment)
 }

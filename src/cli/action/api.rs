@@ -54,6 +54,10 @@ pub(super) struct Api {
 impl Api {
     pub fn new(root: &str, repository: String, token: String) -> Self {
         // Ring builds in a fraction of the time that the default provider takes.
+        #[allow(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, which a short-lived token does not need"
+        )]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // A redirect could lead the token to another host.
         let config = Agent::config_builder()

@@ -1,0 +1,141 @@
+//! Calls, and whether the code after one is reached through it.
+
+use super::{Stopped, Walk};
+use crate::measure::blocks::{CallSite, Run};
+use crate::measure::effect::{Flow, Operand};
+use crate::measure::listing::Listing;
+use crate::measure::program::{Destination, Role};
+use crate::measure::state::{Observed, State};
+
+impl Walk<'_, '_> {
+    /// Tells whether the run goes straight on after the call.
+    pub(super) fn call(
+        &mut self,
+        index: usize,
+        target: Operand,
+        state: &mut State,
+        run: &mut Run,
+        began_without_frame: bool,
+    ) -> Result<bool, Stopped> {
+        let value = state.value(target);
+        let destination = self.program.destination(value);
+        let routine = self.program.routine(self.routine);
+        if let Some(address) = self.program.code_address(value)
+            && destination == Destination::Routine(self.routine)
+            && address != routine.entry
+        {
+            // A call to its own inside: a split-off piece, or a way to read the program counter.
+            let mut inside = state.clone();
+            inside.depth += i64::from(self.program.architecture.return_address_bytes);
+            self.jump_to(address, &inside)?;
+            state.forget(self.program.architecture.caller_saved);
+            return Ok(address != self.listing.instructions[index].end());
+        }
+
+        self.calls.push(CallSite { destination, depth: state.depth, is_tail: false });
+        let architecture = self.program.architecture;
+        match (self.program.role(destination), destination) {
+            (Role::StackProbe, _) => return Ok(true),
+            (Role::SavesRegisters(count), _) => {
+                let bytes = (u32::from(count) + 1) * u32::from(architecture.word_bytes);
+                state.depth += i64::from(bytes.next_multiple_of(architecture.stack_alignment.into()));
+                run.observed.deepest = run.observed.deepest.max(state.depth);
+                return Ok(true);
+            }
+            (Role::Outlined, Destination::Routine(outlined))
+                if !self.run_outlined(outlined, state, run)? =>
+            {
+                return Ok(true);
+            }
+            _ => state.forget(architecture.caller_saved),
+        }
+        if self.at_shallowest_call.as_ref().is_none_or(|shallowest| state.depth < shallowest.depth) {
+            self.at_shallowest_call = Some(state.clone());
+        }
+        Ok(self.return_from(
+            index,
+            destination,
+            state,
+            std::mem::take(&mut run.observed.pushed),
+            began_without_frame,
+        ))
+    }
+
+    /// Applies an outlined function's effects as the caller's own. Tells whether it makes a call.
+    fn run_outlined(&mut self, outlined: usize, state: &mut State, run: &mut Run) -> Result<bool, Stopped> {
+        let (architecture, memory) = (self.program.architecture, &self.program.image.memory);
+        let mut listing = Listing::default();
+        let listing = self.program.decode(outlined, &mut listing).ok_or(Stopped::Unmeasurable)?;
+        let (before, mut observed, mut makes_call) = (state.depth, Observed::default(), false);
+        for (index, instruction) in listing.instructions.iter().enumerate() {
+            listing
+                .effects(index..=index)
+                .iter()
+                .for_each(|&effect| state.apply(effect, architecture, memory, &mut observed));
+            makes_call |= matches!(instruction.flow, Flow::Call(_) | Flow::Jump(_));
+            match instruction.flow {
+                Flow::Return | Flow::Jump(_) | Flow::Trap => break,
+                Flow::Call(_) => state.forget(architecture.caller_saved),
+                Flow::Invalid => return Err(Stopped::Unmeasurable),
+                Flow::Next | Flow::Padding | Flow::Branch(_) => {}
+            }
+        }
+        // What it pushes and pops again is its own frame.
+        if state.depth > before {
+            run.observed.deepest = run.observed.deepest.max(state.depth);
+        }
+        run.observed.is_dynamic |= observed.is_dynamic;
+        run.observed.probe_limit = observed.probe_limit.or(run.observed.probe_limit);
+        self.spend(listing.instructions.len().div_ceil(16)).map(|()| makes_call)
+    }
+
+    /// What follows a call that never returns is another block, with a depth of its own.
+    fn return_from(
+        &mut self,
+        call: usize,
+        destination: Destination<'_>,
+        state: &mut State,
+        pushed: bool,
+        began_without_frame: bool,
+    ) -> bool {
+        let mut following =
+            std::iter::successors(self.listing.after(call), |&index| self.listing.after(index));
+        let Some(next) = following.find(|&index| {
+            self.blocks.starts_at(index) || self.listing.instructions[index].flow != Flow::Padding
+        }) else {
+            return false;
+        };
+        // A jump table in code that is still to be walked without a frame can also start a block there.
+        let may_start_block =
+            self.blocks.starts_at(next) || (began_without_frame && self.blocks.has_pending_without_frame());
+        if !pushed && !may_start_block {
+            return true;
+        }
+        self.program.returns(destination).unwrap_or_else(|| {
+            if pushed && !self.releases_stack_soon(next, state) {
+                state.guessed_at = Some(call);
+            }
+            self.after_calls.push_back((next, state.clone()));
+            false
+        })
+    }
+
+    /// Whether the straight-line code from `start` pops a call's arguments, as it does after a return.
+    fn releases_stack_soon(&self, start: usize, state: &State) -> bool {
+        let mut later = state.clone();
+        let straight = (start..self.listing.instructions.len())
+            .take_while(|&index| self.listing.instructions[index].flow == Flow::Next);
+        for &effect in straight.flat_map(|index| self.listing.effects(index..=index)) {
+            later.apply(
+                effect,
+                self.program.architecture,
+                &self.program.image.memory,
+                &mut Default::default(),
+            );
+            if later.depth != state.depth {
+                return later.depth < state.depth && !self.blocks.starts_at(start);
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,116 @@
+//! Branches, jumps and jump tables.
+
+use super::{Stopped, Walk};
+use crate::measure::blocks::{CallSite, Run};
+use crate::measure::effect::{Flow, Operand};
+use crate::measure::program::Destination;
+use crate::measure::state::State;
+use crate::measure::value::{Table, Value};
+
+impl Walk<'_, '_> {
+    /// Assembly can fall into the next function.
+    pub(super) fn run_off_end(&mut self, address: u64, state: &State) {
+        if let Some(next) =
+            self.program.image.routines.containing(address).filter(|_| state.guessed_at.is_none())
+        {
+            self.calls.push(CallSite {
+                destination: Destination::Routine(next),
+                depth: state.depth,
+                is_tail: true,
+            });
+        }
+    }
+
+    /// Tells whether the run goes straight on.
+    pub(super) fn branch(
+        &mut self,
+        index: usize,
+        target: u64,
+        state: &mut State,
+        run: &mut Run,
+    ) -> Result<bool, Stopped> {
+        run.observed.pushed = false;
+        // A probe loop lowers the stack pointer in each round, until it meets the limit.
+        if let Some(limit) = run.observed.probe_limit.take() {
+            let is_loop_head = |address| {
+                self.listing
+                    .index_of(address)
+                    .filter(|&head| head <= index)
+                    .and_then(|head| self.blocks.depth_at(head))
+                    .is_some_and(|head| head < state.depth && head <= limit)
+            };
+            let (repeats, leaves) = (is_loop_head(target), self.next_jump(index).is_some_and(is_loop_head));
+            if repeats || leaves {
+                state.depth = limit;
+                run.observed.deepest = run.observed.deepest.max(limit);
+                return if repeats { Ok(true) } else { self.jump_to(target, state).map(|()| false) };
+            }
+        }
+        self.jump_to(target, state).map(|()| true)
+    }
+
+    /// Where the straight code after an instruction jumps to.
+    fn next_jump(&self, index: usize) -> Option<u64> {
+        match self.listing.instructions[self.end_of_straight_code(self.listing.after(index)?)].flow {
+            Flow::Jump(Operand::Constant(target)) => Some(target),
+            _ => None,
+        }
+    }
+
+    pub(super) fn jump(&mut self, target: Operand, state: &State) -> Result<(), Stopped> {
+        let value = state.value(target);
+        if let Some(address) = self.program.code_address(value) {
+            return self.jump_to(address, state);
+        }
+        if let Some(Value::Entry(table)) = value
+            && let count @ 1.. = self.enter_cases(table, state)
+        {
+            // Interpreters jump through one large table from every arm.
+            return self.spend(count.div_ceil(16));
+        }
+        if self.at_deepest_unresolved_jump.as_ref().is_none_or(|deepest| state.depth > deepest.depth) {
+            self.at_deepest_unresolved_jump = Some(state.clone());
+        }
+        self.calls.push(CallSite { destination: Destination::Unknown, depth: state.depth, is_tail: true });
+        Ok(())
+    }
+
+    pub(super) fn jump_to(&mut self, address: u64, state: &State) -> Result<(), Stopped> {
+        let pieces = &self.program.routine(self.routine).pieces;
+        if let Some(index) = self.listing.index_of(address) {
+            self.blocks.enter(index, state);
+        } else if !pieces.iter().any(|piece| piece.contains(&address)) {
+            // A jump to the function's own end, with the frame still there, is LLVM's `unreachable`.
+            if state.depth == 0 || !pieces.iter().any(|piece| piece.end == address) {
+                let destination = self.program.destination(Some(Value::Constant(address)));
+                self.calls.push(CallSite { destination, depth: state.depth, is_tail: true });
+            }
+        } else if state.guessed_at.is_none() {
+            return Err(Stopped::InsideInstruction(address));
+        }
+        Ok(())
+    }
+
+    /// Tells how many places the table leads to.
+    fn enter_cases(&mut self, table: Table, state: &State) -> usize {
+        // Whatever follows a table of small offsets looks like more of them, unless code follows.
+        let is_among_code =
+            self.program.routine(self.routine).pieces.iter().any(|piece| piece.end == table.start);
+        let is_doubtful = table.width.bytes < 4 && !is_among_code;
+        let targets = self
+            .tables
+            .entry(table)
+            .or_insert_with(|| self.program.table_targets(table, self.routine, self.listing));
+        for &index in &*targets {
+            let follows_straight_code = index
+                .checked_sub(1)
+                .is_some_and(|previous| self.listing.instructions[previous].flow == Flow::Next);
+            if !is_doubtful {
+                self.blocks.enter(index, state);
+            } else if self.blocks.starts_at(index) || !follows_straight_code {
+                self.doubtful_cases.push_back((index, state.clone()));
+            }
+        }
+        targets.len()
+    }
+}
