@@ -1,6 +1,8 @@
 //! The instruction sets. Each turns machine code into effects, and knows nothing of the walk.
 
+mod aarch64;
 mod disassembler;
+mod riscv;
 mod x86_64;
 
 use super::listing::Listing;
@@ -23,6 +25,9 @@ pub(super) struct Architecture {
 
 pub(super) fn for_platform(platform: &Platform) -> Option<&'static Architecture> {
     match platform.architecture {
+        object::Architecture::Aarch64 => Some(&aarch64::AARCH64),
+        object::Architecture::Riscv32 => Some(&riscv::RV32),
+        object::Architecture::Riscv64 => Some(&riscv::RV64),
         object::Architecture::X86_64 => Some(&x86_64::SYSTEM_V),
         _ => None,
     }
