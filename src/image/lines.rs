@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Routines;
-use super::relocatable::PlacedObject;
+use super::placed::PlacedObject;
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
@@ -64,9 +64,14 @@ fn unit_lines<'a>(
     let mut next_entry = 0;
     // The entry of the routine whose own line is still to be found.
     let mut sought = None;
+    // A linker moves the lines of the code that it drops to address 0, where firmware has other code.
+    let mut is_dropped = None;
     while let Some((header, row)) = rows.next_row()? {
         if row.end_sequence() {
-            (next_entry, sought) = (0, None);
+            (next_entry, sought, is_dropped) = (0, None, None);
+            continue;
+        }
+        if *is_dropped.get_or_insert(row.address() == 0 && entries.first() != Some(&0)) {
             continue;
         }
         let mut is_first = false;

@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+/// Words that the loader fills in, and their values where those are known.
+pub(super) type Pointers = FxHashMap<u64, Option<u64>>;
+
 pub(super) struct Region<'data> {
     pub start: u64,
     pub bytes: Cow<'data, [u8]>,
@@ -13,17 +16,12 @@ pub(super) struct Region<'data> {
 /// Only what cannot change at run time: a pointer read from writable data would prove nothing.
 pub(crate) struct Memory<'data> {
     regions: Vec<Region<'data>>,
-    /// Words that the loader fills in, and their values where those are known.
-    pointers: FxHashMap<u64, Option<u64>>,
+    pointers: Pointers,
     word_bytes: u8,
 }
 
 impl<'data> Memory<'data> {
-    pub(super) fn new(
-        mut regions: Vec<Region<'data>>,
-        pointers: FxHashMap<u64, Option<u64>>,
-        word_bytes: u8,
-    ) -> Self {
+    pub(super) fn new(mut regions: Vec<Region<'data>>, pointers: Pointers, word_bytes: u8) -> Self {
         regions.retain(|region| !region.bytes.is_empty());
         regions.sort_by_key(|region| region.start);
         Self { regions, pointers, word_bytes }

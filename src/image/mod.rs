@@ -1,9 +1,15 @@
 //! Reads a binary into one form that says nothing of its container: memory, routines and imports.
 
+mod container;
 mod elf;
+mod field;
+mod imports;
 mod lines;
 mod linked;
 mod memory;
+mod placed;
+mod ranges;
+mod reference;
 mod relocatable;
 mod routines;
 
@@ -13,6 +19,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use lines::SourceLine;
 pub(crate) use memory::Memory;
+use placed::PlacedObject;
 pub(crate) use routines::{Extent, Routine, Routines};
 
 const BITCODE_MAGIC: &[u8] = b"BC\xC0\xDE";
@@ -35,6 +42,8 @@ pub(crate) enum ImageError {
     MixedArchitectures,
     #[error("its sections overlap or are larger than the file; build it again")]
     Oversized,
+    #[error("one of its branches cannot reach its target; measure the program it is linked into")]
+    OutOfReach,
     #[error("{0:?} files cannot be measured; ELF files can")]
     UnsupportedContainer(object::BinaryFormat),
 }
@@ -46,7 +55,7 @@ pub(crate) struct Image<'data> {
     pub routines: Routines<'data>,
     /// The made-up addresses that stand for functions of other files.
     pub imports: FxHashMap<u64, &'data str>,
-    objects: Vec<relocatable::PlacedObject<'data>>,
+    objects: Vec<PlacedObject<'data>>,
 }
 
 /// What a file says of the machine that it runs on and the compiler that wrote it.
@@ -55,7 +64,20 @@ pub(crate) struct Platform {
     /// The likeliest target triple: a file does not record the real one.
     pub target: String,
     pub word_bytes: u8,
+    /// Tells Thumb from A32, which share an architecture.
+    pub is_thumb: bool,
+    /// Whether functions keep to the calling convention of Windows.
+    pub is_windows: bool,
     pub rustc: Option<String>,
+}
+
+impl Platform {
+    fn new(file: &object::File<'_>, target: String) -> Self {
+        let architecture = file.architecture();
+        let is_64 = file.is_64() || architecture == object::Architecture::X86_64;
+        let word_bytes = if is_64 { 8 } else { 4 };
+        Self { architecture, target, word_bytes, is_thumb: false, is_windows: false, rustc: None }
+    }
 }
 
 impl<'data> Image<'data> {
@@ -74,7 +96,7 @@ impl<'data> Image<'data> {
         let file = parse_object(data)?;
         match file.kind() {
             ObjectKind::Relocatable => relocatable::link(vec![file], data.len()),
-            _ => linked::load(file),
+            _ => linked::load(PlacedObject::new(file)?),
         }
     }
 
@@ -88,11 +110,7 @@ fn parse_object(data: &[u8]) -> Result<object::File<'_>, ImageError> {
     if data.starts_with(BITCODE_MAGIC) {
         return Err(ImageError::Bitcode);
     }
-    let file = object::File::parse(data)?;
-    match file.format() {
-        object::BinaryFormat::Elf => Ok(file),
-        other => Err(ImageError::UnsupportedContainer(other)),
-    }
+    Ok(object::File::parse(data)?)
 }
 
 fn archive_members(data: &[u8]) -> Result<Vec<object::File<'_>>, ImageError> {

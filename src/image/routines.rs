@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use object::{Object, ObjectSection, ObjectSymbol, Section, SectionKind, SymbolKind};
+use object::SymbolKind;
 use rayon::slice::ParallelSliceMut;
 use rustc_hash::FxHashMap;
 
-use super::relocatable::PlacedObject;
-use super::{ImageError, Memory, elf};
+use super::container::{Label, Survey};
+use super::placed::PlacedObject;
+use super::ranges::{Ranges, total_bytes};
+use super::{ImageError, Memory};
 
 /// A shorter stretch between symbols is alignment or a literal, not a function.
 const LEAST_UNNAMED_BYTES: usize = 64;
@@ -31,7 +33,8 @@ pub(crate) enum Extent {
     Sized,
     /// An assembly label. The piece may run on into other functions.
     Open,
-    /// Code that no symbol covers. Nothing says where functions start in it.
+    /// Code that cannot be walked: no symbol says where functions start in it, or it is not
+    /// in the platform's instruction set.
     Unnamed,
 }
 
@@ -43,26 +46,27 @@ pub(crate) struct Routines<'data> {
     by_start: FxHashMap<u64, usize>,
 }
 
-struct Label<'data> {
-    name: &'data str,
-    address: u64,
-    size: u64,
-    kind: SymbolKind,
-    section_end: u64,
-    /// Tells apart the local symbols of different source files.
-    scope: usize,
-}
-
 impl<'data> Routines<'data> {
     pub(super) fn find(objects: &[PlacedObject<'data>], memory: &Memory<'_>) -> Result<Self, ImageError> {
-        let mut labels = labels(objects)?;
+        let mut survey = Survey::default();
+        for object in objects {
+            survey.scope += 1;
+            object.container.survey(object, memory, &mut survey)?;
+        }
+        let Survey { mut labels, data, foreign, ignored, thunks, funclets, .. } = survey;
+        let mut covered = [&data[..], &ignored].concat();
+        let (data, foreign) = (Ranges::new(data), Ranges::new(foreign));
+        labels.retain(|label| {
+            label.kind == SymbolKind::Text || label.size > 0 || !data.contains(label.address)
+        });
         labels.par_sort_unstable_by_key(|label| (label.address, std::cmp::Reverse(label.size), label.name));
         let mut all = join_pieces(routines_of(&labels));
 
-        let mut covered: Vec<_> = all.iter().flat_map(|routine| routine.pieces.iter().cloned()).collect();
-        let named_bytes = total_bytes(&covered);
+        let named_bytes = all.iter().map(Routine::code_bytes).fold(0, u64::saturating_add);
+        covered.extend(all.iter().flat_map(|routine| routine.pieces.iter().cloned()));
         covered.extend(labels.iter().map(|label| label.address..label.end()));
-        let unnamed = unnamed_code(objects, memory, covered);
+        all.iter_mut().for_each(|routine| routine.keep_to_code(&data, &foreign));
+        let unnamed = unnamed_code(objects, memory, &Ranges::new(covered));
         if total_bytes(&unnamed) > named_bytes {
             return Err(ImageError::Stripped);
         }
@@ -81,14 +85,43 @@ impl<'data> Routines<'data> {
         let mut owners: Vec<_> = pieces.collect();
         owners.sort_unstable_by_key(|(piece, index)| (piece.start, *index));
         let by_start = owners.iter().map(|(piece, index)| (piece.start, *index)).collect();
-        Ok(Self { all, owners, by_start })
+        let mut routines = Self { all, owners, by_start };
+        routines.add_named_thunks(&thunks);
+        for entry in funclets {
+            if let Some(parent) = routines.containing(entry) {
+                routines.all[parent].other_entries.push(entry);
+            }
+        }
+        Ok(routines)
+    }
+
+    /// Makes `address` lead to the routine that `target` lies in.
+    pub(super) fn add_thunk(&mut self, address: u64, target: u64) {
+        if let Some(index) = self.containing(target) {
+            self.by_start.insert(address, index);
+        }
+    }
+
+    /// Where the name is not that of exactly one routine, the walk reads the thunk's code.
+    fn add_named_thunks(&mut self, thunks: &[(u64, &str)]) {
+        let mut targets: FxHashMap<_, _> = thunks.iter().map(|&(_, symbol)| (symbol, Vec::new())).collect();
+        for routine in &self.all {
+            for symbol in &routine.symbols {
+                targets.get_mut(*symbol).into_iter().for_each(|entries| entries.push(routine.entry));
+            }
+        }
+        for (address, symbol) in thunks {
+            if let [entry] = targets[symbol][..] {
+                self.add_thunk(*address, entry);
+            }
+        }
     }
 
     pub fn all(&self) -> &[Routine<'data>] {
         &self.all
     }
 
-    /// The index of the routine that `address` lies in.
+    /// The index of the routine that `address` lies in, or that a thunk there leads to.
     pub fn containing(&self, address: u64) -> Option<usize> {
         if let Some(&index) = self.by_start.get(&address) {
             return Some(index);
@@ -103,65 +136,14 @@ impl Routine<'_> {
     pub fn code_bytes(&self) -> u64 {
         total_bytes(&self.pieces)
     }
-}
 
-impl Label<'_> {
-    fn end(&self) -> u64 {
-        self.address.saturating_add(self.size).min(self.section_end)
-    }
-
-    fn is_plain(&self) -> bool {
-        self.size == 0 && self.kind != SymbolKind::Text
-    }
-}
-
-fn total_bytes(ranges: &[Range<u64>]) -> u64 {
-    ranges.iter().fold(0, |total, range| total.saturating_add(range.end.saturating_sub(range.start)))
-}
-
-fn code_sections<'a, 'data>(
-    object: &'a PlacedObject<'data>,
-) -> impl Iterator<Item = (Section<'data, 'a>, Range<u64>)> {
-    let sections = object
-        .file
-        .sections()
-        .filter(|section| section.kind() == SectionKind::Text && !elf::holds_stubs(section));
-    sections.map(|section| {
-        let start = object.section_address(&section);
-        let end = start.saturating_add(section.size());
-        (section, start..end)
-    })
-}
-
-fn labels<'data>(objects: &[PlacedObject<'data>]) -> Result<Vec<Label<'data>>, ImageError> {
-    let mut labels = Vec::new();
-    let mut scope = 0;
-    for object in objects {
-        let sections: FxHashMap<_, _> =
-            code_sections(object).map(|(section, range)| (section.index(), range)).collect();
-        scope += 1;
-        for symbol in object.file.symbols() {
-            let kind = symbol.kind();
-            scope += usize::from(kind == SymbolKind::File);
-            let Some(section) = symbol.section_index().and_then(|index| sections.get(&index)) else {
-                continue;
-            };
-            let (name, address) = (symbol.name()?, object.symbol_address(&symbol));
-            let is_marker = kind != SymbolKind::Text
-                && (name.is_empty() || name.starts_with(".L") || name.starts_with('$'));
-            if section.contains(&address) && !is_marker {
-                labels.push(Label {
-                    name,
-                    address,
-                    size: symbol.size(),
-                    kind,
-                    section_end: section.end,
-                    scope,
-                });
-            }
+    fn keep_to_code(&mut self, data: &Ranges, foreign: &Ranges) {
+        if data.contains(self.entry) || self.pieces.iter().any(|piece| foreign.overlaps(piece)) {
+            self.extent = Extent::Unnamed;
+        } else if self.pieces.iter().any(|piece| data.overlaps(piece)) {
+            self.pieces = self.pieces.iter().flat_map(|piece| data.gaps_in(piece)).collect();
         }
     }
-    Ok(labels)
 }
 
 /// One routine for each address that has a function, with the scope of its symbol.
@@ -242,26 +224,9 @@ fn join_pieces(routines: Vec<(Routine<'_>, usize)>) -> Vec<Routine<'_>> {
 }
 
 /// The stretches of code that no symbol covers, as a partial strip leaves them.
-fn unnamed_code(
-    objects: &[PlacedObject<'_>],
-    memory: &Memory<'_>,
-    mut covered: Vec<Range<u64>>,
-) -> Vec<Range<u64>> {
-    covered.sort_unstable_by_key(|range| range.start);
-    let mut gaps = Vec::new();
-    let sections = objects.iter().flat_map(code_sections);
-    for (_, section) in sections.filter(|(section, _)| !elf::holds_leftovers(section)) {
-        let inside = &covered[covered.partition_point(|range| range.start < section.start)..];
-        let mut position = section.start;
-        for range in
-            inside.iter().take_while(|range| range.start < section.end).chain([&(section.end..section.end)])
-        {
-            if range.start > position {
-                gaps.push(position..range.start);
-            }
-            position = position.max(range.end);
-        }
-    }
+fn unnamed_code(objects: &[PlacedObject<'_>], memory: &Memory<'_>, covered: &Ranges) -> Vec<Range<u64>> {
+    let sections = objects.iter().flat_map(PlacedObject::code_sections);
+    let mut gaps: Vec<_> = sections.flat_map(|(_, section)| covered.gaps_in(&section)).collect();
     gaps.retain(|gap| {
         memory.bytes(gap).is_some_and(|bytes| bytes.len() >= LEAST_UNNAMED_BYTES && !is_filler(bytes))
     });

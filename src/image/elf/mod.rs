@@ -1,0 +1,145 @@
+//! What is particular to ELF.
+
+mod platform;
+mod relocations;
+
+use std::ops::Range;
+
+use object::{
+    Architecture, File, Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation, Section, SectionKind,
+    SymbolKind,
+};
+
+use super::container::{Container, Survey};
+use super::imports::Imports;
+use super::memory::{Memory, Pointers};
+use super::placed::PlacedObject;
+use super::reference::Reference;
+use super::{ImageError, Platform};
+
+/// Set in the value of a function's symbol if the function is Thumb code.
+const THUMB_BIT: u64 = 1;
+
+pub(super) struct Elf;
+
+impl Container for Elf {
+    fn platform(&self, file: &File<'_>) -> Platform {
+        platform::of(file)
+    }
+
+    fn is_constant(&self, section: &Section<'_, '_>) -> bool {
+        use SectionKind::{ReadOnlyData, ReadOnlyDataWithRel, ReadOnlyString, Text};
+        let name = section.name().unwrap_or_default();
+        matches!(section.kind(), Text | ReadOnlyData | ReadOnlyDataWithRel | ReadOnlyString)
+            || name.starts_with(".got")
+            || name.starts_with(".data.rel.ro")
+    }
+
+    fn holds_functions(&self, section: &Section<'_, '_>) -> bool {
+        section.kind() == SectionKind::Text
+            && !section.name().is_ok_and(|name| name.starts_with(".plt") || name == ".iplt")
+    }
+
+    fn symbol_origin(&self, _: &Section<'_, '_>) -> u64 {
+        0
+    }
+
+    fn survey<'data>(
+        &self,
+        object: &PlacedObject<'data>,
+        _: &Memory<'_>,
+        survey: &mut Survey<'data>,
+    ) -> Result<(), ImageError> {
+        let file = &object.file;
+        // The exports alone will not do: a regression in any other function would pass unseen.
+        if file.kind() != ObjectKind::Relocatable && file.symbols().next().is_none() {
+            return Err(ImageError::Stripped);
+        }
+        let sections = object.code_ranges();
+        // BOLT leaves the old code of the functions that it moved elsewhere.
+        let leftovers = file.section_by_name(".bolt.org.text");
+        survey.ignored.extend(leftovers.and_then(|section| sections.get(&section.index())).cloned());
+
+        let is_arm = file.architecture() == Architecture::Arm;
+        let has_thunks = is_arm || file.architecture() == Architecture::Aarch64;
+        let has_marks = file.architecture() != Architecture::X86_64;
+        let is_thumb = is_arm && platform::is_thumb(file);
+        let mut marks = Vec::new();
+        for symbol in file.symbols() {
+            let kind = symbol.kind();
+            survey.scope += usize::from(kind == SymbolKind::File);
+            let Some(section) = symbol.section_index().and_then(|index| sections.get(&index)) else {
+                continue;
+            };
+            let (name, value, size) = (symbol.name()?, object.symbol_address(&symbol), symbol.size());
+            let is_function = kind == SymbolKind::Text;
+            let address = if is_arm && is_function { value & !THUMB_BIT } else { value };
+            if !section.contains(&address) {
+                continue;
+            }
+            let contents = match name.as_bytes() {
+                _ if is_function && is_thumb && address == value => Some(Contents::Foreign),
+                _ if is_function => Some(Contents::Code),
+                [b'$', b'd'] | [b'$', b'd', b'.', ..] => Some(Contents::Data),
+                [b'$', b'a', ..] if is_thumb => Some(Contents::Foreign),
+                [b'$', ..] => Some(Contents::Code),
+                _ => None,
+            };
+            marks.extend(contents.filter(|_| has_marks).map(|contents| (address, contents, section.end)));
+            if has_thunks && let Some(target) = thunk_target(name) {
+                survey.thunks.push((address, target));
+                survey.ignored.push(address..address.saturating_add(size));
+            } else if is_function || !(name.is_empty() || name.starts_with(".L") || name.starts_with('$')) {
+                survey.add_label(name, kind, address, size, section.end);
+            }
+        }
+        for (range, contents) in marked_ranges(marks) {
+            match contents {
+                Contents::Data => survey.data.push(range),
+                Contents::Foreign => survey.foreign.push(range),
+                Contents::Code => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn loader_pointers<'data>(
+        &self,
+        file: &File<'data>,
+        imports: &mut Imports<'data>,
+    ) -> Result<Pointers, ImageError> {
+        Ok(relocations::loader_pointers(file, imports))
+    }
+
+    fn reference(&self, file: &File<'_>, _: u64, relocation: &Relocation) -> Option<Reference> {
+        relocations::reference(file.architecture(), relocation)
+    }
+}
+
+/// What a mapping symbol says of the bytes up to the next one. Of several at one address, the last counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Contents {
+    Data,
+    Foreign,
+    Code,
+}
+
+/// Each mark has an address, and the end of its section.
+fn marked_ranges(mut marks: Vec<(u64, Contents, u64)>) -> impl Iterator<Item = (Range<u64>, Contents)> {
+    marks.sort_unstable();
+    (0..marks.len()).map(move |index| {
+        let (start, contents, section_end) = marks[index];
+        (start..marks.get(index + 1).map_or(section_end, |next| next.0.min(section_end)), contents)
+    })
+}
+
+/// The `parse` of lld's `__Thumbv7ABSLongThunk_parse` and of GNU ld's `__parse_veneer`.
+fn thunk_target(symbol: &str) -> Option<&str> {
+    let name = symbol.strip_prefix("__")?;
+    let of_lld = name.split_once('_').filter(|(kind, _)| {
+        kind.ends_with("Thunk") && ["AArch64", "ARM", "Thumb"].iter().any(|set| kind.starts_with(set))
+    });
+    let of_gnu =
+        || ["_veneer", "_from_thumb", "_from_arm"].iter().find_map(|ending| name.strip_suffix(ending));
+    of_lld.map(|(_, target)| target).or_else(of_gnu)
+}

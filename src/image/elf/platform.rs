@@ -1,0 +1,109 @@
+//! Tells from an ELF file which target it was likeliest built for.
+
+use object::{Architecture, File, FileFlags, Object, ObjectSection, ObjectSymbol, SymbolKind, elf};
+use rustc_hash::FxHashMap;
+
+use super::THUMB_BIT;
+use crate::image::Platform;
+
+// Tags of ARM's build attributes.
+const CPU_ARCH: u64 = 6;
+const CPU_ARCH_PROFILE: u64 = 7;
+const ABI_VFP_ARGS: u64 = 28;
+const COMPATIBILITY: u64 = 32;
+
+pub(super) fn of(file: &File<'_>) -> Platform {
+    let architecture = file.architecture();
+    let is_thumb = architecture == Architecture::Arm && is_thumb(file);
+    let target = match architecture {
+        Architecture::X86_64 => "x86_64-unknown-linux-gnu".to_owned(),
+        Architecture::Aarch64 => "aarch64-unknown-linux-gnu".to_owned(),
+        Architecture::Arm => arm_target(file, is_thumb),
+        Architecture::Riscv32 => riscv32_target(file).to_owned(),
+        Architecture::Riscv64 if is_hosted(file) => "riscv64gc-unknown-linux-gnu".to_owned(),
+        Architecture::Riscv64 => "riscv64gc-unknown-none-elf".to_owned(),
+        other => format!("{other:?}-unknown-unknown").to_lowercase(),
+    };
+    Platform { is_thumb, rustc: rustc_version(file), ..Platform::new(file, target) }
+}
+
+/// Whether an ARM file is for a microcontroller, or else has more Thumb code than A32 code.
+pub(super) fn is_thumb(file: &File<'_>) -> bool {
+    if arm_attributes(file).get(&CPU_ARCH_PROFILE) == Some(&b'M'.into()) {
+        return true;
+    }
+    let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
+    let votes = functions
+        .map(|symbol| i128::from(symbol.size()) * if symbol.address() & THUMB_BIT == 0 { -1 } else { 1 });
+    votes.sum::<i128>() > 0
+}
+
+fn arm_target(file: &File<'_>, is_thumb: bool) -> String {
+    let attributes = arm_attributes(file);
+    let version = match (attributes.get(&CPU_ARCH), attributes.get(&CPU_ARCH_PROFILE) == Some(&b'M'.into())) {
+        (Some(1 | 2), _) => "v4t",
+        (Some(3..=5), _) => "v5te",
+        (Some(11 | 12), _) => "v6m",
+        (Some(13), _) => "v7em",
+        (Some(16), _) => "v8m.base",
+        (Some(17 | 21), _) => "v8m.main",
+        (Some(10), true) => "v7m",
+        (Some(10), false) => "v7",
+        _ => "",
+    };
+    let set = if is_thumb { "thumb" } else { "arm" };
+    let system = if is_hosted(file) { "unknown-linux-gnu" } else { "none-" };
+    let floats = if attributes.get(&ABI_VFP_ARGS) == Some(&1) { "hf" } else { "" };
+    format!("{set}{version}-{system}eabi{floats}")
+}
+
+/// The attributes that are numbers. They only refine a guess, so damage ends the list.
+fn arm_attributes(file: &File<'_>) -> FxHashMap<u64, u64> {
+    let mut found = FxHashMap::default();
+    let mut read = || {
+        let data = file.section_by_name(".ARM.attributes")?.data().ok()?;
+        let section =
+            object::read::elf::AttributesSection::<elf::FileHeader32<_>>::new(file.endianness(), data)
+                .ok()?;
+        let standard = section.subsections().ok()?.flatten().find(|part| part.vendor() == b"aeabi")?;
+        let mut attributes = standard.subsubsections().next().ok()??.attributes();
+        while let Some(tag) = attributes.read_tag().ok()? {
+            let is_text = matches!(tag, 4 | 5) || (tag > COMPATIBILITY && tag % 2 == 1);
+            if !is_text {
+                found.insert(tag, attributes.read_integer().ok()?);
+            }
+            if is_text || tag == COMPATIBILITY {
+                attributes.read_string().ok()?;
+            }
+        }
+        Some(())
+    };
+    read();
+    found
+}
+
+fn riscv32_target(file: &File<'_>) -> &'static str {
+    let FileFlags::Elf { e_flags, .. } = file.flags() else { return "riscv32-unknown-unknown" };
+    let attributes = file.section_by_name(".riscv.attributes").and_then(|section| section.data().ok());
+    let extensions = String::from_utf8_lossy(attributes.unwrap_or_default());
+    match (e_flags.contains(elf::EF_RISCV_RVC), extensions.contains("_a2"), extensions.contains("_f2")) {
+        _ if is_hosted(file) => "riscv32gc-unknown-linux-gnu",
+        (true, true, true) => "riscv32imafc-unknown-none-elf",
+        (true, true, false) => "riscv32imac-unknown-none-elf",
+        (true, false, _) => "riscv32imc-unknown-none-elf",
+        (false, ..) if extensions.contains("_m2") => "riscv32im-unknown-none-elf",
+        (false, ..) => "riscv32i-unknown-none-elf",
+    }
+}
+
+fn is_hosted(file: &File<'_>) -> bool {
+    [".dynamic", ".note.ABI-tag"].iter().any(|name| file.section_by_name(name).is_some())
+}
+
+fn rustc_version(file: &File<'_>) -> Option<String> {
+    let comment = file.section_by_name(".comment")?.data().ok()?;
+    String::from_utf8_lossy(comment)
+        .split('\0')
+        .find_map(|entry| entry.strip_prefix("rustc version "))
+        .map(str::to_owned)
+}
