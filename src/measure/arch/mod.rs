@@ -3,6 +3,7 @@
 mod aarch64;
 mod disassembler;
 mod riscv;
+mod thumb;
 mod x86_64;
 
 use super::listing::Listing;
@@ -29,6 +30,7 @@ pub(super) fn for_platform(platform: &Platform) -> Option<&'static Architecture>
         object::Architecture::Riscv32 => Some(&riscv::RV32),
         object::Architecture::Riscv64 => Some(&riscv::RV64),
         object::Architecture::X86_64 => Some(&x86_64::SYSTEM_V),
+        object::Architecture::Arm if platform.is_thumb => Some(&thumb::AAPCS),
         _ => None,
     }
 }

@@ -1,0 +1,133 @@
+//! Turns `it` blocks into branches.
+//!
+//! The walk follows the instructions that run whenever the block's last one does, since only that one
+//! may jump. The `it` becomes a branch past them, and clobbers whatever the others may write.
+
+use capstone::arch::arm::ArmInsn::{ARM_INS_B, ARM_INS_IT};
+
+use super::decoded::Decoded;
+use crate::measure::effect::{Effect, Flow, Operand, Register};
+use crate::measure::listing::Listing;
+
+/// What the flow and the effects of an instruction do not tell.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Note {
+    /// The condition of an `it` or a branch. That of any other comes from its `it`.
+    condition: Option<u8>,
+    /// The mask of an `it`, which is never 0.
+    mask: u8,
+    sets_flags: bool,
+}
+
+impl Note {
+    pub fn of(decoded: &Decoded<'_>) -> Self {
+        match (decoded.id, decoded.bytes()) {
+            // Read from the encoding: capstone loses count of a block that has an instruction it refuses.
+            (ARM_INS_IT, &[fields @ ..0xE0, _]) => {
+                Self { condition: Some(fields >> 4), mask: fields & 0xF, sets_flags: false }
+            }
+            (ARM_INS_B, _) => Self { condition: decoded.condition(), ..Self::default() },
+            _ => Self { sets_flags: decoded.sets_flags(), ..Self::default() },
+        }
+    }
+
+    /// The condition of this instruction, and of each in the block that it opens.
+    fn conditions(self) -> impl Iterator<Item = u8> {
+        let later = (self.mask.trailing_zeros() + 1..4).rev().map(move |bit| self.mask >> bit & 1);
+        self.condition.into_iter().flat_map(move |first| {
+            let block = std::iter::once(first).chain(later.clone().map(move |lowest| first & !1 | lowest));
+            std::iter::once(first).chain(block.filter(move |_| self.mask != 0))
+        })
+    }
+}
+
+/// Appends the instructions of `unconditional`, which has one of `notes` for each.
+pub(super) fn apply(unconditional: &Listing, notes: &[Note], listing: &mut Listing) {
+    let mut index = 0;
+    while let Some(instruction) = unconditional.instructions.get(index) {
+        if notes[index].mask == 0 {
+            listing.extend(unconditional.effects(index..=index).iter().copied());
+            listing.finish(instruction.address, instruction.length, instruction.flow);
+            index += 1;
+        } else {
+            let block = Block::new(unconditional, notes, index);
+            block.append_to(listing);
+            index = block.last() + 1;
+        }
+    }
+}
+
+struct Block<'a> {
+    code: &'a Listing,
+    notes: &'a [Note],
+    /// The index of the `it`.
+    start: usize,
+    /// One for each instruction from `start` on.
+    conditions: Vec<u8>,
+}
+
+impl<'a> Block<'a> {
+    fn new(code: &'a Listing, notes: &'a [Note], start: usize) -> Self {
+        let mut block = Self { code, notes, start, conditions: Vec::new() };
+        block.take_in(start);
+        // A conditional epilogue can be longer than one block. Its parts run together or not at all.
+        while block.is_unfinished_epilogue() {
+            block.take_in(block.last() + 1);
+        }
+        block
+    }
+
+    fn take_in(&mut self, index: usize) {
+        self.conditions.extend(self.notes[index].conditions().take(self.notes.len() - index));
+    }
+
+    fn last(&self) -> usize {
+        self.start + self.conditions.len() - 1
+    }
+
+    fn condition(&self, index: usize) -> u8 {
+        self.conditions[index - self.start]
+    }
+
+    fn written(&self, index: usize) -> u64 {
+        self.code.effects(index..=index).iter().fold(0, |set, effect| match *effect {
+            Effect::Set(register, ..) => set | register.bit(),
+            Effect::Clobber(registers) => set | registers,
+            _ => set,
+        })
+    }
+
+    fn is_unfinished_epilogue(&self) -> bool {
+        let last = self.last();
+        self.notes.get(last + 1).is_some_and(|next| next.condition == Some(self.condition(last)))
+            && self.code.instructions[last].flow == Flow::Next
+            && (self.start..=last).any(|index| self.written(index) & Register::STACK.bit() != 0)
+    }
+
+    fn append_to(&self, listing: &mut Listing) {
+        let last = self.last();
+        // After `cmp`, the same condition no longer means that the same instructions run.
+        let flags_set_at =
+            (self.start..last).rfind(|&index| self.notes[index].sets_flags).unwrap_or(self.start);
+        let is_followed = |index| index > flags_set_at && self.condition(index) == self.condition(last);
+        let others = (self.start..=last).filter(|&index| !is_followed(index));
+        let clobbered = others.fold(0, |set, index| set | self.written(index));
+        listing.extend((clobbered != 0).then_some(Effect::Clobber(clobbered)));
+
+        for index in self.start..=last {
+            let instruction = &self.code.instructions[index];
+            if is_followed(index) {
+                listing.extend(self.code.effects(index..=index).iter().copied());
+            }
+            let flow = match instruction.flow {
+                _ if index == self.start => Flow::Branch(self.code.instructions[last].end()),
+                Flow::Next | Flow::Padding => Flow::Next,
+                // The processor's manual allows no jump before the end of a block.
+                _ if index != last => Flow::Invalid,
+                Flow::Branch(target) => Flow::Jump(Operand::Constant(target)),
+                flow => flow,
+            };
+            listing.finish(instruction.address, instruction.length, flow);
+        }
+    }
+}
