@@ -36,20 +36,23 @@ thread_local! {
 
 fn decode(start: u64, bytes: &[u8], listing: &mut Listing) {
     let mut operands = Vec::new();
-    let mut probe_loop_head = None;
+    let mut compared_stack = false;
     DISASSEMBLER.with(|disassembler| {
         disassembler.decode(start, bytes, listing, |instruction, detail, listing| {
             let detail = detail.arch_detail();
             let (Some(mnemonic), Some(detail)) = (instruction.mnemonic(), detail.arm64()) else {
                 return Flow::Invalid;
             };
+            let follows_comparison = std::mem::take(&mut compared_stack);
             operands.clear();
             operands.extend(detail.operands());
             if let Some(flow) = flow(mnemonic, &operands) {
-                return leave_probe_loop(flow, instruction.address(), probe_loop_head);
+                let is_needless =
+                    follows_comparison && skips_probe_loop(mnemonic, flow, instruction.address());
+                return if is_needless { Flow::Next } else { flow };
             }
             if let Some(limit) = compared_with_stack(mnemonic, &operands) {
-                probe_loop_head = instruction.address().checked_sub(INSTRUCTION_BYTES.into());
+                compared_stack = true;
                 listing.add(Effect::CompareStack(limit));
             } else if tracked_effects(mnemonic, &operands, listing).is_none() {
                 listing.extend(clobbers(mnemonic, &operands));
@@ -78,14 +81,10 @@ fn flow(mnemonic: &str, operands: &[Arm64Operand]) -> Option<Flow> {
     Some(flow.unwrap_or(Flow::Invalid))
 }
 
-/// A realigned frame is probed by `sub sp; cmp sp, x9; b.le 1f; str xzr, [sp]; b 0b; 1: mov sp, x9`.
-/// Its exit sets the stack pointer, so one round tells as much as all of them.
-fn leave_probe_loop(flow: Flow, address: u64, head: Option<u64>) -> Flow {
-    let closes_loop = head.is_some_and(|head| {
-        flow == Flow::Jump(Operand::Constant(head))
-            && address.wrapping_sub(head) == 4 * u64::from(INSTRUCTION_BYTES)
-    });
-    if closes_loop { Flow::Next } else { flow }
+/// Whether this branch, right after a `cmp sp`, skips a probe loop whose first round was peeled off:
+/// `b.le 1f; 0: str xzr, [sp]; sub sp, …; cmp sp, x9; b.gt 0b; 1:`. The loop ends there too, and deeper.
+fn skips_probe_loop(mnemonic: &str, flow: Flow, address: u64) -> bool {
+    mnemonic == "b.le" && flow == Flow::Branch(address.wrapping_add(5 * u64::from(INSTRUCTION_BYTES)))
 }
 
 fn compared_with_stack(mnemonic: &str, operands: &[Arm64Operand]) -> Option<Register> {
