@@ -29,6 +29,7 @@ pub(super) fn for_platform(platform: &Platform) -> Option<&'static Architecture>
         object::Architecture::Aarch64 => Some(&aarch64::AARCH64),
         object::Architecture::Riscv32 => Some(&riscv::RV32),
         object::Architecture::Riscv64 => Some(&riscv::RV64),
+        object::Architecture::X86_64 if platform.is_windows => Some(&x86_64::WINDOWS),
         object::Architecture::X86_64 => Some(&x86_64::SYSTEM_V),
         object::Architecture::Arm if platform.is_thumb => Some(&thumb::AAPCS),
         _ => None,

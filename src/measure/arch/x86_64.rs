@@ -10,7 +10,7 @@ use crate::measure::effect::{Effect, Flow, Operand, Operation, Register, Width};
 use crate::measure::listing::Listing;
 
 pub(super) const SYSTEM_V: Architecture = Architecture {
-    decode,
+    decode: |address, bytes, listing| decode(address, bytes, listing, |_, _| false),
     word_bytes: 8,
     code_address_mask: u64::MAX,
     return_address_bytes: 8,
@@ -19,22 +19,33 @@ pub(super) const SYSTEM_V: Architecture = Architecture {
     caller_saved: 0b1111_1100_0111,
 };
 
+pub(super) const WINDOWS: Architecture = Architecture {
+    decode: |address, bytes, listing| decode(address, bytes, listing, is_windows_trap),
+    // rax, rcx, rdx and r8 to r11.
+    caller_saved: 0b1111_0000_0111,
+    ..SYSTEM_V
+};
+
+/// The interrupt by which a Windows process ends itself at once.
+const FAST_FAIL: u8 = 0x29;
 const LOCK_PREFIX: u8 = 0xF0;
 const RBP: Register = Register(5);
 const QUADWORD: Width = Width { bytes: 8, signed: false };
 const SIGNED_DOUBLEWORD: Width = Width { bytes: 4, signed: true };
 
-fn decode(address: u64, bytes: &[u8], listing: &mut Listing) {
+fn decode(address: u64, bytes: &[u8], listing: &mut Listing, is_trap: impl Fn(&Instruction, Flow) -> bool) {
     let mut decoder = Decoder::with_ip(64, bytes, address, DecoderOptions::NONE);
     let mut info = InstructionInfoFactory::new();
     let mut instruction = Instruction::default();
+    let mut previous = Flow::Next;
     while decoder.can_decode() {
         // glibc jumps over a `lock` prefix, which is then left alone at the end of a piece.
         if bytes[decoder.position()..] == [LOCK_PREFIX] {
             return listing.finish(decoder.ip(), 1, Flow::Next);
         }
         decoder.decode_out(&mut instruction);
-        let flow = flow(&instruction, listing);
+        let flow = if is_trap(&instruction, previous) { Flow::Trap } else { flow(&instruction, listing) };
+        previous = flow;
         if matches!(flow, Flow::Next | Flow::Branch(_)) && !instruction.is_jcc_short_or_near() {
             listing.extend(red_zone_use(&instruction));
             if tracked_effects(&instruction, listing).is_none() {
@@ -42,6 +53,15 @@ fn decode(address: u64, bytes: &[u8], listing: &mut Listing) {
             }
         }
         listing.finish(instruction.ip(), instruction.len() as u8, flow);
+    }
+}
+
+fn is_windows_trap(instruction: &Instruction, previous: Flow) -> bool {
+    match instruction.mnemonic() {
+        Mnemonic::Int => instruction.immediate8() == FAST_FAIL,
+        // It keeps the return address of a call that never returns inside the function, for the unwinder.
+        Mnemonic::Int3 => matches!(previous, Flow::Call(_)),
+        _ => false,
     }
 }
 
@@ -204,4 +224,23 @@ fn whole(register: Named) -> Option<Register> {
 
 fn containing(register: Named) -> Option<Register> {
     whole(register.full_register())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn traps(architecture: &Architecture, bytes: &[u8]) -> Vec<bool> {
+        let mut listing = Listing::default();
+        listing.append(architecture, 0, bytes);
+        listing.instructions.iter().map(|instruction| instruction.flow == Flow::Trap).collect()
+    }
+
+    #[test]
+    fn only_windows_stops_at_a_fast_fail_and_at_a_breakpoint_after_a_call() {
+        // int3; int 0x29; call rax; int3
+        let code = [0xCC, 0xCD, 0x29, 0xFF, 0xD0, 0xCC];
+        assert_eq!(traps(&WINDOWS, &code), [false, true, false, true]);
+        assert_eq!(traps(&SYSTEM_V, &code), [false; 4]);
+    }
 }
