@@ -4,6 +4,7 @@ mod calls;
 mod damaged;
 mod files;
 mod frames;
+mod instruction_sets;
 mod names;
 
 use serde_json::Value;
