@@ -1,6 +1,6 @@
 //! Holds the measured frames of any crate against the compiler's own figures.
 //!
-//! `cargo run --release --example accuracy -- CRATE_FOLDER`
+//! `cargo run --release --example accuracy -- CRATE_FOLDER [--target TRIPLE]...`
 
 mod check;
 
@@ -11,7 +11,7 @@ use clap::Parser;
 
 use self::check::{Check, PROFILES, Result, Row, cargo};
 
-/// Builds a crate in dev, release and fat LTO, and compares its frames with `-Cremark=prologepilog`.
+/// Builds a crate in several profiles, and compares its frames with `-Cremark=prologepilog`.
 ///
 /// Exits 1 if a frame is below the compiler's figure, or above it for no reason, or if 0.1% of the
 /// frames are unknown.
@@ -19,6 +19,15 @@ use self::check::{Check, PROFILES, Result, Row, cargo};
 struct Arguments {
     /// The folder of a crate that has a program
     crate_folder: PathBuf,
+    /// Build for these targets [default: the host]
+    #[arg(long = "target", value_name = "TRIPLE", num_args = 1..)]
+    targets: Vec<String>,
+    /// Check only these profiles
+    #[arg(long = "profile", value_name = "NAME", num_args = 1.., value_parser = PROFILES.map(|profile| profile.name))]
+    profiles: Vec<String>,
+    /// Check this build of cargo-frame-diff [default: build it]
+    #[arg(long, value_name = "FILE")]
+    tool: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -32,20 +41,27 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(Arguments { crate_folder }: Arguments) -> Result<bool> {
-    let check = Check { tool: &build_tool()?, crate_folder: &crate_folder };
-    let rows = PROFILES.iter().map(|profile| check.run(profile)).collect::<Result<Vec<_>>>()?;
+fn run(Arguments { crate_folder, mut targets, profiles, tool }: Arguments) -> Result<bool> {
+    let tool = tool.map_or_else(build_tool, Ok)?;
+    if targets.is_empty() {
+        targets.push(cargo::host(&crate_folder)?);
+    }
+    let is_chosen = |name| profiles.is_empty() || profiles.iter().any(|chosen| chosen == name);
 
     println!("{}", Row::HEADER);
-    for row in &rows {
-        println!("{row}");
-    }
-    for row in &rows {
-        for finding in row.below.iter().chain(&row.unexplained).chain(&row.unknown) {
-            eprintln!("{}: {finding}", row.profile);
+    let mut passes = true;
+    for target in &targets {
+        let check = Check { tool: &tool, crate_folder: &crate_folder, target };
+        for profile in PROFILES.iter().filter(|profile| is_chosen(profile.name)) {
+            let row = check.run(profile)?;
+            println!("{row}");
+            for finding in row.below.iter().chain(&row.unexplained).chain(&row.unknown) {
+                eprintln!("{target}, {}: {finding}", row.profile);
+            }
+            passes &= row.passes();
         }
     }
-    Ok(rows.iter().all(Row::passes))
+    Ok(passes)
 }
 
 /// Cargo builds no program along with an example, so one that is lying there may be stale.

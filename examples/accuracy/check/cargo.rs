@@ -5,32 +5,44 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
+use cargo_config2::Config;
 use cargo_metadata::Message;
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSymbol};
 
-use super::Result;
+use super::{Result, compilers_name};
+
+/// Stack bytes by symbol. Each codegen unit can have its own copy of a local symbol.
+pub type Figures = HashMap<String, Vec<u64>>;
 
 #[derive(Default)]
 pub struct Built {
     /// Never empty.
     pub executables: Vec<PathBuf>,
-    /// Stack bytes by symbol. Each codegen unit can have its own copy of a local symbol.
-    pub figures: HashMap<String, Vec<u64>>,
+    pub figures: Figures,
 }
 
 pub fn build_command(crate_folder: &Path) -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    command.current_dir(crate_folder).args(["build", "--message-format=json"]).stderr(Stdio::inherit());
+    command
+        .current_dir(crate_folder)
+        .args(["build", "--quiet", "--message-format=json"])
+        .stderr(Stdio::inherit());
     command
 }
 
+fn config(crate_folder: &Path) -> Result<Config> {
+    Ok(Config::load_with_cwd(std::path::absolute(crate_folder)?)?)
+}
+
+pub fn host(crate_folder: &Path) -> Result<String> {
+    Ok(config(crate_folder)?.host_triple()?.to_owned())
+}
+
 /// Adds the remarks to the crate's own flags.
-pub fn ask_for_remarks(command: &mut Command, crate_folder: &Path) -> Result<()> {
-    let config = cargo_config2::Config::load_with_cwd(std::path::absolute(crate_folder)?)?;
-    let target = config.host_triple()?;
-    let mut flags = config.rustflags(target)?.unwrap_or_default();
+pub fn ask_for_remarks(command: &mut Command, crate_folder: &Path, target: &str) -> Result<()> {
+    let mut flags = config(crate_folder)?.rustflags(target)?.unwrap_or_default();
     flags.push("-Cremark=prologepilog");
     // With `--target`, build scripts and macros do not get the flag, so their `main` adds no remark.
     command.args(["--target", target]).env("CARGO_ENCODED_RUSTFLAGS", flags.encode()?);
@@ -66,10 +78,11 @@ pub fn build(command: &mut Command) -> Result<Built> {
 }
 
 /// The symbols that the toolchain's own libraries define, local ones included.
-pub fn prebuilt_symbols(crate_folder: &Path) -> Result<Vec<String>> {
+pub fn prebuilt_symbols(crate_folder: &Path, target: &str) -> Result<Vec<String>> {
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
-    let folder =
-        String::from_utf8(rustc.current_dir(crate_folder).arg("--print=target-libdir").output()?.stdout)?;
+    let folder = String::from_utf8(
+        rustc.current_dir(crate_folder).args(["--print=target-libdir", "--target", target]).output()?.stdout,
+    )?;
     let mut symbols = Vec::new();
     for entry in fs::read_dir(folder.trim_end())? {
         let path = entry?.path();
@@ -80,7 +93,7 @@ pub fn prebuilt_symbols(crate_folder: &Path) -> Result<Vec<String>> {
         for member in ArchiveFile::parse(data.as_slice())?.members() {
             let Ok(object) = object::File::parse(member?.data(data.as_slice())?) else { continue };
             for symbol in object.symbols().filter(ObjectSymbol::is_definition) {
-                symbols.push(symbol.name()?.to_owned());
+                symbols.push(compilers_name(object.format(), symbol.name()?).to_owned());
             }
         }
     }

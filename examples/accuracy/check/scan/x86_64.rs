@@ -1,10 +1,8 @@
 //! What the compiler's figure leaves out on x86-64.
-//!
-//! This is a linear scan that shares no code with the product's walk, so it can vouch for it.
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
 
-use super::Uncounted;
+use super::{Uncounted, most_padding};
 
 const SLOT_BYTES: u64 = 8;
 const PAGE_BYTES: u64 = 4096;
@@ -14,7 +12,11 @@ const PUSHED_BY_PROLOGUES: [Register; 7] =
 
 pub fn uncounted(code: &[u8]) -> Uncounted {
     let instructions: Vec<_> = Decoder::new(64, code, DecoderOptions::NONE).into_iter().collect();
-    Uncounted { pushed: most_pushed(after_prologue(&instructions)), padding: most_padding(&instructions) }
+    Uncounted {
+        pushed: most_pushed(after_prologue(&instructions)),
+        outlined: 0,
+        padding: most_padding(alignments(&instructions)),
+    }
 }
 
 fn after_prologue(instructions: &[Instruction]) -> impl Iterator<Item = &Instruction> {
@@ -46,17 +48,15 @@ fn most_pushed<'a>(body: impl Iterator<Item = &'a Instruction>) -> u64 {
     most
 }
 
-/// Aligning skips less than the alignment, and the frame's size is then rounded up to it too.
-fn most_padding(instructions: &[Instruction]) -> u64 {
-    let alignments = instructions.windows(2).filter_map(|pair| {
+fn alignments(instructions: &[Instruction]) -> impl Iterator<Item = u64> {
+    instructions.windows(2).filter_map(|pair| {
         let masked = pair[1].op0_register();
         let is_stack_address =
             masked == Register::RSP || (copies_stack_pointer(&pair[0]) && pair[0].op0_register() == masked);
         immediate(&pair[1])
             .filter(|_| pair[1].mnemonic() == Mnemonic::And && is_stack_address)
             .map(u64::wrapping_neg)
-    });
-    alignments.max().unwrap_or(0).saturating_mul(2)
+    })
 }
 
 fn copies_stack_pointer(instruction: &Instruction) -> bool {

@@ -1,0 +1,78 @@
+//! Finds the machine code of each symbol.
+
+use std::fs::File;
+use std::path::Path;
+
+use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+use pdb2::{FallibleIterator, PDB, SymbolData};
+
+use super::super::{Result, compilers_name};
+
+pub struct Function<'a> {
+    pub symbol: String,
+    pub address: u64,
+    pub bytes: &'a [u8],
+}
+
+/// A size of 0 means that the file states none.
+struct Symbol {
+    name: String,
+    address: u64,
+    size: u64,
+}
+
+pub fn functions<'a>(file: &object::File<'a>, path: &Path) -> Result<Vec<Function<'a>>> {
+    let mut symbols = match file.format() {
+        BinaryFormat::Pe if file.symbols().next().is_none() => {
+            pdb_symbols(&path.with_extension("pdb"), file.relative_address_base())?
+        }
+        _ => own_symbols(file)?,
+    };
+    symbols.sort_by_key(|symbol| symbol.address);
+
+    let mut functions = Vec::new();
+    for section in file.sections().filter(|section| section.kind() == SectionKind::Text) {
+        let range = section.address()..section.address() + section.size();
+        for Symbol { name, address, size } in symbols.iter().filter(|symbol| range.contains(&symbol.address))
+        {
+            let next = symbols.get(symbols.partition_point(|other| other.address <= *address));
+            let room = next.map_or(range.end, |next| next.address.min(range.end)) - address;
+            let bytes = section.data_range(*address, if *size == 0 { room } else { *size })?;
+            functions.push(Function {
+                symbol: name.clone(),
+                address: *address,
+                bytes: bytes.unwrap_or_default(),
+            });
+        }
+    }
+    Ok(functions)
+}
+
+fn own_symbols(file: &object::File<'_>) -> Result<Vec<Symbol>> {
+    let thumb_bit = u64::from(file.architecture() == Architecture::Arm);
+    let mut symbols = Vec::new();
+    for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
+        let name = compilers_name(file.format(), symbol.name()?).to_owned();
+        symbols.push(Symbol { name, address: symbol.address() & !thumb_bit, size: symbol.size() });
+    }
+    Ok(symbols)
+}
+
+fn pdb_symbols(path: &Path, base: u64) -> Result<Vec<Symbol>> {
+    let mut pdb = PDB::open(File::open(path)?)?;
+    let (addresses, publics) = (pdb.address_map()?, pdb.global_symbols()?);
+    let mut symbols = Vec::new();
+    let mut records = publics.iter();
+    while let Some(record) = records.next()? {
+        if let Ok(SymbolData::Public(public)) = record.parse()
+            && let Some(offset) = public.offset.to_rva(&addresses)
+        {
+            symbols.push(Symbol {
+                name: public.name.to_string().into(),
+                address: base + u64::from(offset.0),
+                size: 0,
+            });
+        }
+    }
+    Ok(symbols)
+}
