@@ -16,3 +16,4 @@ mod reports;
 mod saved;
 mod settings;
 mod support;
+mod targets;

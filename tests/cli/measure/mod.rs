@@ -12,16 +12,16 @@ use serde_json::Value;
 use crate::support::Project;
 
 /// The entries of `functions` in the JSON of `show` or `save`.
-struct Functions(Vec<Value>);
+pub struct Functions(pub Vec<Value>);
 
 impl Functions {
     #[track_caller]
-    fn shown(project: &Project, file: &str) -> Self {
+    pub fn shown(project: &Project, file: &str) -> Self {
         Self::of(&project.frame_diff(&["show", file, "--format", "json"]).exits(0).json())
     }
 
     #[track_caller]
-    fn saved(project: &Project, file: &str) -> Self {
+    pub fn saved(project: &Project, file: &str) -> Self {
         project.frame_diff(&["save", file, "--output", "batch.json"]).exits(0);
         Self::of(&serde_json::from_str(&project.read("batch.json")).unwrap())
     }
@@ -30,14 +30,14 @@ impl Functions {
         Self(json["functions"].as_array().unwrap().clone())
     }
 
-    fn names(&self) -> Vec<&str> {
+    pub fn names(&self) -> Vec<&str> {
         let mut names: Vec<_> = self.0.iter().map(|function| function["name"].as_str().unwrap()).collect();
         names.sort_unstable();
         names
     }
 
     #[track_caller]
-    fn named(&self, name: &str) -> &Value {
+    pub fn named(&self, name: &str) -> &Value {
         let matching: Vec<_> = self.0.iter().filter(|function| function["name"] == name).collect();
         assert_eq!(matching.len(), 1, "{name} among {:#?}", self.names());
         matching[0]
