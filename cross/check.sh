@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Checks the command on live builds for every target: the probe's frames against the compiler's
+# figures, and the gate's verdicts.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# Before the cross toolchain takes over PATH.
+cargo build --quiet --locked --bins --example accuracy
+built=${CARGO_TARGET_DIR:-$PWD/target}/debug
+fixtures=$PWD/tests/fixtures
+source cross/toolchain.sh
+PATH=$built:$PATH
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+# The gate must not take its baseline or its settings from whatever runs this script.
+unset "${!GITHUB_@}" "${!GIT_@}" CARGO_TARGET_DIR RUSTFLAGS CARGO_ENCODED_RUSTFLAGS
+export GIT_CONFIG_GLOBAL=/dev/null
+
+accuracy() {
+    "$built/examples/accuracy" --tool "$built/cargo-frame-diff" "$@"
+}
+
+# enter FIXTURE: changes to a new repository in which the fixture is committed.
+enter() {
+    cp -r "$fixtures/$1" "$scratch" && cd "$scratch/$1"
+    echo /target >.gitignore
+    git init --quiet --initial-branch=main
+    git add --all
+    git -c user.name=test -c user.email=test@example.invalid commit --quiet --message=baseline
+}
+
+# gate STATUS TEXT EDIT [FLAG...]: after the sed script EDIT, the gate exits with STATUS and says TEXT.
+gate() {
+    local expected=$1 text=$2 edit=$3 status=0 report
+    shift 3
+    sed -i "$edit" src/*.rs
+    if git diff --quiet; then
+        echo "error: $edit changed nothing" >&2
+        exit 1
+    fi
+    report=$(cargo frame-diff --fail-on-regression --locked "$@" 2>&1) || status=$?
+    if [[ $status != "$expected" || ! $report =~ $text ]]; then
+        printf '%s\nerror: expected status %s and "%s" after %s, with flags: %s\n' "$report" "$expected" "$text" "$edit" "$*" >&2
+        exit 1
+    fi
+    git checkout --quiet .
+}
+
+accuracy "$fixtures/probe" --target "${TARGETS[@]}" --profile dev fat-lto z
+
+# The renamed functions have frames over max-new-frame, so they fail unless they are paired.
+enter probe
+for target in "${TARGETS[@]}"; do
+    gate 1 'error: probe::saves_floats grew by 4,' 's/black_box(left);/& black_box(\&mut [0u8; 4096]);/' --target "$target"
+    gate 0 ' 0 worsened' 's/\bholds\b/keeps/g' --target "$target"
+    echo "$target: a 4 KB buffer fails, and a rename passes"
+done
+
+# Its .cargo/config.toml chooses the target. Only its linker script keeps the handler in the program.
+enter firmware
+accuracy . --target thumbv7em-none-eabihf --profile release
+gate 1 'error: [^ ]*SysTick[^ ]* grew by 4,' 's/0u8; 32/0u8; 32 + 4096/'
+gate 0 ' 0 worsened' 's/\breport\b/print_history/g'
+echo "firmware: a 4 KB buffer in the interrupt handler fails, and a rename passes"
