@@ -11,6 +11,8 @@ use crate::files::FileError;
 use crate::gate::GateError;
 use crate::gate::settings::SettingsError;
 use crate::image::ImageError;
+use crate::image::stack_sizes::DamagedStackSizes;
+use crate::image::wasm::WasmError;
 use crate::measure::UnsupportedArchitecture;
 use crate::report::json::ResultError;
 
@@ -49,7 +51,17 @@ pub(crate) enum InputError {
     #[error(transparent)]
     Image(#[from] ImageError),
     #[error(transparent)]
-    Architecture(#[from] UnsupportedArchitecture),
+    Wasm(#[from] WasmError),
+    #[error(transparent)]
+    StackSizes(#[from] DamagedStackSizes),
+    #[error(
+        "{0}. It has no `.stack_sizes` section either; let `cargo frame-diff` build it, or compile it with `-Zemit-stack-sizes` (rustc) or `-fstack-size-section` (clang), or pass the `.su` files of `-fstack-usage`"
+    )]
+    NoStackSizes(UnsupportedArchitecture),
+    #[error("its `.stack_sizes` section has none of the workspace's functions")]
+    FewStackSizes,
+    #[error("{0}. The compiler printed no figures for its functions either")]
+    NoRemarks(UnsupportedArchitecture),
     #[error(transparent)]
     Saved(#[from] SavedError),
     #[error(transparent)]

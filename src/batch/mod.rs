@@ -5,6 +5,7 @@ mod graph;
 pub(crate) mod name;
 mod pattern;
 pub(crate) mod saved;
+mod source;
 pub(crate) mod stack_usage;
 
 use std::cmp::Reverse;
@@ -15,11 +16,13 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use graph::CallGraph;
 pub(crate) use pattern::{Pattern, Spellings};
+pub(crate) use source::Source;
 
 use crate::units::Bytes;
 
 /// The target of another tool's batch, which states none.
 pub(crate) const UNKNOWN_TARGET: &str = "unknown";
+const UNNAMED_CODE: &str = "(code without a symbol)";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Batch {
@@ -32,19 +35,6 @@ pub(crate) struct Batch {
     pub artifacts: Vec<Artifact>,
     /// The lines of its files that gave no figure.
     pub skipped: Vec<SkippedLine>,
-}
-
-/// Where the figures come from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Source {
-    /// Our own walk of the machine code.
-    #[default]
-    Code,
-    FiveColumn,
-    Gcc,
-    Clang,
-    GccAndClang,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -178,6 +168,10 @@ impl Batch {
         functions
     }
 
+    pub fn leaves_out(&self) -> Option<String> {
+        self.source.leaves_out(&self.target)
+    }
+
     pub fn has_figures(&self) -> bool {
         self.functions().any(|(_, function)| function.frame.bytes().is_some())
     }
@@ -214,6 +208,21 @@ impl Artifact {
 impl Function {
     pub fn new(name: String, frame: Frame) -> Self {
         Self { name, frame, ..Self::default() }
+    }
+
+    /// Named by the first of its symbols in the order of their names. The others are aliases.
+    pub fn of_symbols(symbols: &[&str], frame: Frame) -> Self {
+        let mut names: Vec<_> = symbols.iter().map(|symbol| name::demangle(symbol)).collect();
+        names.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        names.dedup_by(|a, b| a.name == b.name);
+        let mut names = names.into_iter();
+        let first = names.next().unwrap_or_else(|| name::demangle(UNNAMED_CODE));
+        Self {
+            aliases: names.map(|other| other.name).collect(),
+            symbols: symbols.iter().map(|&symbol| symbol.to_owned()).collect(),
+            crate_name: first.crate_name,
+            ..Self::new(first.name, frame)
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -284,18 +293,6 @@ impl fmt::Display for Frame {
             Self::Dynamic(bytes) => f.pad(&format!("≥{bytes}")),
             Self::Unknown => f.pad("unknown"),
         }
-    }
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Code => "machine code",
-            Self::FiveColumn => "five columns",
-            Self::Gcc => "GCC",
-            Self::Clang => "clang",
-            Self::GccAndClang => "GCC and clang",
-        })
     }
 }
 

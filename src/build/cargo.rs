@@ -2,20 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
-use cargo_metadata::{Artifact, CrateType, Message};
+use cargo_metadata::diagnostic::DiagnosticLevel;
+use cargo_metadata::{Artifact, CompilerMessage, CrateType, Message};
 
+use super::remarks::{Remarks, RemarksByUnit};
 use super::selection::{is_library, names_package, package_name};
-use super::{BuildError, Workspace, command_line, start_error};
+use super::{BuildError, Overrides, Workspace, command_line, start_error};
+use crate::files::OnFile;
 use crate::progress::Progress;
-
-/// The changes to a profile that make its output measurable.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Overrides {
-    pub keep_symbols: bool,
-    pub no_lto: bool,
-}
 
 pub(crate) struct Built {
     pub artifacts: Vec<BuiltArtifact>,
@@ -32,56 +28,7 @@ pub(crate) struct BuiltArtifact {
     pub manifest: PathBuf,
     /// An rlib has no code for generics that nothing in it instantiates.
     pub is_rlib: bool,
-}
-
-impl Overrides {
-    pub fn describe(self) -> String {
-        let settings = [(self.keep_symbols, "strip = false"), (self.no_lto, "lto = false")];
-        settings
-            .iter()
-            .filter(|(is_set, _)| *is_set)
-            .map(|(_, setting)| format!("`{setting}`"))
-            .collect::<Vec<_>>()
-            .join(" and ")
-    }
-
-    fn apply(self, workspace: &Workspace, command: &mut Command) {
-        let profile = format!("profile.{}", workspace.selection.profile());
-        if self.no_lto {
-            command.arg(format!("--config={profile}.lto=false"));
-        }
-        if self.keep_symbols {
-            command.arg(format!("--config={profile}.strip=false"));
-            for package in workspace.selection.members(&workspace.metadata) {
-                command.arg(format!(
-                    "--config={profile}.package.\"{}@{}\".strip=false",
-                    package.name, package.version
-                ));
-            }
-            // Flags outrank the profile. Setting any replaces all the user's, so theirs are passed on.
-            let flags = &workspace.setup.rustflags;
-            let mended: Vec<_> = flags.iter().map(|flag| without_stripping(flag)).collect();
-            if mended != *flags {
-                command.env("CARGO_ENCODED_RUSTFLAGS", mended.join("\x1f"));
-            }
-        }
-    }
-}
-
-fn without_stripping(flag: &str) -> String {
-    let endings = [
-        "strip=symbols",
-        "link-arg=-s",
-        "link-args=-s",
-        "link-arg=-Wl,-s",
-        "link-args=-Wl,-s",
-        "link-arg=-Wl,--strip-all",
-        "link-args=-Wl,--strip-all",
-    ];
-    endings
-        .iter()
-        .find_map(|ending| flag.strip_suffix(ending))
-        .map_or(flag.to_owned(), |start| format!("{start}strip=none"))
+    pub remarks: Option<Remarks>,
 }
 
 impl Workspace {
@@ -101,9 +48,9 @@ impl Workspace {
         }
         // A build folder that the user set apart would be shared with the other side.
         command.envs(own_folder.map(|folder| ("CARGO_BUILD_BUILD_DIR", folder)));
-        command
-            .arg("--message-format=json-render-diagnostics")
-            .args(progress.is_quiet().then_some("--quiet"));
+        // Cargo would show every remark, were it to render the compiler's messages.
+        let format = if overrides.remarks { "json" } else { "json-render-diagnostics" };
+        command.arg(format!("--message-format={format}")).args(progress.is_quiet().then_some("--quiet"));
         command.args(progress.color().map(|choice| format!("--color={choice}")));
 
         let output = command
@@ -111,15 +58,28 @@ impl Workspace {
             .stderr(Stdio::inherit())
             .output()
             .map_err(|source| start_error(&command, source))?;
-        if !output.status.success() {
-            return Err(BuildError::Compilation(reproduction));
+        let (mut units, mut messages) = (Vec::new(), Vec::new());
+        for message in Message::parse_stream(&output.stdout[..]).flatten() {
+            match message {
+                Message::CompilerArtifact(unit) => units.push(unit),
+                Message::CompilerMessage(message) => messages.push(message),
+                _ => {}
+            }
         }
-        let units: Vec<_> = Message::parse_stream(&output.stdout[..])
-            .filter_map(|message| match message {
-                Ok(Message::CompilerArtifact(unit)) => Some(unit),
-                _ => None,
-            })
-            .collect();
+        if !output.status.success() {
+            return Err(compilation_error(reproduction, &messages));
+        }
+        let mut remarks = None;
+        if let Some(folder) = own_folder.filter(|_| overrides.remarks) {
+            let output_folder = folder.join(&self.setup.target);
+            let is_for_target =
+                |unit: &&Artifact| unit.filenames.iter().any(|file| file.starts_with(&output_folder));
+            remarks = RemarksByUnit::collect(units.iter().filter(is_for_target), &messages, folder)?;
+            if remarks.is_none() {
+                std::fs::remove_dir_all(&output_folder).on_file("remove", &output_folder)?;
+                return self.build(own_folder, overrides, progress);
+            }
+        }
         let local = units.iter().filter(|unit| unit.package_id.repr.starts_with("path+"));
         let local_files = local
             .clone()
@@ -127,11 +87,11 @@ impl Workspace {
             .collect();
         let local_packages =
             local.filter_map(|unit| Some((unit.manifest_path.parent()?.into(), unit.fresh))).collect();
-        Ok(Built { artifacts: self.artifacts(&units), local_packages, local_files })
+        Ok(Built { artifacts: self.artifacts(&units, remarks.as_ref()), local_packages, local_files })
     }
 
     /// The units that the user asked for, as against those that they only depend on.
-    fn artifacts(&self, units: &[Artifact]) -> Vec<BuiltArtifact> {
+    fn artifacts(&self, units: &[Artifact], remarks: Option<&RemarksByUnit<'_>>) -> Vec<BuiltArtifact> {
         let selection = &self.selection;
         let members = selection.members(&self.metadata);
         let is_selected = |unit: &&Artifact| {
@@ -189,11 +149,21 @@ impl Workspace {
                 features: unit.features.clone(),
                 manifest: unit.manifest_path.clone().into(),
                 is_rlib,
+                remarks: remarks.map(|remarks| remarks.linked_into(unit)),
             });
         }
         artifacts.sort_by(|a, b| a.name.cmp(&b.name));
         artifacts
     }
+}
+
+/// There are `messages` only where cargo has not shown them itself.
+fn compilation_error(command: String, messages: &[CompilerMessage]) -> BuildError {
+    let errors = messages
+        .iter()
+        .filter(|it| matches!(it.message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice));
+    let errors: String = errors.filter_map(|it| it.message.rendered.as_deref()).collect();
+    if errors.is_empty() { BuildError::Compilation(command) } else { BuildError::Remarks { command, errors } }
 }
 
 fn is_rlib_only(unit: &Artifact) -> bool {

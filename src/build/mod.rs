@@ -5,6 +5,8 @@ mod checkout;
 mod git;
 mod github;
 mod lockfile;
+mod overrides;
+mod remarks;
 mod revision;
 mod selection;
 mod shared_config;
@@ -12,11 +14,13 @@ mod workspace;
 
 use std::process::{Command, Stdio};
 
-pub(crate) use self::cargo::{Built, BuiltArtifact, Overrides};
+pub(crate) use self::cargo::{Built, BuiltArtifact};
 pub(crate) use self::checkout::Checkout;
 pub(crate) use self::git::Repository;
 pub(crate) use self::github::Event;
 pub(crate) use self::lockfile::LockfileGuard;
+pub(crate) use self::overrides::Overrides;
+pub(crate) use self::remarks::Remarks;
 pub(crate) use self::revision::Revision;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::shared_config::SharedConfig;
@@ -31,6 +35,10 @@ pub(crate) enum BuildError {
     Failed { command: String, output: String },
     #[error("the build failed; the compiler's errors are above. The command was `{0}`")]
     Compilation(String),
+    #[error(
+        "the build that asks the compiler for its figures failed:\n{errors}\nThe command was `{command}`"
+    )]
+    Remarks { command: String, errors: String },
     #[error("cargo's output cannot be read: {0}")]
     CargoOutput(#[from] serde_json::Error),
     #[error("cargo's configuration cannot be read: {0}")]

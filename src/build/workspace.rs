@@ -19,6 +19,8 @@ pub(crate) struct Toolchain {
 /// What cargo's configuration and the compiler say about a build.
 pub(crate) struct Setup {
     pub target: String,
+    /// Whether neither a flag nor the configuration names the target.
+    pub is_for_host_by_default: bool,
     pub rustc: String,
     pub rustflags: Vec<String>,
 }
@@ -75,7 +77,12 @@ impl Toolchain {
         let target = if target.triple() == "host-tuple" { field("host: ").into() } else { target };
         // A target that only a custom toolchain knows still builds, and then has no flags to mend.
         let rustflags = config.rustflags(&target).ok().flatten().map(|flags| flags.flags).unwrap_or_default();
-        Ok(Setup { target: target.triple().to_owned(), rustc: field("rustc "), rustflags })
+        Ok(Setup {
+            target: target.triple().to_owned(),
+            is_for_host_by_default: selection.target.is_none() && config.build.target.is_none(),
+            rustc: field("rustc "),
+            rustflags,
+        })
     }
 }
 

@@ -83,6 +83,7 @@ impl<'a> Diff<'a> {
             diff.warnings.push(format!("the compilers differ: the baseline was built by rustc {before}, the new build by rustc {after}"));
         }
         diff.warnings.extend(convention_warning(base.source, new.source));
+        diff.warnings.extend(new.source.warnings(base.source, &new.target));
         for pair in pair_artifacts(&base.artifacts, &new.artifacts) {
             let first = diff.entries.len();
             diff.add(pair);
@@ -117,7 +118,7 @@ impl<'a> Diff<'a> {
         };
         self.warnings.extend(warning);
         let [base, new] = [pair.0, pair.1].map(|side| side.map_or(&[][..], |artifact| &artifact.functions));
-        let pairing = Pairing::of(base, new, [self.base.source, self.new.source]);
+        let pairing = Pairing::of(base, new, [self.base.source, self.new.source].map(Source::naming));
         for (index, shift) in moved::shifts(base, new, &pairing).into_iter().enumerate() {
             let sides = pairing.partner(index).map_or(Sides::Added(&new[index]), |partner| Sides::Both {
                 base: &base[partner],
@@ -162,7 +163,7 @@ fn check_comparable(base: &Batch, new: &Batch) -> Result<(), DiffError> {
     } else {
         base.target.split('-').next() == new.target.split('-').next()
     };
-    if !same_target && base.source == Source::Code && new.source == Source::Code {
+    if !same_target && base.source.is_binary() && new.source.is_binary() {
         return mismatch("target", &base.target, &new.target);
     }
     if base.slot_bytes != new.slot_bytes {

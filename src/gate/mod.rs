@@ -19,7 +19,7 @@ use self::rule::{RuleError, Rules};
 use self::settings::Settings;
 use self::totals::Totals;
 pub(crate) use self::totals::{MAX_AVG_GROWTH, MAX_WORSENED};
-use crate::batch::{Frame, Source, name};
+use crate::batch::{Frame, name};
 use crate::diff::{Diff, Sides};
 use crate::units::{Bytes, counted};
 
@@ -37,7 +37,7 @@ pub(crate) enum GateError {
 pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Result<Outcome, GateError> {
     let mut thresholds = settings.thresholds();
     // Another tool's batch holds just what the user put there, however little that is.
-    if diff.new.source != Source::Code {
+    if !diff.new.source.is_binary() {
         thresholds.least_total_growth = Bytes::ZERO;
     }
     let (mut functions, unused_patterns) = classify::classify(&diff.entries, settings);

@@ -12,6 +12,8 @@ mod ranges;
 mod reference;
 mod relocatable;
 mod routines;
+pub(crate) mod stack_sizes;
+pub(crate) mod wasm;
 
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectKind};

@@ -7,7 +7,9 @@ mod listing;
 mod program;
 mod state;
 mod value;
+pub(crate) mod stated;
 mod walk;
+pub(crate) mod wasm;
 
 use rayon::prelude::*;
 

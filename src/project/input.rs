@@ -8,13 +8,15 @@ use std::path::{Path, PathBuf};
 use memmap2::Mmap;
 use walkdir::WalkDir;
 
+use super::binary;
 use crate::batch::five_column::{self, Columns};
 use crate::batch::stack_usage::{self, StackUsage};
-use crate::batch::{Artifact, Batch, Origin, Source, saved};
+use crate::batch::{Batch, saved};
+use crate::build::Remarks;
 use crate::error::{Failure, InputError};
 use crate::files::{self, FileError, OnFile};
-use crate::image::Image;
-use crate::measure::{self, Lines};
+use crate::image::{Image, wasm};
+use crate::measure::Lines;
 
 /// For the files that state no word size.
 pub(crate) const DEFAULT_SLOT_BYTES: u8 = 8;
@@ -74,7 +76,9 @@ fn load(path: &Path, lines: Lines, slot_bytes: u8) -> Result<Input, Failure> {
             Kind::StackUsage => usage.add_file(&file.to_string_lossy(), &files::decode(contents))?,
             Kind::FiveColumn => columns.add_file(&file.to_string_lossy(), &files::decode(contents))?,
             Kind::Saved => batches.push(saved::read(&files::decode(contents))?),
-            Kind::Binary => batches.push(measure_binary(contents, name, lines)?),
+            Kind::Binary => {
+                batches.push(binary::measure(contents, name.to_string_lossy().into_owned(), lines, None)?)
+            }
         }
         Ok(())
     };
@@ -124,7 +128,7 @@ fn folder_members(folder: &Path) -> Result<(Kind, Vec<PathBuf>), Failure> {
 /// Among a folder's other files, one line that happens to fit does not make a batch.
 fn recognise(contents: &[u8], is_among_others: bool) -> Option<Kind> {
     const SAMPLE_BYTES: usize = 1 << 16;
-    if Image::recognises(contents) {
+    if Image::recognises(contents) || wasm::recognises(contents) {
         return Some(Kind::Binary);
     }
     let text = files::decode(&contents[..contents.len().min(SAMPLE_BYTES)]);
@@ -158,19 +162,9 @@ fn open(path: &Path) -> Result<Contents, FileError> {
     Ok(Box::new(unsafe { Mmap::map(&file) }.on_file("read", path)?))
 }
 
-fn measure_binary(contents: &[u8], name: &Path, lines: Lines) -> Result<Batch, InputError> {
-    let image = Image::parse(contents)?;
-    let mut functions = measure::measure(&image, lines)?;
-    for function in &mut functions {
-        function.origin = Origin::of(function.crate_name.as_deref(), None);
-    }
-    let artifact = Artifact::new(name.to_string_lossy().into_owned(), functions);
-    let platform = image.platform;
-    Ok(Batch {
-        target: platform.target,
-        rustc: platform.rustc,
-        ..Batch::of_figures(Source::Code, platform.word_bytes, artifact)
-    })
+/// A file that a build has just made.
+pub(super) fn read_built(path: &Path, lines: Lines, remarks: Option<&Remarks>) -> Result<Batch, Failure> {
+    binary::measure(&open(path)?, String::new(), lines, remarks).map_err(about(path))
 }
 
 fn about<E: Into<InputError>>(file: &Path) -> impl Fn(E) -> Failure {

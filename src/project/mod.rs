@@ -1,6 +1,7 @@
 //! Joins the stages into the jobs that the fronts offer.
 
 mod baseline;
+mod binary;
 mod cache;
 mod config;
 pub(crate) mod input;

@@ -8,6 +8,7 @@ use crate::batch::{Artifact, Batch, Origin, Source};
 use crate::build::{Built, BuiltArtifact, Overrides, Workspace};
 use crate::error::{Failure, InputError};
 use crate::image::ImageError;
+use crate::image::wasm::WasmError;
 use crate::measure::Lines;
 use crate::progress::Progress;
 
@@ -38,26 +39,19 @@ impl Side<'_> {
             artifacts: Vec::new(),
             skipped: Vec::new(),
         };
-        let mut overrides = Overrides { keep_symbols: self.workspace.strips_symbols(), no_lto: false };
+        let mut overrides =
+            Overrides { keep_symbols: self.workspace.strips_symbols(), ..Overrides::default() };
         let mut local_packages = BTreeSet::new();
         loop {
             let built = self.build(overrides)?;
             local_packages.extend(built.local_packages);
             let mut needed = overrides;
             for artifact in &built.artifacts {
-                match self.add(artifact, &mut batch) {
-                    Err(Failure::Input { source: InputError::Image(ImageError::Stripped), .. })
-                        if !overrides.keep_symbols =>
-                    {
-                        needed.keep_symbols = true
-                    }
-                    Err(Failure::Input { source: InputError::Image(ImageError::Bitcode), .. })
-                        if !overrides.no_lto =>
-                    {
-                        needed.no_lto = true
-                    }
-                    other => other?,
+                let Err(failure) = self.add(artifact, &mut batch) else { continue };
+                if cured(overrides, &failure) == overrides {
+                    return Err(failure);
                 }
+                needed = cured(needed, &failure);
             }
             if needed == overrides {
                 self.explain_libraries(&built.artifacts);
@@ -76,13 +70,7 @@ impl Side<'_> {
     fn build(&self, overrides: Overrides) -> Result<Built, Failure> {
         let is_overridden = overrides != Overrides::default();
         if is_overridden && self.is_users_tree {
-            let cause =
-                if overrides.no_lto { "leaves only LLVM bitcode in a library" } else { "strips the symbols" };
-            self.progress.note(&format!(
-                "this profile {cause}, so it is built with {} in {}",
-                overrides.describe(),
-                self.own_folder.display()
-            ));
+            self.progress.note(&format!("{} in {}", overrides.describe(), self.own_folder.display()));
         }
         let mut built = self.workspace.build(
             (is_overridden || !self.is_users_tree).then_some(self.own_folder),
@@ -103,15 +91,23 @@ impl Side<'_> {
         if batch.artifacts.iter().any(|artifact| artifact.name == built.name) {
             return Ok(());
         }
-        let mut measured = input::read(
-            &built.file,
-            if self.is_users_tree { Lines::Read } else { Lines::Skip },
-            input::DEFAULT_SLOT_BYTES,
-        )?;
+        let lines = if self.is_users_tree { Lines::Read } else { Lines::Skip };
+        let mut measured = input::read_built(&built.file, lines, built.remarks.as_ref())?;
         let crates = self.workspace.crate_names();
         for function in measured.functions_mut() {
             function.origin = Origin::of(function.crate_name.as_deref(), Some(&crates));
         }
+        // One C file with the section would otherwise leave all the user's own code unknown.
+        let own = || {
+            measured.functions().filter(|(_, it)| it.origin == Origin::Workspace && it.crate_name.is_some())
+        };
+        if measured.source == Source::StackSizes
+            && own().next().is_some()
+            && own().all(|(_, function)| function.frame.bytes().is_none())
+        {
+            return Err(Failure::Input { file: built.file.clone(), source: InputError::FewStackSizes });
+        }
+        batch.source = measured.source;
         batch.slot_bytes = measured.slot_bytes;
         let manifest = Some(built.manifest.to_string_lossy().into_owned());
         let artifacts = measured.artifacts.into_iter();
@@ -133,5 +129,19 @@ impl Side<'_> {
         if self.is_users_tree && !names.is_empty() {
             self.progress.note(&format!("generic code of the library {}, like functions small enough to inline, is measured where it is instantiated; add `--tests` or `--example NAME` to cover it", names.join(", ")));
         }
+    }
+}
+
+/// `overrides` with the one that would have avoided `failure`, if there is one.
+fn cured(overrides: Overrides, failure: &Failure) -> Overrides {
+    let Failure::Input { source, .. } = failure else { return overrides };
+    match source {
+        InputError::Image(error) | InputError::Wasm(WasmError::Image(error)) => match error {
+            ImageError::Stripped => Overrides { keep_symbols: true, ..overrides },
+            ImageError::Bitcode => Overrides { no_lto: true, ..overrides },
+            _ => overrides,
+        },
+        InputError::NoStackSizes(_) | InputError::FewStackSizes => Overrides { remarks: true, ..overrides },
+        _ => overrides,
     }
 }

@@ -17,6 +17,8 @@ struct Frames<'a> {
     profile: Option<&'a str>,
     rustc: Option<&'a str>,
     source: Source,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    leaves_out: Option<String>,
     functions: Vec<Box<RawValue>>,
 }
 
@@ -113,6 +115,7 @@ pub(crate) fn frames(batch: &Batch) -> serde_json::Result<String> {
         profile: batch.profile.as_deref(),
         rustc: batch.rustc.as_deref(),
         source: batch.source,
+        leaves_out: batch.leaves_out(),
         functions: rows.map(|row| to_raw_value(&row)).collect::<Result<_, _>>()?,
     };
     Ok(serde_json::to_string(&frames)? + "\n")

@@ -145,6 +145,7 @@ pub(crate) fn frames(batch: &Batch, top: Option<usize>) -> String {
         "Frames",
         &format!("{} · {}", names.join(", "), wording::build(batch.profile.as_deref(), &batch.target)),
     )];
+    lines.extend(batch.leaves_out().map(|text| labelled("note", Style::new().cyan(), &text)));
     lines.extend(table([("bytes", Align::Right), ("slots", Align::Right)], rows.collect(), functions.len()));
     let count = |certainty| {
         Grouped(functions.iter().filter(|(_, function)| function.frame.certainty() == certainty).count())

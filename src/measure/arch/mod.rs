@@ -4,6 +4,7 @@ mod aarch64;
 mod disassembler;
 mod riscv;
 mod thumb;
+pub(super) mod wasm;
 mod x86_64;
 
 use super::listing::Listing;

@@ -1,0 +1,69 @@
+//! The changes to a build that make its output measurable.
+
+use std::process::Command;
+
+use super::{Workspace, remarks};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Overrides {
+    pub keep_symbols: bool,
+    pub no_lto: bool,
+    pub remarks: bool,
+}
+
+impl Overrides {
+    /// Why the build is not the user's own, and how it differs.
+    pub fn describe(self) -> String {
+        let all = [
+            (self.keep_symbols, "this profile strips the symbols", "strip = false"),
+            (self.no_lto, "this profile leaves only LLVM bitcode in a library", "lto = false"),
+            (self.remarks, "the code of this architecture cannot be decoded", remarks::FLAG),
+        ];
+        let set = || all.iter().filter(|(is_set, ..)| *is_set);
+        let settings: Vec<_> = set().map(|(.., setting)| format!("`{setting}`")).collect();
+        let cause = set().next_back().map_or("", |(_, cause, _)| cause);
+        format!("{cause}, so it is built with {}", settings.join(" and "))
+    }
+
+    pub(super) fn apply(self, workspace: &Workspace, command: &mut Command) {
+        let Workspace { selection, setup, metadata, .. } = workspace;
+        let profile = format!("profile.{}", selection.profile());
+        let mut flags = setup.rustflags.clone();
+        if self.no_lto {
+            command.arg(format!("--config={profile}.lto=false"));
+        }
+        if self.keep_symbols {
+            command.arg(format!("--config={profile}.strip=false"));
+            for package in selection.members(metadata) {
+                let spec = format!("{}@{}", package.name, package.version);
+                command.arg(format!("--config={profile}.package.\"{spec}\".strip=false"));
+            }
+            flags = flags.iter().map(|flag| without_stripping(flag)).collect();
+        }
+        if self.remarks {
+            flags.push(remarks::FLAG.to_owned());
+            // With a target named, the flags do not reach build scripts and procedural macros.
+            command.args(setup.is_for_host_by_default.then(|| format!("--target={}", setup.target)));
+        }
+        // Flags outrank the profile. Setting any replaces all the user's, so theirs are passed on.
+        if flags != setup.rustflags {
+            command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+        }
+    }
+}
+
+fn without_stripping(flag: &str) -> String {
+    let endings = [
+        "strip=symbols",
+        "link-arg=-s",
+        "link-args=-s",
+        "link-arg=-Wl,-s",
+        "link-args=-Wl,-s",
+        "link-arg=-Wl,--strip-all",
+        "link-args=-Wl,--strip-all",
+    ];
+    endings
+        .iter()
+        .find_map(|ending| flag.strip_suffix(ending))
+        .map_or(flag.to_owned(), |start| format!("{start}strip=none"))
+}

@@ -1,0 +1,275 @@
+//! Reads WebAssembly: a module, a component, an object file or an archive of them.
+//!
+//! Its functions have numbers and no addresses, so it does not become an `Image`. An object file
+//! needs no relocating either: each operand already holds its index within that file.
+
+use object::read::archive::ArchiveFile;
+use wasmparser::{
+    BinaryReader, CustomSectionReader, FunctionBody, GlobalType, KnownCustom, Linking, Name, Parser, Payload,
+    SymbolFlags, SymbolInfo, TypeRef, ValType,
+};
+
+use super::{BITCODE_MAGIC, ImageError, Platform};
+
+const MAGIC: &[u8] = b"\0asm";
+const HEADER_BYTES: usize = 8;
+const COMPONENT_MODULE_SECTION: u8 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum WasmError {
+    #[error("it is damaged ({0}); build it again")]
+    Damaged(#[from] wasmparser::Error),
+    #[error(
+        "its stack pointer cannot be told, since no global is named `__stack_pointer`; measure it as the linker wrote it"
+    )]
+    NoStackPointer,
+    #[error(transparent)]
+    Image(#[from] ImageError),
+}
+
+#[derive(Default)]
+pub(crate) struct Module<'data> {
+    /// By function index, so the imports come first.
+    pub functions: Vec<Function<'data>>,
+    /// The index of that global. `None` if no function has a frame.
+    pub stack_pointer: Option<u32>,
+    globals: Vec<Global<'data>>,
+    is_64: bool,
+    is_object: bool,
+    rustc: Option<&'data str>,
+}
+
+#[derive(Default)]
+pub(crate) struct Function<'data> {
+    pub symbols: Vec<&'data str>,
+    /// The symbols that other object files can call, and whether each is weak.
+    pub global_symbols: Vec<(&'data str, bool)>,
+    /// `None` for an import.
+    pub body: Option<FunctionBody<'data>>,
+}
+
+struct Global<'data> {
+    name: &'data str,
+    ty: GlobalType,
+}
+
+pub(crate) fn recognises(data: &[u8]) -> bool {
+    let is_wasm_archive = |archive: ArchiveFile<'_>| {
+        let mut members = archive.members().map_while(Result::ok);
+        members.any(|member| member.data(data).is_ok_and(|contents| contents.starts_with(MAGIC)))
+    };
+    data.starts_with(MAGIC) || ArchiveFile::parse(data).is_ok_and(is_wasm_archive)
+}
+
+pub(crate) fn parse(data: &[u8]) -> Result<Vec<Module<'_>>, WasmError> {
+    if data.starts_with(MAGIC) {
+        return Ok(vec![Module::parse(if Parser::is_component(data) { main_module(data)? } else { data })?]);
+    }
+    let mut modules = Vec::new();
+    for member in ArchiveFile::parse(data).map_err(ImageError::from)?.members() {
+        let member = member.map_err(ImageError::from)?;
+        let contents = member.data(data).map_err(ImageError::from)?;
+        if contents.starts_with(BITCODE_MAGIC) {
+            return Err(ImageError::Bitcode.into());
+        }
+        // A member named like an object file must parse: skipping it would hide its functions.
+        if contents.starts_with(MAGIC) || member.name().ends_with(b".o") {
+            modules.push(Module::parse(contents)?);
+        }
+    }
+    Ok(modules)
+}
+
+/// The largest module of a component. The others are adapters that the linker added.
+fn main_module(component: &[u8]) -> Result<&[u8], WasmError> {
+    let mut reader = BinaryReader::new(component, 0);
+    reader.read_bytes(HEADER_BYTES)?;
+    let mut modules = Vec::new();
+    while !reader.eof() {
+        let (id, size) = (reader.read_u8()?, reader.read_var_u32()?);
+        let contents = reader.read_bytes(size as usize)?;
+        modules.extend((id == COMPONENT_MODULE_SECTION).then_some(contents));
+    }
+    Ok(modules.into_iter().max_by_key(|module| module.len()).ok_or(ImageError::NoObjects)?)
+}
+
+pub(crate) fn platform(modules: &[Module<'_>]) -> Platform {
+    let (architecture, name, word_bytes) = if modules.iter().any(|module| module.is_64) {
+        (object::Architecture::Wasm64, "wasm64", 8)
+    } else {
+        (object::Architecture::Wasm32, "wasm32", 4)
+    };
+    Platform {
+        architecture,
+        target: format!("{name}-unknown-unknown"),
+        word_bytes,
+        is_thumb: false,
+        is_windows: false,
+        rustc: modules.iter().find_map(|module| module.rustc).map(str::to_owned),
+    }
+}
+
+impl<'data> Module<'data> {
+    fn parse(data: &'data [u8]) -> Result<Self, WasmError> {
+        let mut module = Self::default();
+        let (mut custom_sections, mut exports) = (Vec::new(), Vec::new());
+        for payload in Parser::new(0).parse_all(data) {
+            match payload? {
+                Payload::ImportSection(imports) => {
+                    for import in imports.into_imports() {
+                        module.add_import(import?);
+                    }
+                }
+                Payload::MemorySection(memories) => {
+                    for memory in memories {
+                        module.is_64 |= memory?.memory64;
+                    }
+                }
+                Payload::GlobalSection(globals) => {
+                    for global in globals {
+                        module.globals.push(Global { name: "", ty: global?.ty });
+                    }
+                }
+                Payload::ExportSection(section) => exports = section.into_iter().collect::<Result<_, _>>()?,
+                Payload::CodeSectionEntry(body) => {
+                    module.functions.push(Function { body: Some(body), ..Function::default() });
+                }
+                Payload::CustomSection(section) => custom_sections.push(section),
+                _ => {}
+            }
+        }
+        for section in &custom_sections {
+            module.add_custom(section)?;
+        }
+        // The exports alone will not do: a regression in any other function would pass unseen.
+        let (unnamed, named): (Vec<_>, Vec<_>) = module
+            .defined()
+            .map(|(_, function, _)| function)
+            .partition(|function| function.symbols.is_empty());
+        if unnamed.len() > named.len() {
+            return Err(ImageError::Stripped.into());
+        }
+        // Of functions that were merged, the name section keeps one name.
+        for export in exports.iter().filter(|export| export.kind == wasmparser::ExternalKind::Func) {
+            if !module.is_object {
+                module.name_function(export.index, export.name);
+            }
+        }
+        module.stack_pointer = module.find_stack_pointer()?;
+        Ok(module)
+    }
+
+    /// The functions that have code, each with its index.
+    pub fn defined(&self) -> impl Iterator<Item = (usize, &Function<'data>, &FunctionBody<'data>)> {
+        let functions = self.functions.iter().enumerate();
+        functions.filter_map(|(index, function)| Some((index, function, function.body.as_ref()?)))
+    }
+
+    fn add_import(&mut self, import: wasmparser::Import<'data>) {
+        match import.ty {
+            TypeRef::Func(_) | TypeRef::FuncExact(_) => {
+                self.functions.push(Function { symbols: vec![import.name], ..Function::default() });
+            }
+            TypeRef::Global(ty) => self.globals.push(Global { name: import.name, ty }),
+            TypeRef::Memory(memory) => self.is_64 |= memory.memory64,
+            TypeRef::Table(_) | TypeRef::Tag(_) => {}
+        }
+    }
+
+    fn add_custom(&mut self, section: &CustomSectionReader<'data>) -> wasmparser::Result<()> {
+        match section.as_known() {
+            KnownCustom::Name(subsections) => {
+                for names in subsections {
+                    self.add_names(names?)?;
+                }
+            }
+            KnownCustom::Linking(linking) => {
+                self.is_object = true;
+                for subsection in linking {
+                    let Linking::SymbolTable(symbols) = subsection? else { continue };
+                    for symbol in symbols {
+                        self.add_symbol(symbol?);
+                    }
+                }
+            }
+            KnownCustom::Producers(fields) => {
+                let mut tools = fields.into_iter().flatten().flat_map(|field| field.values).flatten();
+                self.rustc = tools.find(|tool| tool.name == "rustc").map(|tool| tool.version);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn add_names(&mut self, names: Name<'data>) -> wasmparser::Result<()> {
+        match names {
+            Name::Function(names) => {
+                for naming in names {
+                    let naming = naming?;
+                    self.name_function(naming.index, naming.name);
+                }
+            }
+            Name::Global(names) => {
+                for naming in names {
+                    let naming = naming?;
+                    self.name_global(naming.index, naming.name);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn add_symbol(&mut self, symbol: SymbolInfo<'data>) {
+        match symbol {
+            SymbolInfo::Func { flags, index, name: Some(name) } => {
+                self.name_function(index, name);
+                if let Some(function) = self.functions.get_mut(index as usize)
+                    && !flags.contains(SymbolFlags::BINDING_LOCAL)
+                {
+                    function.global_symbols.push((name, flags.contains(SymbolFlags::BINDING_WEAK)));
+                }
+            }
+            SymbolInfo::Global { index, name: Some(name), .. } => self.name_global(index, name),
+            _ => {}
+        }
+    }
+
+    fn name_function(&mut self, index: u32, name: &'data str) {
+        let Some(function) = self.functions.get_mut(index as usize) else { return };
+        if function.body.is_none() {
+            function.symbols = vec![name];
+        } else if !function.symbols.contains(&name) {
+            function.symbols.push(name);
+        }
+    }
+
+    fn name_global(&mut self, index: u32, name: &'data str) {
+        if let Some(global) = self.globals.get_mut(index as usize) {
+            global.name = name;
+        }
+    }
+
+    /// By its name, or else as the only global that can be it. A guess could make every frame 0.
+    fn find_stack_pointer(&self) -> Result<Option<u32>, WasmError> {
+        let globals = || (0..).zip(&self.globals);
+        if let Some((index, _)) = globals().find(|(_, global)| global.name.ends_with("__stack_pointer")) {
+            return Ok(Some(index));
+        }
+        let is_kept_by_host =
+            self.functions.iter().any(|function| function.symbols.contains(&"__wasm_get_stack_pointer"));
+        // An object file can only import it, and by that name.
+        let mut candidates = globals().filter(|(_, global)| !self.is_object && global.may_be_stack_pointer());
+        match (candidates.next(), candidates.next()) {
+            (only, None) if !is_kept_by_host => Ok(only.map(|(index, _)| index)),
+            _ => Err(WasmError::NoStackPointer),
+        }
+    }
+}
+
+impl Global<'_> {
+    fn may_be_stack_pointer(&self) -> bool {
+        let is_other = self.name == "__tls_base" || self.name.starts_with("GOT.");
+        self.ty.mutable && matches!(self.ty.content_type, ValType::I32 | ValType::I64) && !is_other
+    }
+}
