@@ -114,6 +114,8 @@ impl<'a, 'data> Program<'a, 'data> {
         let end = constants
             .get(constants.partition_point(|&constant| constant <= table.start))
             .copied()
+            // One among the code ends where instructions start again, and the program counter points into it.
+            .filter(|_| !self.is_among_code(table, owner))
             .unwrap_or(u64::MAX);
         let mut targets = Vec::new();
         let places = (table.start..end).step_by(table.width.bytes.into()).take(MOST_TABLE_ENTRIES);
@@ -134,6 +136,10 @@ impl<'a, 'data> Program<'a, 'data> {
         targets.sort_unstable();
         targets.dedup();
         targets
+    }
+
+    pub fn is_among_code(&self, table: Table, owner: usize) -> bool {
+        self.routine(owner).pieces.iter().any(|piece| piece.end == table.start)
     }
 
     /// Read against the wrong base, the next function's table can seem to point into this one.

@@ -99,6 +99,10 @@ fn evaluate_known(
         (LoadEntry(width), Constant(a), Constant(b)) | (Load(width), Indexed(a), Constant(b)) => {
             Entry(Table { start: sum(a, b), width, shift: 0, base: 0 })
         }
+        // The index was itself looked up in a table.
+        (Load(width), Entry(Table { base: a @ LEAST_TABLE_ADDRESS.., .. }), Constant(b)) => {
+            Entry(Table { start: sum(a, b), width, shift: 0, base: 0 })
+        }
         (Add, Entry(table), Constant(by)) | (Add, Constant(by), Entry(table)) => {
             Entry(Table { base: sum(table.base, by), ..table })
         }

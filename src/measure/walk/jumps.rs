@@ -94,9 +94,7 @@ impl Walk<'_, '_> {
     /// Tells how many places the table leads to.
     fn enter_cases(&mut self, table: Table, state: &State) -> usize {
         // Whatever follows a table of small offsets looks like more of them, unless code follows.
-        let is_among_code =
-            self.program.routine(self.routine).pieces.iter().any(|piece| piece.end == table.start);
-        let is_doubtful = table.width.bytes < 4 && !is_among_code;
+        let is_doubtful = table.width.bytes < 4 && !self.program.is_among_code(table, self.routine);
         let targets = self
             .tables
             .entry(table)
