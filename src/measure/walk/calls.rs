@@ -43,7 +43,7 @@ impl Walk<'_, '_> {
                 return Ok(true);
             }
             (Role::Outlined, Destination::Routine(outlined))
-                if !self.run_outlined(outlined, state, run)? =>
+                if !self.run_outlined(outlined, false, state, run)? =>
             {
                 return Ok(true);
             }
@@ -62,7 +62,13 @@ impl Walk<'_, '_> {
     }
 
     /// Applies an outlined function's effects as the caller's own. Tells whether it makes a call.
-    fn run_outlined(&mut self, outlined: usize, state: &mut State, run: &mut Run) -> Result<bool, Stopped> {
+    pub(super) fn run_outlined(
+        &mut self,
+        outlined: usize,
+        is_tail: bool,
+        state: &mut State,
+        run: &mut Run,
+    ) -> Result<bool, Stopped> {
         let (architecture, memory) = (self.program.architecture, &self.program.image.memory);
         let mut listing = Listing::default();
         let listing = self.program.decode(outlined, &mut listing).ok_or(Stopped::Unmeasurable)?;
@@ -80,8 +86,10 @@ impl Walk<'_, '_> {
                 Flow::Next | Flow::Padding | Flow::Branch(_) => {}
             }
         }
-        // What it pushes and pops again is its own frame.
-        if state.depth > before {
+        // What a called one pushes and pops again is its own frame.
+        if is_tail {
+            run.observed.deepest = run.observed.deepest.max(observed.deepest);
+        } else if state.depth > before {
             run.observed.deepest = run.observed.deepest.max(state.depth);
         }
         run.observed.is_dynamic |= observed.is_dynamic;

@@ -3,7 +3,7 @@
 use super::{Stopped, Walk};
 use crate::measure::blocks::{CallSite, Run};
 use crate::measure::effect::{Flow, Operand};
-use crate::measure::program::Destination;
+use crate::measure::program::{Destination, Role};
 use crate::measure::state::State;
 use crate::measure::value::{Table, Value};
 
@@ -57,9 +57,16 @@ impl Walk<'_, '_> {
         }
     }
 
-    pub(super) fn jump(&mut self, target: Operand, state: &State) -> Result<(), Stopped> {
+    pub(super) fn jump(&mut self, target: Operand, state: &State, run: &mut Run) -> Result<(), Stopped> {
         let value = state.value(target);
         if let Some(address) = self.program.code_address(value) {
+            // An outlined end of a function can hold its whole frame.
+            if self.listing.index_of(address).is_none()
+                && let destination @ Destination::Routine(outlined) = self.program.destination(value)
+                && self.program.role(destination) == Role::Outlined
+            {
+                self.run_outlined(outlined, true, &mut state.clone(), run)?;
+            }
             return self.jump_to(address, state);
         }
         if let Some(Value::Entry(table)) = value

@@ -181,7 +181,7 @@ impl<'a, 'data> Walk<'a, 'data> {
             let goes_on = match instruction.flow {
                 Flow::Next | Flow::Padding => true,
                 Flow::Branch(target) => self.branch(index, target, state, &mut run)?,
-                Flow::Jump(target) => self.jump(target, state).map(|()| false)?,
+                Flow::Jump(target) => self.jump(target, state, &mut run).map(|()| false)?,
                 Flow::Call(target) => self.call(index, target, state, &mut run, began_without_frame)?,
                 Flow::Return | Flow::Trap => false,
                 Flow::Invalid => {
