@@ -5,10 +5,11 @@ use std::ops::Range;
 use object::{BinaryFormat, File, Relocation, Section, SymbolKind};
 
 use super::imports::Imports;
+use super::lines::{self, SourceLine};
 use super::memory::{Memory, Pointers};
 use super::placed::PlacedObject;
 use super::reference::Reference;
-use super::{ImageError, Platform, elf};
+use super::{ImageError, Platform, coff, elf, macho};
 
 pub(super) trait Container: Sync {
     fn platform(&self, file: &File<'_>) -> Platform;
@@ -29,6 +30,11 @@ pub(super) trait Container: Sync {
         symbol
     }
 
+    /// The symbol whose address the linker stores at this undefined one, if its name says so.
+    fn pointee<'data>(&self, _symbol: &'data str) -> Option<&'data str> {
+        None
+    }
+
     /// Adds what the file says about its code.
     fn survey<'data>(
         &self,
@@ -46,11 +52,18 @@ pub(super) trait Container: Sync {
 
     /// What a relocation asks for. `place` is its address before linking. `None` if it cannot matter.
     fn reference(&self, file: &File<'_>, place: u64, relocation: &Relocation) -> Option<Reference>;
+
+    /// Where the routines start in the source. `entries` are their addresses, sorted.
+    fn source_lines(&self, object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, SourceLine)> {
+        lines::in_dwarf(object, entries)
+    }
 }
 
 pub(super) fn of(format: BinaryFormat) -> Result<&'static dyn Container, ImageError> {
     match format {
         BinaryFormat::Elf => Ok(&elf::Elf),
+        BinaryFormat::MachO => Ok(&macho::MachO),
+        BinaryFormat::Pe | BinaryFormat::Coff => Ok(&coff::Coff),
         other => Err(ImageError::UnsupportedContainer(other)),
     }
 }
@@ -93,6 +106,17 @@ impl<'data> Survey<'data> {
         section_end: u64,
     ) {
         self.labels.push(Label { name, address, size, kind, section_end, scope: self.scope });
+    }
+
+    /// For symbols without sizes: each label from `first` on ends at the next, or at one of `starts`.
+    pub fn size_up_to_next(&mut self, first: usize, mut starts: Vec<u64>) {
+        let labels = &mut self.labels[first..];
+        starts.extend(labels.iter().map(|label| label.address));
+        starts.sort_unstable();
+        for label in labels.iter_mut().filter(|label| label.size == 0) {
+            let next = starts.get(starts.partition_point(|&start| start <= label.address));
+            label.size = next.map_or(label.section_end, |&next| next.min(label.section_end)) - label.address;
+        }
     }
 }
 

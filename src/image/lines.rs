@@ -26,10 +26,10 @@ pub(crate) struct SourceLine {
 pub(super) fn read(objects: &[PlacedObject<'_>], routines: &Routines<'_>) -> FxHashMap<u64, SourceLine> {
     let mut entries: Vec<u64> = routines.all().iter().map(|routine| routine.entry).collect();
     entries.sort_unstable();
-    objects.par_iter().flat_map_iter(|object| object_lines(object, &entries)).collect()
+    objects.par_iter().flat_map_iter(|object| object.container.source_lines(object, &entries)).collect()
 }
 
-fn object_lines(object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, SourceLine)> {
+pub(super) fn in_dwarf(object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, SourceLine)> {
     use SectionId::{DebugAbbrev, DebugAddr, DebugInfo, DebugLine, DebugLineStr, DebugStr, DebugStrOffsets};
     let Ok(sections) = DwarfSections::load(|id| -> Result<Cow<'_, [u8]>, Infallible> {
         let needed = matches!(

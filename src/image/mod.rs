@@ -1,17 +1,21 @@
 //! Reads a binary into one form that says nothing of its container: memory, routines and imports.
 
+mod coff;
 mod container;
 mod elf;
 mod field;
 mod imports;
 mod lines;
 mod linked;
+mod macho;
 mod memory;
+mod pdb;
 mod placed;
 mod ranges;
 mod reference;
 mod relocatable;
 mod routines;
+mod sidecars;
 pub(crate) mod stack_sizes;
 pub(crate) mod wasm;
 
@@ -21,10 +25,14 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use lines::SourceLine;
 pub(crate) use memory::Memory;
+pub(crate) use pdb::PdbError;
 use placed::PlacedObject;
 pub(crate) use routines::{Extent, Routine, Routines};
+pub(crate) use sidecars::Sidecars;
 
 const BITCODE_MAGIC: &[u8] = b"BC\xC0\xDE";
+/// Apple's targets put a header before the bitcode.
+const WRAPPED_BITCODE_MAGIC: &[u8] = b"\xDE\xC0\x17\x0B";
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ImageError {
@@ -32,6 +40,8 @@ pub(crate) enum ImageError {
     Damaged(#[from] object::Error),
     #[error("its symbols are stripped, so its functions cannot be found; build it with `strip = false`")]
     Stripped,
+    #[error(transparent)]
+    Pdb(#[from] PdbError),
     #[error(
         "it holds LLVM bitcode and no machine code; build it with `lto = false`, or measure the program it is linked into"
     )]
@@ -42,11 +52,13 @@ pub(crate) enum ImageError {
     NoObjects,
     #[error("its object files are for different architectures; measure each by itself")]
     MixedArchitectures,
+    #[error("its slices cannot be measured together; take one out with `lipo -thin`")]
+    UnlikeSlices,
     #[error("its sections overlap or are larger than the file; build it again")]
     Oversized,
     #[error("one of its branches cannot reach its target; measure the program it is linked into")]
     OutOfReach,
-    #[error("{0:?} files cannot be measured; ELF files can")]
+    #[error("{0:?} files cannot be measured; ELF, Mach-O, PE, COFF and wasm files can")]
     UnsupportedContainer(object::BinaryFormat),
 }
 
@@ -58,6 +70,13 @@ pub(crate) struct Image<'data> {
     /// The made-up addresses that stand for functions of other files.
     pub imports: FxHashMap<u64, &'data str>,
     objects: Vec<PlacedObject<'data>>,
+}
+
+/// The part of a file that is for one architecture.
+pub(crate) struct Slice<'data> {
+    /// `None` unless the file is a universal one.
+    pub architecture: Option<String>,
+    pub data: &'data [u8],
 }
 
 /// What a file says of the machine that it runs on and the compiler that wrote it.
@@ -85,20 +104,26 @@ impl Platform {
 impl<'data> Image<'data> {
     /// Whether `data` starts as some kind of binary does.
     pub fn recognises(data: &[u8]) -> bool {
-        data.starts_with(BITCODE_MAGIC)
+        is_bitcode(data)
             || data.starts_with(&object::elf::ELFMAG)
             || data.starts_with(&object::archive::MAGIC)
             || FileKind::parse(data).is_ok()
     }
 
-    pub fn parse(data: &'data [u8]) -> Result<Self, ImageError> {
+    /// Each part of a universal file, or else the whole file.
+    pub fn slices(data: &'data [u8]) -> Result<Vec<Slice<'data>>, ImageError> {
+        macho::slices(data)
+    }
+
+    pub fn parse(data: &'data [u8], sidecars: &'data Sidecars) -> Result<Self, ImageError> {
         if data.starts_with(&object::archive::MAGIC) || data.starts_with(&object::archive::THIN_MAGIC) {
-            return relocatable::link(archive_members(data)?, data.len());
+            let members = archive_members(data)?.into_iter().map(|file| PlacedObject::new(file, sidecars));
+            return relocatable::link(members.collect::<Result<_, _>>()?, data.len());
         }
-        let file = parse_object(data)?;
-        match file.kind() {
-            ObjectKind::Relocatable => relocatable::link(vec![file], data.len()),
-            _ => linked::load(PlacedObject::new(file)?),
+        let object = PlacedObject::new(parse_object(data)?, sidecars)?;
+        match object.file.kind() {
+            ObjectKind::Relocatable => relocatable::link(vec![object], data.len()),
+            _ => linked::load(object),
         }
     }
 
@@ -108,8 +133,12 @@ impl<'data> Image<'data> {
     }
 }
 
+fn is_bitcode(data: &[u8]) -> bool {
+    data.starts_with(BITCODE_MAGIC) || data.starts_with(WRAPPED_BITCODE_MAGIC)
+}
+
 fn parse_object(data: &[u8]) -> Result<object::File<'_>, ImageError> {
-    if data.starts_with(BITCODE_MAGIC) {
+    if is_bitcode(data) {
         return Err(ImageError::Bitcode);
     }
     Ok(object::File::parse(data)?)
@@ -124,8 +153,12 @@ fn archive_members(data: &[u8]) -> Result<Vec<object::File<'_>>, ImageError> {
     for member in archive.members() {
         let member = member?;
         let contents = member.data(data)?;
+        // An entry of an import library has no code.
+        if FileKind::parse(contents) == Ok(FileKind::CoffImport) {
+            continue;
+        }
         // A member named like an object file must parse: skipping it would hide its functions.
-        if Image::recognises(contents) || member.name().ends_with(b".o") {
+        if Image::recognises(contents) || member.name().ends_with(b".o") || member.name().ends_with(b".obj") {
             objects.push(parse_object(contents)?);
         }
     }

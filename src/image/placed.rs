@@ -6,13 +6,14 @@ use std::ops::Range;
 use object::{File, Object, ObjectSection, ObjectSymbol, RelocationTarget, Section, SectionIndex, Symbol};
 use rustc_hash::FxHashMap;
 
-use super::ImageError;
 use super::container::{self, Container};
 use super::reference::{Formula, Reference};
+use super::{ImageError, Sidecars};
 
 pub(super) struct PlacedObject<'data> {
     pub file: File<'data>,
     pub container: &'static dyn Container,
+    pub sidecars: &'data Sidecars,
     /// What to add to the symbols of each section. Empty for a file that was linked already.
     shifts: FxHashMap<SectionIndex, u64>,
 }
@@ -39,8 +40,8 @@ impl Resolver<'_> for WithinFile {}
 
 impl<'data> PlacedObject<'data> {
     /// With every section where the file says that it is.
-    pub fn new(file: File<'data>) -> Result<Self, ImageError> {
-        Ok(Self { container: container::of(file.format())?, file, shifts: FxHashMap::default() })
+    pub fn new(file: File<'data>, sidecars: &'data Sidecars) -> Result<Self, ImageError> {
+        Ok(Self { container: container::of(file.format())?, file, sidecars, shifts: FxHashMap::default() })
     }
 
     pub fn with_sections_at(mut self, starts: Vec<(SectionIndex, u64)>) -> Result<Self, ImageError> {

@@ -1,6 +1,6 @@
 //! Links object files in memory, so that the walk sees an archive as it sees an executable.
 
-use object::{File, Object, ObjectSection, ObjectSymbol, Symbol};
+use object::{Object, ObjectSection, ObjectSymbol, Symbol};
 use rustc_hash::FxHashMap;
 
 use super::imports::Imports;
@@ -13,7 +13,7 @@ const FIRST_SECTION: u64 = 0x1_0000;
 const FIRST_IMPORT: u64 = 0x7000_0000;
 const SLOT_BYTES: u64 = 8;
 
-pub(super) fn link(files: Vec<File<'_>>, input_bytes: usize) -> Result<Image<'_>, ImageError> {
+pub(super) fn link(objects: Vec<PlacedObject<'_>>, input_bytes: usize) -> Result<Image<'_>, ImageError> {
     let mut linker = Linker {
         next_address: FIRST_SECTION,
         unplaced_bytes: input_bytes,
@@ -22,7 +22,7 @@ pub(super) fn link(files: Vec<File<'_>>, input_bytes: usize) -> Result<Image<'_>
         slots: FxHashMap::default(),
         detours: Vec::new(),
     };
-    let objects = files.into_iter().map(|file| linker.place(file)).collect::<Result<Vec<_>, _>>()?;
+    let objects = objects.into_iter().map(|object| linker.place(object)).collect::<Result<Vec<_>, _>>()?;
     let has_code = |object: &&PlacedObject<'_>| object.code_sections().any(|(_, range)| !range.is_empty());
     let first = objects.iter().find(has_code).or(objects.first()).ok_or(ImageError::NoObjects)?;
     let platform = first.container.platform(&first.file);
@@ -70,8 +70,7 @@ struct Linker<'data> {
 }
 
 impl<'data> Linker<'data> {
-    fn place(&mut self, file: File<'data>) -> Result<PlacedObject<'data>, ImageError> {
-        let object = PlacedObject::new(file)?;
+    fn place(&mut self, object: PlacedObject<'data>) -> Result<PlacedObject<'data>, ImageError> {
         let mut starts = Vec::new();
         for section in object.constant_sections() {
             let size = section.data()?.len();
@@ -107,7 +106,11 @@ impl<'data> Resolver<'data> for Linker<'data> {
         if !symbol.is_undefined() {
             return object.placed_address(symbol).unwrap_or(0);
         }
-        self.imports.address_of(object.container.plain_name(name))
+        let pointee = object.container.pointee(name);
+        let name = pointee.unwrap_or(name);
+        let defined = self.definitions.get(name).copied();
+        let address = defined.unwrap_or_else(|| self.imports.address_of(object.container.plain_name(name)));
+        if pointee.is_some() { self.slot(address) } else { address }
     }
 
     fn slot(&mut self, target: u64) -> u64 {

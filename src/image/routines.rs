@@ -1,5 +1,6 @@
 //! Turns symbols into routines: one for each address, with all its names and split-off pieces.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use object::SymbolKind;
@@ -87,7 +88,7 @@ impl<'data> Routines<'data> {
         let by_start = owners.iter().map(|(piece, index)| (piece.start, *index)).collect();
         let mut routines = Self { all, owners, by_start };
         routines.add_named_thunks(&thunks);
-        for entry in funclets {
+        for entry in BTreeSet::from_iter(funclets) {
             if let Some(parent) = routines.containing(entry) {
                 routines.all[parent].other_entries.push(entry);
             }

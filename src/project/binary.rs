@@ -1,20 +1,48 @@
 //! Measures a binary from the best source of figures that there is for it.
 
+use std::path::Path;
+
 use crate::batch::{Artifact, Batch, Function, Origin, Source};
 use crate::build::Remarks;
 use crate::error::InputError;
-use crate::image::{Image, Platform, wasm};
+use crate::image::{Image, ImageError, Platform, Sidecars, wasm};
 use crate::measure::{self, Lines, stated};
 
+const UNIVERSAL_TARGET: &str = "universal-apple-darwin";
+
 /// `remarks` are those of the build that made the file, if it was asked for any.
+///
+/// A universal file gives one artifact for each architecture.
 pub(super) fn measure(
     contents: &[u8],
+    file: &Path,
     name: String,
     lines: Lines,
     remarks: Option<&Remarks>,
 ) -> Result<Batch, InputError> {
-    let (platform, source, mut functions) =
-        if wasm::recognises(contents) { of_wasm(contents)? } else { of_image(contents, lines, remarks)? };
+    let mut batches = Vec::new();
+    for slice in Image::slices(contents)? {
+        let Some(architecture) = slice.architecture else {
+            return measure_slice(slice.data, file, name, lines, remarks);
+        };
+        let batch = measure_slice(slice.data, file, format!("{name} ({architecture})"), lines, remarks)?;
+        batches.push(Batch { target: UNIVERSAL_TARGET.to_owned(), ..batch });
+    }
+    Batch::joined(batches).ok_or(ImageError::UnlikeSlices.into())
+}
+
+fn measure_slice(
+    contents: &[u8],
+    file: &Path,
+    name: String,
+    lines: Lines,
+    remarks: Option<&Remarks>,
+) -> Result<Batch, InputError> {
+    let (platform, source, mut functions) = if wasm::recognises(contents) {
+        of_wasm(contents)?
+    } else {
+        of_image(contents, file, lines, remarks)?
+    };
     for function in &mut functions {
         function.origin = Origin::of(function.crate_name.as_deref(), None);
     }
@@ -32,8 +60,14 @@ fn of_wasm(contents: &[u8]) -> Result<Measured, InputError> {
     Ok((wasm::platform(&modules), Source::Code, measure::wasm::measure(&modules)))
 }
 
-fn of_image(contents: &[u8], lines: Lines, remarks: Option<&Remarks>) -> Result<Measured, InputError> {
-    let image = Image::parse(contents)?;
+fn of_image(
+    contents: &[u8],
+    file: &Path,
+    lines: Lines,
+    remarks: Option<&Remarks>,
+) -> Result<Measured, InputError> {
+    let sidecars = Sidecars::beside(file);
+    let image = Image::parse(contents, &sidecars)?;
     let unsupported = match measure::measure(&image, lines) {
         Ok(functions) => return Ok((image.platform, Source::Code, functions)),
         Err(unsupported) => unsupported,

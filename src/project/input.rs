@@ -76,9 +76,13 @@ fn load(path: &Path, lines: Lines, slot_bytes: u8) -> Result<Input, Failure> {
             Kind::StackUsage => usage.add_file(&file.to_string_lossy(), &files::decode(contents))?,
             Kind::FiveColumn => columns.add_file(&file.to_string_lossy(), &files::decode(contents))?,
             Kind::Saved => batches.push(saved::read(&files::decode(contents))?),
-            Kind::Binary => {
-                batches.push(binary::measure(contents, name.to_string_lossy().into_owned(), lines, None)?)
-            }
+            Kind::Binary => batches.push(binary::measure(
+                contents,
+                file,
+                name.to_string_lossy().into_owned(),
+                lines,
+                None,
+            )?),
         }
         Ok(())
     };
@@ -164,7 +168,7 @@ fn open(path: &Path) -> Result<Contents, FileError> {
 
 /// A file that a build has just made.
 pub(super) fn read_built(path: &Path, lines: Lines, remarks: Option<&Remarks>) -> Result<Batch, Failure> {
-    binary::measure(&open(path)?, String::new(), lines, remarks).map_err(about(path))
+    binary::measure(&open(path)?, path, String::new(), lines, remarks).map_err(about(path))
 }
 
 fn about<E: Into<InputError>>(file: &Path) -> impl Fn(E) -> Failure {
