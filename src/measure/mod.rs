@@ -6,8 +6,8 @@ mod effect;
 mod listing;
 mod program;
 mod state;
-mod value;
 pub(crate) mod stated;
+mod value;
 mod walk;
 pub(crate) mod wasm;
 

@@ -87,9 +87,13 @@ impl Walk<'_, '_> {
         if let Some(index) = self.listing.index_of(address) {
             self.blocks.enter(index, state);
         } else if !pieces.iter().any(|piece| piece.contains(&address)) {
-            // A jump to the function's own end, with the frame still there, is LLVM's `unreachable`.
-            if state.depth == 0 || !pieces.iter().any(|piece| piece.end == address) {
-                let destination = self.program.destination(Some(Value::Constant(address)));
+            let destination = self.program.destination(Some(Value::Constant(address)));
+            // A jump to the function's own end, with the frame still there, is LLVM's `unreachable`,
+            // unless its outlined epilogue lies there.
+            if state.depth == 0
+                || !pieces.iter().any(|piece| piece.end == address)
+                || self.program.role(destination) == Role::Outlined
+            {
                 self.calls.push(CallSite { destination, depth: state.depth, is_tail: true });
             }
         } else if state.guessed_at.is_none() {
