@@ -96,15 +96,7 @@ impl Listing {
             })
     }
 
-    /// The constants that the code mentions, sorted. The start of each jump table is among them.
     pub fn constants(&self) -> Vec<u64> {
-        let mut constants = Vec::new();
-        for effect in &self.effects {
-            if let Effect::Set(_, _, Operand::Constant(value), _) = effect {
-                constants.push(*value);
-            }
-        }
-        constants.sort_unstable();
-        constants
+        super::constants::mentioned(&self.effects)
     }
 }

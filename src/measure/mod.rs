@@ -2,6 +2,7 @@
 
 mod arch;
 mod blocks;
+mod constants;
 mod effect;
 mod listing;
 mod program;

@@ -96,6 +96,12 @@ fn evaluate_known(
         (Load(width), Constant(a), Constant(b)) => {
             Constant(wrapped(width.extend(memory.read(sum(a, b), width.bytes)?)))
         }
+        // `table[index - 2]`. After a bare `lui`, the offset is the rest of the table's address instead.
+        (Load(width), Indexed(start), Constant(by))
+            if signed(by) < 0 && !start.is_multiple_of(PAGE_BYTES) =>
+        {
+            Entry(Table { start, width, shift: 0, base: 0 })
+        }
         (LoadEntry(width), Constant(a), Constant(b)) | (Load(width), Indexed(a), Constant(b)) => {
             Entry(Table { start: sum(a, b), width, shift: 0, base: 0 })
         }
