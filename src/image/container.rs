@@ -87,6 +87,7 @@ pub(super) struct Survey<'data> {
 }
 
 pub(super) struct Label<'data> {
+    /// Empty for a function of which only the extent is known.
     pub name: &'data str,
     pub address: u64,
     pub size: u64,

@@ -170,7 +170,7 @@ fn routines_of<'data>(labels: &[Label<'data>]) -> Vec<(Routine<'data>, usize)> {
         };
         // A plain label at the start of a function is a linker's marker, such as `_stext`.
         let names = place.iter().filter(|label| !has_function || label.kind == SymbolKind::Text);
-        let symbols = names.map(|label| label.name).collect();
+        let symbols = names.map(|label| label.name).filter(|name| !name.is_empty()).collect();
         let piece = largest.address..end;
         routines.push((
             Routine {

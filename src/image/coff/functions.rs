@@ -50,16 +50,33 @@ pub(super) fn survey<'data>(
         !is_thunk && (label.size > 0 || !is_inner)
     });
 
+    let sections = object.code_ranges();
     let named: FxHashSet<_> = labels.iter().map(|label| label.address).collect();
     for entry in entries.iter().filter(|entry| !entry.is_continuation && !named.contains(&entry.code.start)) {
         let start = entry.code.start;
         if in_procedures.contains(start) || starts_with(start, FUNCLET_PROLOGUE) {
             survey.funclets.push(start);
-        } else if pdb.is_some_and(|pdb| pdb.is_rust_code(start)) {
-            return Err(PdbError::LacksFunctions.into());
+        } else if let Some(pdb) = pdb {
+            if pdb.lacks_debug_info_at(start) {
+                return Err(PdbError::LacksFunctions.into());
+            }
+            // Parts of the standard library and of the C runtime come without debug info.
+            let section = sections.values().find(|section| section.contains(&start));
+            labels.extend(section.map(|section| Label {
+                name: "",
+                address: start,
+                size: 0,
+                kind: SymbolKind::Text,
+                section_end: section.end,
+                scope: survey.scope,
+            }));
         } else {
             starts.push(start);
         }
+    }
+    if pdb.is_some() && !entries.is_empty() {
+        // What has neither a name nor an entry leaves the stack alone.
+        survey.ignored.extend(sections.into_values());
     }
 
     let stated: FxHashSet<_> =

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use memmap2::Mmap;
 use object::CodeView;
 use pdb2::{FallibleIterator, PDB, PdbInternalSectionOffset, SymbolData};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::lines::SourceLine;
 use super::ranges::Ranges;
@@ -36,7 +36,8 @@ pub(crate) enum PdbError {
 
 pub(super) struct Pdb {
     pub functions: Vec<Function>,
-    rust_code: Ranges,
+    /// The code of the user's crates, if they were compiled without debug info.
+    undescribed: Ranges,
     data: Mmap,
     image_base: u64,
 }
@@ -75,9 +76,9 @@ impl Pdb {
         Err(first_error.unwrap_or_else(|| PdbError::Missing(name.to_owned())))
     }
 
-    /// Whether rustc compiled the code at this address.
-    pub fn is_rust_code(&self, address: u64) -> bool {
-        self.rust_code.contains(address)
+    /// Whether the code at this address would have a name in a build with debug info.
+    pub fn lacks_debug_info_at(&self, address: u64) -> bool {
+        self.undescribed.contains(address)
     }
 
     /// Lines only decorate a report, so those that cannot be read count as absent.
@@ -89,7 +90,7 @@ impl Pdb {
 
     /// `None` if the PDB is from another build.
     fn read(data: Mmap, record: &CodeView<'_>, image_base: u64) -> pdb2::Result<Option<Self>> {
-        let (functions, rust_code) = {
+        let (functions, undescribed) = {
             let mut reader = PDB::open(Cursor::new(&data[..]))?;
             let information = reader.pdb_information()?;
             // Tools that edit a PDB raise its own age, and leave that of the debug information.
@@ -98,21 +99,21 @@ impl Pdb {
                 return Ok(None);
             }
             let address = addresses(&mut reader, image_base)?;
-            (functions(&mut reader, &address)?, rust_code(&mut reader, &address)?)
+            let (functions, has_debug_info) = functions(&mut reader, &address)?;
+            (functions, if has_debug_info { Vec::new() } else { users_code(&mut reader, &address)? })
         };
-        Ok(Some(Self { functions, rust_code: Ranges::new(rust_code), data, image_base }))
+        Ok(Some(Self { functions, undescribed: Ranges::new(undescribed), data, image_base }))
     }
 
     fn add_lines(&self, lines: &mut Vec<(u64, SourceLine)>) -> pdb2::Result<()> {
         let mut reader = PDB::open(Cursor::new(&self.data[..]))?;
         let (address, strings) = (addresses(&mut reader, self.image_base)?, reader.string_table()?);
-        let mut sought: FxHashSet<_> = self.functions.iter().map(|function| function.address).collect();
-        for_each_module(&mut reader, |module| {
+        for_each_module(&mut reader, |_, module| {
             let program = module.line_program()?;
-            program.lines().for_each(|line| {
-                if let Some(entry) =
-                    address(line.offset).filter(|entry| line.line_start > 0 && sought.remove(entry))
-                {
+            for_each_procedure(module, |procedure| {
+                let first =
+                    program.lines_for_symbol(procedure.offset).find(|line| Ok(line.line_start > 0))?;
+                if let Some((entry, line)) = address(procedure.offset).zip(first) {
                     let file = program.get_file_info(line.file_index)?.name.to_string_lossy(&strings)?;
                     lines.push((entry, SourceLine { file: file.into_owned(), line: line.line_start.into() }));
                 }
@@ -133,12 +134,25 @@ fn addresses<'a>(reader: &mut Reader<'a>, image_base: u64) -> pdb2::Result<impl 
 
 fn for_each_module(
     reader: &mut Reader<'_>,
-    mut visit: impl FnMut(&pdb2::ModuleInfo<'_>) -> pdb2::Result<()>,
+    mut visit: impl FnMut(&pdb2::Module<'_>, &pdb2::ModuleInfo<'_>) -> pdb2::Result<()>,
 ) -> pdb2::Result<()> {
     let information = reader.debug_information()?;
     information
         .modules()?
-        .for_each(|module| reader.module_info(&module)?.map_or(Ok(()), |module| visit(&module)))
+        .for_each(|module| reader.module_info(&module)?.map_or(Ok(()), |contents| visit(&module, &contents)))
+}
+
+fn for_each_procedure(
+    module: &pdb2::ModuleInfo<'_>,
+    mut visit: impl FnMut(pdb2::ProcedureSymbol<'_>) -> pdb2::Result<()>,
+) -> pdb2::Result<()> {
+    let mut procedures = module.symbols()?.filter(|symbol| Ok(PROCEDURE_KINDS.contains(&symbol.raw_kind())));
+    while let Some(symbol) = procedures.next()? {
+        if let SymbolData::Procedure(procedure) = symbol.parse()? {
+            visit(procedure)?;
+        }
+    }
+    Ok(())
 }
 
 #[derive(Default)]
@@ -148,16 +162,19 @@ struct Place {
     size: u64,
 }
 
-fn functions(reader: &mut Reader<'_>, address: &impl Addresses) -> pdb2::Result<Vec<Function>> {
+/// Also tells whether any of the user's crates has a procedure. The standard library always has.
+fn functions(reader: &mut Reader<'_>, address: &impl Addresses) -> pdb2::Result<(Vec<Function>, bool)> {
     let mut places = FxHashMap::<u64, Place>::default();
-    for_each_module(reader, |module| {
-        module.symbols()?.for_each(|symbol| {
-            if PROCEDURE_KINDS.contains(&symbol.raw_kind())
-                && let SymbolData::Procedure(procedure) = symbol.parse()?
-                && let Some(address) = address(procedure.offset)
-            {
+    let mut has_debug_info = false;
+    for_each_module(reader, |header, module| {
+        let file = header.module_name();
+        let is_users = is_users(header);
+        for_each_procedure(module, |procedure| {
+            if let Some(address) = address(procedure.offset) {
                 let place = places.entry(address).or_default();
-                place.procedures.push(procedure.name.to_string().into_owned());
+                let name = procedure.name.to_string();
+                has_debug_info = has_debug_info || (is_users && is_of_own_crate(&name, &file));
+                place.procedures.push(name.into_owned());
                 place.size = place.size.max(procedure.len.into());
             }
             Ok(())
@@ -175,15 +192,28 @@ fn functions(reader: &mut Reader<'_>, address: &impl Addresses) -> pdb2::Result<
     let functions = places.into_iter().flat_map(|(address, Place { publics, procedures, size })| {
         names::chosen(publics, &procedures).into_iter().map(move |name| Function { name, address, size })
     });
-    Ok(functions.collect())
+    Ok((functions.collect(), has_debug_info))
 }
 
-fn rust_code(reader: &mut Reader<'_>, address: &impl Addresses) -> pdb2::Result<Vec<Range<u64>>> {
+/// Whether rustc wrote the object file, and not for the sysroot.
+fn is_users(module: &pdb2::Module<'_>) -> bool {
+    module.module_name().ends_with(".rcgu.o") && !module.object_file_name().contains("rustlib")
+}
+
+/// rustc names an object file after its crate. LTO puts the standard library's procedures there too.
+fn is_of_own_crate(procedure: &str, object_file: &str) -> bool {
+    let file_name = object_file.rsplit(['/', '\\']).next().unwrap_or_default();
+    procedure.split_once("::").is_some_and(|(owner, _)| {
+        !matches!(owner, "std" | "core" | "alloc") && file_name.split(['.', '-']).any(|part| part == owner)
+    })
+}
+
+fn users_code(reader: &mut Reader<'_>, address: &impl Addresses) -> pdb2::Result<Vec<Range<u64>>> {
     let information = reader.debug_information()?;
-    let is_rust: Vec<_> =
-        information.modules()?.map(|module| Ok(module.module_name().ends_with(".rcgu.o"))).collect()?;
+    let is_users: Vec<_> = information.modules()?.map(|module| Ok(is_users(&module))).collect()?;
     let parts = information.section_contributions()?.filter_map(|part| {
-        let is_wanted = part.characteristics.0 & CODE_SECTION != 0 && is_rust.get(part.module) == Some(&true);
+        let is_wanted =
+            part.characteristics.0 & CODE_SECTION != 0 && is_users.get(part.module) == Some(&true);
         let start = address(part.offset).filter(|_| is_wanted);
         Ok(start.map(|start| start..start.saturating_add(part.size.into())))
     });
