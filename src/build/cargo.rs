@@ -189,6 +189,7 @@ fn label(unit: &Artifact) -> String {
 /// Of a unit's files, the one nearest to what is shipped.
 fn measured_file(unit: &Artifact) -> Option<&Path> {
     let with_extension = |extension| unit.filenames.iter().find(|file| file.extension() == Some(extension));
-    let library = || ["so", "dylib", "dll", "wasm", "a", "lib", "rlib"].into_iter().find_map(with_extension);
-    unit.executable.as_ref().or_else(library).map(|file| file.as_std_path())
+    let library = || ["so", "dylib", "dll", "a", "lib", "rlib"].into_iter().find_map(with_extension);
+    // Emscripten's executable is the JavaScript that loads the module.
+    with_extension("wasm").or(unit.executable.as_ref()).or_else(library).map(|file| file.as_std_path())
 }

@@ -8,6 +8,7 @@ use super::{Workspace, remarks};
 pub(crate) struct Overrides {
     pub keep_symbols: bool,
     pub no_lto: bool,
+    pub line_tables: bool,
     pub remarks: bool,
 }
 
@@ -17,12 +18,22 @@ impl Overrides {
         let all = [
             (self.keep_symbols, "this profile strips the symbols", "strip = false"),
             (self.no_lto, "this profile leaves only LLVM bitcode in a library", "lto = false"),
+            (
+                self.line_tables,
+                "this profile leaves private functions out of the PDB",
+                r#"debug = "line-tables-only""#,
+            ),
             (self.remarks, "the code of this architecture cannot be decoded", remarks::FLAG),
         ];
         let set = || all.iter().filter(|(is_set, ..)| *is_set);
         let settings: Vec<_> = set().map(|(.., setting)| format!("`{setting}`")).collect();
         let cause = set().next_back().map_or("", |(_, cause, _)| cause);
         format!("{cause}, so it is built with {}", settings.join(" and "))
+    }
+
+    /// Those that another commit is sure to need as well, which spares it a build without them.
+    pub fn for_same_target(self) -> Self {
+        Self { line_tables: self.line_tables, remarks: self.remarks, ..Self::default() }
     }
 
     pub(super) fn apply(self, workspace: &Workspace, command: &mut Command) {
@@ -39,6 +50,11 @@ impl Overrides {
                 command.arg(format!("--config={profile}.package.\"{spec}\".strip=false"));
             }
             flags = flags.iter().map(|flag| without_stripping(flag)).collect();
+        }
+        if self.line_tables {
+            for table in [profile.clone(), format!(r#"{profile}.package."*""#)] {
+                command.arg(format!(r#"--config={table}.debug="line-tables-only""#));
+            }
         }
         if self.remarks {
             flags.push(remarks::FLAG.to_owned());

@@ -137,6 +137,10 @@ impl Workspace {
 
     /// Whether the profile is seen to strip symbols, which spares a build that cannot be measured.
     pub fn strips_symbols(&self) -> bool {
+        // There the names are in the PDB, which is written whatever `strip` says.
+        if self.setup.target.ends_with("-msvc") {
+            return false;
+        }
         let manifest = std::fs::read_to_string(self.root().join("Cargo.toml"))
             .ok()
             .and_then(|text| toml::from_str::<toml::Table>(&text).ok());

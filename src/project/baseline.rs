@@ -166,7 +166,13 @@ impl Project<'_> {
         workspace: &Workspace,
     ) -> Result<(Batch, Inputs), Failure> {
         let own_folder = self.own_folder().join("baseline");
-        let side = Side { workspace, own_folder: &own_folder, is_users_tree: false, progress: self.progress };
+        let side = Side {
+            workspace,
+            own_folder: &own_folder,
+            is_users_tree: false,
+            overrides: self.overrides.for_same_target(),
+            progress: self.progress,
+        };
         let mut measured = side.measure()?;
         // Cargo goes by file times. All of the copy is new, so whatever it reused is another commit's.
         let is_stale = |(folder, is_fresh): &(PathBuf, bool)| {

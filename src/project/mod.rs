@@ -13,9 +13,9 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::config::read_config_file;
-use self::side::Side;
+use self::side::{Measured, Side};
 use crate::batch::Batch;
-use crate::build::{LockfileGuard, Repository, Selection, Toolchain, Workspace};
+use crate::build::{LockfileGuard, Overrides, Repository, Selection, Toolchain, Workspace};
 use crate::digest::digest;
 use crate::error::Failure;
 use crate::files::{self, OnFile};
@@ -27,6 +27,8 @@ pub(crate) struct Project<'a> {
     progress: &'a dyn Progress,
     /// The Cargo.lock that the working tree was built with.
     lockfile: Option<Vec<u8>>,
+    /// What the working tree had to be built with.
+    overrides: Overrides,
     /// Keeps another run from rebuilding an artifact before this one has read it.
     turn: Option<File>,
 }
@@ -43,7 +45,7 @@ impl<'a> Project<'a> {
             selection.manifest_path.map(|manifest| resolved(&folder.join(manifest))).transpose()?;
         let workspace =
             Workspace::open(Toolchain { folder: resolved(folder)?, chooses_anew: false }, selection)?;
-        Ok(Self { workspace, progress, lockfile: None, turn: None })
+        Ok(Self { workspace, progress, lockfile: None, overrides: Overrides::default(), turn: None })
     }
 
     /// Builds and measures the working tree.
@@ -59,10 +61,12 @@ impl<'a> Project<'a> {
             workspace: &self.workspace,
             own_folder: &own_folder,
             is_users_tree: true,
+            overrides: Overrides::default(),
             progress: self.progress,
         };
-        let mut batch =
-            side.measure().map_err(|failure| failure.in_side("the new build, of the working tree"))?.batch;
+        let Measured { mut batch, overrides, .. } =
+            side.measure().map_err(|failure| failure.in_side("the new build, of the working tree"))?;
+        self.overrides = overrides;
         self.lockfile = std::fs::read(lockfile).ok();
         input::shorten_paths(&mut batch, self.workspace.root());
         Ok(batch)

@@ -7,8 +7,8 @@ use super::{input, provenance};
 use crate::batch::{Artifact, Batch, Origin, Source};
 use crate::build::{Built, BuiltArtifact, Overrides, Workspace};
 use crate::error::{Failure, InputError};
-use crate::image::ImageError;
 use crate::image::wasm::WasmError;
+use crate::image::{ImageError, PdbError};
 use crate::measure::Lines;
 use crate::progress::Progress;
 
@@ -17,11 +17,14 @@ pub(super) struct Side<'a> {
     /// For builds that are not the user's own. No other side may build there.
     pub own_folder: &'a Path,
     pub is_users_tree: bool,
+    /// Those that are known to be needed.
+    pub overrides: Overrides,
     pub progress: &'a dyn Progress,
 }
 
 pub(super) struct Measured {
     pub batch: Batch,
+    pub overrides: Overrides,
     /// The folders of the path packages that went into it, and whether cargo reused their output.
     pub local_packages: BTreeSet<(PathBuf, bool)>,
 }
@@ -39,8 +42,7 @@ impl Side<'_> {
             artifacts: Vec::new(),
             skipped: Vec::new(),
         };
-        let mut overrides =
-            Overrides { keep_symbols: self.workspace.strips_symbols(), ..Overrides::default() };
+        let mut overrides = Overrides { keep_symbols: self.workspace.strips_symbols(), ..self.overrides };
         let mut local_packages = BTreeSet::new();
         loop {
             let built = self.build(overrides)?;
@@ -56,14 +58,11 @@ impl Side<'_> {
             if needed == overrides {
                 self.explain_libraries(&built.artifacts);
                 batch.artifacts.sort_by(|a, b| a.name.cmp(&b.name));
-                return Ok(Measured { batch, local_packages });
+                return Ok(Measured { batch, overrides, local_packages });
             }
-            // A stripped program is measured with its LTO, so that goes last.
-            overrides = if needed.keep_symbols == overrides.keep_symbols {
-                needed
-            } else {
-                Overrides { keep_symbols: true, ..overrides }
-            };
+            // A program is measured with its LTO, so that goes last.
+            let with_lto = Overrides { no_lto: overrides.no_lto, ..needed };
+            overrides = if with_lto == overrides { needed } else { with_lto };
         }
     }
 
@@ -137,8 +136,11 @@ fn cured(overrides: Overrides, failure: &Failure) -> Overrides {
     let Failure::Input { source, .. } = failure else { return overrides };
     match source {
         InputError::Image(error) | InputError::Wasm(WasmError::Image(error)) => match error {
-            ImageError::Stripped => Overrides { keep_symbols: true, ..overrides },
+            ImageError::Stripped | ImageError::Pdb(PdbError::Missing(_)) => {
+                Overrides { keep_symbols: true, ..overrides }
+            }
             ImageError::Bitcode => Overrides { no_lto: true, ..overrides },
+            ImageError::Pdb(PdbError::LacksFunctions) => Overrides { line_tables: true, ..overrides },
             _ => overrides,
         },
         InputError::NoStackSizes(_) | InputError::FewStackSizes => Overrides { remarks: true, ..overrides },

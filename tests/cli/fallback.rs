@@ -54,7 +54,7 @@ fn in_a_linked_file_a_function_without_an_entry_and_an_outlined_one_are_unknown(
     link(&project, "gnu", &["-shared", "app.o", "-o", "app.so"]);
     let batch = shown(&project, &["app.so"]);
     assert_eq!(named(&batch, "work")["bytes"], remarked(&messages, "work"));
-    for name in ["by_hand", "OUTLINED_FUNCTION_0"] {
+    for name in ["by_hand", "OUTLINED_FUNCTION"] {
         assert_eq!(named(&batch, name)["certainty"], "unknown");
     }
     project
@@ -146,8 +146,8 @@ fn our_own_build_takes_the_compilers_remarks_also_for_a_dependency_that_cargo_re
         .exits(1)
         .says("work grew by 4,")
         .says("the compiler's remarks");
-    project.frame_diff(&["save", "--output", "remarks.json"]).exits(0);
-    reference
-        .frame_diff(&["compare", project.path("remarks.json").to_str().unwrap(), "app.o"])
-        .says("the two sides have different sources");
+
+    project.edit(".cargo/config.toml", "rustflags = [", "rustflags = [\"-Zemit-stack-sizes\", ");
+    assert_eq!(shown(&project, &[])["source"], "stack-sizes");
+    project.frame_diff(&[]).exits(0).says("the two sides have different sources");
 }
