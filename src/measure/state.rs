@@ -88,7 +88,7 @@ impl State {
             }
             Effect::CompareStack(other) => match self.value(other.into()) {
                 // Every way through an alignment probe ends with the stack pointer there.
-                Some(Value::PageAligned(depth)) => self.depth = depth,
+                Some(Value::PageAligned(depth)) => (self.depth, observed.probe_limit) = (depth, Some(depth)),
                 Some(Value::Stack(depth)) => observed.probe_limit = Some(depth),
                 _ => {}
             },

@@ -28,32 +28,46 @@ const INSTRUCTION_BYTES: u8 = 4;
 const LINK: Register = Register(30);
 /// The `brk` that a debugger resumes after.
 const DEBUG_BREAK: u64 = 0xF000;
+/// The highest byte of hints, barriers and moves to and from system registers.
+const SYSTEM_CLASS: u8 = 0xD5;
+/// The `b.le 1f` after a probe loop's first round, where that is peeled off: `cmp sp, x9; b.le 1f;
+/// 0: str xzr, [sp]; sub sp, …; cmp sp, x9; b.gt 0b; 1:`. It is left out, as the loop ends there too.
+const SKIP_PROBE_LOOP: [u8; 4] = 0x5400_00AD_u32.to_le_bytes();
 
 thread_local! {
     static DISASSEMBLER: Disassembler =
-        Disassembler::new(Arch::ARM64, Mode::Arm, &[], |_| INSTRUCTION_BYTES).or_else(newer_extension);
+        Disassembler::new(Arch::ARM64, Mode::Arm, &[], |_| INSTRUCTION_BYTES).or_else(judge_by_class);
 }
 
 fn decode(start: u64, bytes: &[u8], listing: &mut Listing) {
     let mut operands = Vec::new();
-    let mut compared_stack = false;
+    let mut is_before_probe_loop = false;
     DISASSEMBLER.with(|disassembler| {
         disassembler.decode(start, bytes, listing, |instruction, detail, listing| {
             let detail = detail.arch_detail();
             let (Some(mnemonic), Some(detail)) = (instruction.mnemonic(), detail.arm64()) else {
                 return Flow::Invalid;
             };
-            let follows_comparison = std::mem::take(&mut compared_stack);
+            if std::mem::take(&mut is_before_probe_loop) || mnemonic.starts_with("prf") {
+                return Flow::Next;
+            }
+            // The bindings cast any number to an enum in the operands of these, and of prefetches.
+            if instruction.bytes().last() == Some(&SYSTEM_CLASS) {
+                return if mnemonic == "nop" {
+                    Flow::Padding
+                } else {
+                    judge_by_class(instruction.bytes(), listing)
+                };
+            }
             operands.clear();
             operands.extend(detail.operands());
             if let Some(flow) = flow(mnemonic, &operands) {
-                let is_needless =
-                    follows_comparison && skips_probe_loop(mnemonic, flow, instruction.address());
-                return if is_needless { Flow::Next } else { flow };
+                return flow;
             }
             if let Some(limit) = compared_with_stack(mnemonic, &operands) {
-                compared_stack = true;
-                listing.add(Effect::CompareStack(limit));
+                let end = instruction.address().wrapping_sub(start) as usize + instruction.len();
+                is_before_probe_loop = bytes[end..].starts_with(&SKIP_PROBE_LOOP);
+                listing.extend((!is_before_probe_loop).then_some(Effect::CompareStack(limit)));
             } else if tracked_effects(mnemonic, &operands, listing).is_none() {
                 listing.extend(clobbers(mnemonic, &operands));
             }
@@ -73,18 +87,11 @@ fn flow(mnemonic: &str, operands: &[Arm64Operand]) -> Option<Flow> {
         "cbz" | "cbnz" | "tbz" | "tbnz" => label().map(Flow::Branch),
         _ if mnemonic.starts_with("b.") || mnemonic.starts_with("bc.") => label().map(Flow::Branch),
         "ret" | "retaa" | "retab" | "eret" | "eretaa" | "eretab" => Some(Flow::Return),
-        "nop" => Some(Flow::Padding),
         "brk" if label() == Some(DEBUG_BREAK) => Some(Flow::Padding),
         "brk" | "udf" => Some(Flow::Trap),
         _ => return None,
     };
     Some(flow.unwrap_or(Flow::Invalid))
-}
-
-/// Whether this branch, right after a `cmp sp`, skips a probe loop whose first round was peeled off:
-/// `b.le 1f; 0: str xzr, [sp]; sub sp, …; cmp sp, x9; b.gt 0b; 1:`. The loop ends there too, and deeper.
-fn skips_probe_loop(mnemonic: &str, flow: Flow, address: u64) -> bool {
-    mnemonic == "b.le" && flow == Flow::Branch(address.wrapping_add(5 * u64::from(INSTRUCTION_BYTES)))
 }
 
 fn compared_with_stack(mnemonic: &str, operands: &[Arm64Operand]) -> Option<Register> {
@@ -172,8 +179,8 @@ fn base_effect(operands: &[Arm64Operand], writes_back: bool) -> Option<Effect> {
     }
 }
 
-/// Judges an instruction that is newer than capstone by its class, which fixes where its registers are.
-fn newer_extension(encoding: &[u8], listing: &mut Listing) -> Flow {
+/// Judges an instruction without capstone, which lacks the newest. Its class fixes where its registers are.
+fn judge_by_class(encoding: &[u8], listing: &mut Listing) -> Flow {
     let Ok(word) = encoding.try_into().map(u32::from_le_bytes) else { return Flow::Invalid };
     let field = |lowest_bit: u32| (word >> lowest_bit & 31) as u8;
     let or_zero = |lowest_bit| Register(field(lowest_bit)).bit();
@@ -182,9 +189,14 @@ fn newer_extension(encoding: &[u8], listing: &mut Listing) -> Flow {
     let (is_addsvl, is_addpt) = (word & 0xFFA0_F000 == 0x0420_5000, word & 0xBFE0_E000 == 0x9A00_2000);
     listing.add(Effect::Clobber(match word >> 25 & 0b1111 {
         _ if is_addsvl || is_addpt => or_stack(0),
-        // SME, and the system instructions, of which some write a pair.
+        // SME.
         0b0000 if word >> 31 == 1 => or_zero(0),
-        0b1010 if word >> 24 == 0xD5 => or_zero(0) | or_zero(0) << 1,
+        // A system instruction has one bit that says it reads into a register, and one for a pair.
+        0b1010 if word >> 24 == u32::from(SYSTEM_CLASS) => match field(21) & 0b11 {
+            0b01 => or_zero(0),
+            0b11 => or_zero(0) | or_zero(0) << 1,
+            _ => 0,
+        },
         // Reserved, or a branch.
         0b0000 | 0b0001 | 0b0011 | 0b1010 | 0b1011 => return Flow::Invalid,
         // Loads and stores, which may move their base.

@@ -56,6 +56,29 @@ fn aarch64_probes_down_to_a_realigned_frame() {
 }
 
 #[test]
+fn aarch64_probes_down_to_a_frame_that_is_aligned_to_pages() {
+    // stp x29, x30, [sp, #-16]!; mov x29, sp; sub x9, sp, #24, lsl #12; and x9, x9, #-8192;
+    // 0: sub sp, sp, #4096; cmp sp, x9; b.le 1f; str xzr, [sp]; b 0b; 1: mov sp, x9; mov sp, x29;
+    // ldp x29, x30, [sp], #16; ret
+    let code = "a9bf7bfd 910003fd d14063e9 9273c929 d14007ff eb2963ff 5400006d f90003ff 17fffffc 9100013f \
+        910003bf a8c17bfd d65f03c0";
+    assert_eq!(frame(AARCH64, code), json!([16 + 24 * 4096 + 8176, "exact"]));
+    // stp x29, x30, [sp, #-16]!; mov x29, sp; sub x9, sp, #24, lsl #12; and x9, x9, #-8192;
+    // sub sp, sp, #4096; cmp sp, x9; b.le 1f; 0: str xzr, [sp]; sub sp, sp, #4096; cmp sp, x9; b.gt 0b;
+    // 1: mov sp, x9; mov sp, x29; ldp x29, x30, [sp], #16; ret
+    let code = "a9bf7bfd 910003fd d14063e9 9273c929 d14007ff eb2963ff 540000ad f90003ff d14007ff eb2963ff \
+        54ffffac 9100013f 910003bf a8c17bfd d65f03c0";
+    assert_eq!(frame(AARCH64, code), json!([16 + 24 * 4096 + 8176, "exact"]));
+}
+
+#[test]
+fn aarch64_reads_a_system_register_that_has_no_name() {
+    // mov x8, #16; msr s3_7_c15_c15_7, x8; sub sp, sp, x8; mrs x8, s3_7_c15_c15_7; sub sp, sp, x8; ret
+    let code = "d2800208 d51fffe8 cb2863ff d53fffe8 cb2863ff d65f03c0";
+    assert_eq!(frame(AARCH64, code), json!([16, "dynamic"]));
+}
+
+#[test]
 fn aarch64_forgets_a_size_that_is_overwritten() {
     // mov x8, #16; ldp x9, x8, [x0]; sub sp, sp, x8; ret
     let code = "d2800208 a9402009 cb2863ff d65f03c0";
