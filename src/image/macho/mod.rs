@@ -1,12 +1,13 @@
 //! What is particular to Mach-O.
 
 mod commands;
+mod debug_info;
 mod relocations;
 
 use object::read::macho::{FatArch, MachOFatFile, MachOFatFile32, MachOFatFile64};
 use object::{
-    Architecture, File, FileKind, Object, ObjectSection, ObjectSymbol, Relocation, Section, SectionFlags,
-    SectionKind, SymbolFlags, SymbolKind, macho,
+    Architecture, File, FileKind, Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation, Section,
+    SectionFlags, SectionKind, SymbolFlags, SymbolKind, macho,
 };
 
 use super::container::{Container, Survey};
@@ -15,7 +16,7 @@ use super::lines::{self, SourceLine};
 use super::memory::{Memory, Pointers};
 use super::placed::PlacedObject;
 use super::reference::Reference;
-use super::{ImageError, Platform, Slice, sidecars};
+use super::{ImageError, Platform, Slice};
 
 const LONGEST_THUNK_BYTES: u64 = 12;
 
@@ -87,7 +88,10 @@ impl Container for MachO {
     }
 
     fn source_lines(&self, object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, SourceLine)> {
-        bundle_lines(object, entries).unwrap_or_else(|| lines::in_dwarf(object, entries))
+        if object.file.kind() == ObjectKind::Relocatable {
+            return lines::in_dwarf(object, entries);
+        }
+        debug_info::in_bundle(object, entries).unwrap_or_else(|| debug_info::in_recorded_objects(object))
     }
 }
 
@@ -100,19 +104,6 @@ fn is_temporary(symbol: &str) -> bool {
 fn thunk_target(symbol: &str) -> Option<&str> {
     let unnumbered = symbol.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     unnumbered.strip_suffix(".thunk").or_else(|| unnumbered.strip_suffix(".island"))
-}
-
-/// From the `.dSYM` bundle beside the file, if it is of the same build.
-fn bundle_lines(object: &PlacedObject<'_>, entries: &[u64]) -> Option<Vec<(u64, SourceLine)>> {
-    let uuid = object.file.mach_uuid().ok()??;
-    let mut folder = object.sidecars.binary.clone().into_os_string();
-    folder.push(".dSYM/Contents/Resources/DWARF");
-    std::fs::read_dir(folder).ok()?.flatten().find_map(|entry| {
-        let data = sidecars::map(&entry.path())?.ok()?;
-        let mut files = slices(&data).ok()?.into_iter().filter_map(|slice| File::parse(slice.data).ok());
-        let file = files.find(|file| file.mach_uuid() == Ok(Some(uuid)))?;
-        Some(lines::in_dwarf(&PlacedObject::new(file, object.sidecars).ok()?, entries))
-    })
 }
 
 pub(super) fn slices(data: &[u8]) -> Result<Vec<Slice<'_>>, ImageError> {

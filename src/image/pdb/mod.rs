@@ -58,10 +58,7 @@ impl Pdb {
         let recorded = String::from_utf8_lossy(record.path());
         let name = recorded.rsplit(['/', '\\']).next().unwrap_or_default();
         let mut places = vec![binary.with_file_name(name), binary.with_extension("pdb")];
-        // Merely looking at a network path would contact a host of the file's choosing.
-        if !recorded.replace('/', "\\").starts_with("\\\\") && !recorded.starts_with("\\??") {
-            places.push(PathBuf::from(&*recorded));
-        }
+        places.extend(sidecars::recorded_path(&recorded).map(Path::to_owned));
         let mut first_error = None;
         for file in places {
             let Some(mapped) = sidecars::map(&file) else { continue };

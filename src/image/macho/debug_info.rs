@@ -1,0 +1,66 @@
+//! Finds the DWARF of a linked Mach-O file, which never holds its own.
+
+use object::read::archive::ArchiveFile;
+use object::{File, Object, ObjectMapEntry, ObjectMapFile, ObjectSymbol, SymbolKind};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::slices;
+use crate::image::lines::{self, SourceLine};
+use crate::image::placed::PlacedObject;
+use crate::image::sidecars::{self, Sidecars};
+
+type Lines = Vec<(u64, SourceLine)>;
+
+/// From the `.dSYM` bundle beside the file, if it is of the same build.
+pub(super) fn in_bundle(object: &PlacedObject<'_>, entries: &[u64]) -> Option<Lines> {
+    let uuid = object.file.mach_uuid().ok()??;
+    let mut folder = object.sidecars.binary.clone().into_os_string();
+    folder.push(".dSYM/Contents/Resources/DWARF");
+    std::fs::read_dir(folder).ok()?.flatten().find_map(|entry| {
+        let data = sidecars::map(&entry.path())?.ok()?;
+        let mut files = slices(&data).ok()?.into_iter().filter_map(|slice| File::parse(slice.data).ok());
+        let file = files.find(|file| file.mach_uuid() == Ok(Some(uuid)))?;
+        Some(lines::in_dwarf(&PlacedObject::new(file, object.sidecars).ok()?, entries))
+    })
+}
+
+/// From the object files that the linker recorded, which is where cargo leaves debug info by default.
+pub(super) fn in_recorded_objects(object: &PlacedObject<'_>) -> Lines {
+    let map = object.file.object_map();
+    let mut by_object = FxHashMap::<_, Vec<_>>::default();
+    for function in map.symbols() {
+        by_object.entry(function.object_index()).or_default().push(function);
+    }
+    by_object
+        .into_par_iter()
+        .filter_map(|(index, functions)| in_object(map.objects().get(index)?, &functions, object.sidecars))
+        .flatten_iter()
+        .collect()
+}
+
+fn in_object(
+    source: &ObjectMapFile<'_>,
+    functions: &[&ObjectMapEntry<'_>],
+    sidecars: &Sidecars,
+) -> Option<Lines> {
+    let contents = sidecars::map(sidecars::recorded_path(str::from_utf8(source.path()).ok()?)?)?.ok()?;
+    let mut data = &contents[..];
+    if let Some(name) = source.member() {
+        let mut members = ArchiveFile::parse(data).ok()?.members().map_while(Result::ok);
+        data = members.find(|member| member.name() == name)?.data(data).ok()?;
+    }
+    let object = PlacedObject::new(File::parse(data).ok()?, sidecars).ok()?;
+    let linked: FxHashMap<_, _> =
+        functions.iter().map(|function| (function.name(), function.address())).collect();
+    let symbols = object.file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
+    let moves: Vec<_> = symbols
+        .filter_map(|symbol| Some((symbol.address(), linked.get(symbol.name_bytes().ok()?).copied())))
+        .collect();
+    let mut entries: Vec<_> = moves.iter().map(|&(entry, _)| entry).collect();
+    entries.sort_unstable();
+    let kept: FxHashMap<_, _> =
+        moves.into_iter().filter_map(|(entry, moved)| Some((entry, moved?))).collect();
+    let lines = lines::in_dwarf(&object, &entries).into_iter();
+    Some(lines.filter_map(|(entry, line)| Some((*kept.get(&entry)?, line))).collect())
+}
