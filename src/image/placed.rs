@@ -83,12 +83,15 @@ impl<'data> PlacedObject<'data> {
     }
 
     pub fn debug_section(&self, name: &str) -> Option<Cow<'data, [u8]>> {
-        let section = self.file.section_by_name(name)?;
+        self.debug_contents(&self.file.section_by_name(name)?)
+    }
+
+    pub fn debug_contents(&self, section: &Section<'data, '_>) -> Option<Cow<'data, [u8]>> {
         let bytes = section.uncompressed_data().ok()?;
         if self.shifts.is_empty() {
             return Some(bytes);
         }
-        self.relocated(&section, bytes, &mut WithinFile).ok()
+        self.relocated(section, bytes, &mut WithinFile).ok()
     }
 
     /// The `bytes` of `section` with its relocations applied.

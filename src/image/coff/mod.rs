@@ -1,5 +1,6 @@
 //! What is particular to Windows: PE for linked files, and COFF for objects.
 
+mod codeview;
 mod functions;
 mod import_table;
 mod unwind;
@@ -82,6 +83,7 @@ impl Container for Coff {
     fn source_lines(&self, object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, SourceLine)> {
         match object.sidecars.pdb.get() {
             Some(pdb) => pdb.source_lines(),
+            None if object.file.section_by_name(".debug$S").is_some() => codeview::source_lines(object),
             None => lines::in_dwarf(object, entries),
         }
     }
