@@ -108,10 +108,15 @@ impl<'a, 'data> Walk<'a, 'data> {
 
     fn finish(mut self) -> Result<Walked<'data>, Stopped> {
         let routine = self.program.routine(self.routine);
-        for &entry in std::iter::once(&routine.entry).chain(&routine.other_entries) {
+        self.jump_to(routine.entry, &State::default())?;
+        self.run_pending()?;
+        // What follows a `catch` runs in the parent's frame, whatever calls the funclets make.
+        let at_own_call = self.at_shallowest_call.take();
+        for &entry in &routine.other_entries {
             self.jump_to(entry, &State::default())?;
         }
         self.run_pending()?;
+        self.at_shallowest_call = at_own_call;
         self.run_unreached_code()?;
         Ok(self.result())
     }
