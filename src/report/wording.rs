@@ -23,13 +23,13 @@ pub(super) fn build(profile: Option<&str>, target: &str) -> String {
 
 /// Cuts the compiler's and the registry's folders from a path, since they only take up room.
 pub(super) fn place(location: &Location) -> String {
-    let after_folder = |marker| {
-        location.file.split_once(marker).and_then(|(_, rest)| rest.split_once('/')).map(|(_, rest)| rest)
-    };
+    let path = location.file.replace('\\', "/");
+    let after_folder =
+        |marker| path.split_once(marker).and_then(|(_, rest)| rest.split_once('/')).map(|(_, rest)| rest);
     let file = after_folder("/registry/src/")
-        .or_else(|| location.file.strip_prefix("/rust/deps/"))
+        .or_else(|| path.strip_prefix("/rust/deps/"))
         .or_else(|| after_folder("/rustc/").filter(|rest| rest.starts_with("library/")));
-    format!("{}:{}", file.unwrap_or(&location.file), location.line)
+    format!("{}:{}", file.unwrap_or(&path), location.line)
 }
 
 /// The cells `base`, `new` and `change`.

@@ -152,6 +152,35 @@ fn calls_are_direct_imported_indirect_or_tail_and_reach_other_members_of_an_arch
 }
 
 #[test]
+fn a_component_is_measured_by_its_main_module() {
+    let project = no_core::project();
+    assemble(&project, "app", &[("plain", framed(64, "nop"))]);
+    link_module(&project, &[]);
+    let module = std::fs::read(project.path("app.wasm")).unwrap();
+    let (header, empty_module) = (b"\0asm\x0d\0\x01\0", b"\x01\x08\0asm\x01\0\0\0");
+    let section_start = [1, module.len() as u8 | 0x80, (module.len() >> 7) as u8];
+    std::fs::write(project.path("app.wasm"), [&header[..], empty_module, &section_start, &module].concat())
+        .unwrap();
+    assert_eq!(named(&saved(&project, "app.wasm"), "plain")["bytes"], 64);
+}
+
+#[test]
+fn a_stack_pointer_without_its_name_is_taken_only_if_no_other_global_can_be_it() {
+    let project = no_core::project();
+    let with_counter = format!(".globaltype counter, i32; global.get counter; drop; {}", framed(64, "nop"));
+    for (body, status) in [(framed(64, "nop"), 0), (with_counter, 2)] {
+        assemble(&project, "app", &[("plain", body)]);
+        link_module(&project, &[]);
+        let mut module = std::fs::read(project.path("app.wasm")).unwrap();
+        let name = module.windows(15).position(|bytes| bytes == b"__stack_pointer").unwrap();
+        module[name..name + 15].fill(b'x');
+        std::fs::write(project.path("app.wasm"), module).unwrap();
+        let expected = if status == 0 { "64     16  plain" } else { "its stack pointer cannot be told" };
+        project.frame_diff(&["show", "app.wasm"]).exits(status).says(expected);
+    }
+}
+
+#[test]
 fn a_module_without_names_or_cut_short_is_refused() {
     let project = no_core::project();
     assemble(&project, "app", &[("plain", framed(16, "nop"))]);
