@@ -1,6 +1,6 @@
 //! Why a job could not be done.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::batch::five_column::ColumnsError;
 use crate::batch::saved::SavedError;
@@ -29,7 +29,7 @@ pub(crate) enum Failure {
     #[error("cannot write JSON: {0}")]
     Json(#[from] serde_json::Error),
     #[error("cannot use {}: {source}", file.display())]
-    Input { file: PathBuf, source: InputError },
+    Input { file: PathBuf, source: Box<InputError> },
     #[error("in the settings of {}: {source}", file.display())]
     Settings { file: PathBuf, source: SettingsError },
     #[error("in {side}: {source}")]
@@ -81,6 +81,10 @@ pub(crate) enum InputError {
 }
 
 impl Failure {
+    pub fn input(file: &Path, error: impl Into<InputError>) -> Self {
+        Self::Input { file: file.to_owned(), source: Box::new(error.into()) }
+    }
+
     pub fn in_side(self, side: impl Into<String>) -> Self {
         Self::Side { side: side.into(), source: Box::new(self) }
     }

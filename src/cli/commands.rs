@@ -55,7 +55,7 @@ pub(super) fn report(Report { results, output, .. }: &Report) -> Result<Verdict,
     let mut outcomes = Vec::new();
     for file in results {
         let read = json::read_outcomes(&files::read_text(file)?);
-        outcomes.extend(read.map_err(|error| Failure::Input { file: file.clone(), source: error.into() })?);
+        outcomes.extend(read.map_err(|error| Failure::input(file, error))?);
     }
     output.write_outcomes(&outcomes, &destinations)?;
     Ok(Verdict::of(&outcomes))

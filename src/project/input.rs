@@ -172,7 +172,7 @@ pub(super) fn read_built(path: &Path, lines: Lines, remarks: Option<&Remarks>) -
 }
 
 fn about<E: Into<InputError>>(file: &Path) -> impl Fn(E) -> Failure {
-    move |error| Failure::Input { file: file.to_owned(), source: error.into() }
+    move |error| Failure::input(file, error)
 }
 
 /// Writes each source path under `root` relative to it, as editors and code hosts expect.

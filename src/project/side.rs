@@ -104,7 +104,7 @@ impl Side<'_> {
             && own().next().is_some()
             && own().all(|(_, function)| function.frame.bytes().is_none())
         {
-            return Err(Failure::Input { file: built.file.clone(), source: InputError::FewStackSizes });
+            return Err(Failure::input(&built.file, InputError::FewStackSizes));
         }
         batch.source = measured.source;
         batch.slot_bytes = measured.slot_bytes;
@@ -134,7 +134,7 @@ impl Side<'_> {
 /// `overrides` with the one that would have avoided `failure`, if there is one.
 fn cured(overrides: Overrides, failure: &Failure) -> Overrides {
     let Failure::Input { source, .. } = failure else { return overrides };
-    match source {
+    match &**source {
         InputError::Image(error) | InputError::Wasm(WasmError::Image(error)) => match error {
             ImageError::Stripped | ImageError::Pdb(PdbError::Missing(_)) => {
                 Overrides { keep_symbols: true, ..overrides }
