@@ -4,6 +4,7 @@ mod names;
 
 use std::io::{self, Cursor};
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
@@ -62,7 +63,7 @@ impl Pdb {
         let mut first_error = None;
         for file in places {
             let Some(mapped) = sidecars::map(&file) else { continue };
-            let error = match mapped.map(|data| Self::read(data, record, image_base)) {
+            let error = match mapped.map(|data| guarded(|| Self::read(data, record, image_base))) {
                 Ok(Ok(Some(pdb))) => return Ok(pdb),
                 Ok(Ok(None)) => PdbError::Mismatched(file),
                 Ok(Err(source)) => PdbError::Damaged { file, source },
@@ -81,7 +82,7 @@ impl Pdb {
     /// Lines only decorate a report, so those that cannot be read count as absent.
     pub fn source_lines(&self) -> Vec<(u64, SourceLine)> {
         let mut lines = Vec::new();
-        self.add_lines(&mut lines).ok();
+        guarded(|| self.add_lines(&mut lines)).ok();
         lines
     }
 
@@ -118,6 +119,11 @@ impl Pdb {
             })
         })
     }
+}
+
+/// pdb2 asserts some of what it should check, and a damaged file must not end the program.
+fn guarded<T>(read: impl FnOnce() -> pdb2::Result<T>) -> pdb2::Result<T> {
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or(Err(pdb2::Error::UnexpectedEof))
 }
 
 trait Addresses: Fn(PdbInternalSectionOffset) -> Option<u64> {}
