@@ -19,9 +19,14 @@ cp "$fixtures/probe/src/lib.rs" probe.rs
 
 # compile TARGET OPT_LEVEL: writes probe.o, and prints the compiler's figure for each symbol.
 compile() {
+    local debug=none folder
+    # Without debug info, a PDB names only public functions.
+    [[ $1 = *-msvc ]] && debug=line-tables-only
     rustc probe.rs --edition 2021 --crate-type lib --emit obj -o probe.o --target "$1" -Copt-level="$2" \
-        -Ccodegen-units=1 -Cremark=prologepilog 2>&1 |
+        -Cdebuginfo=$debug -Ccodegen-units=1 -Cremark=prologepilog 2>&1 |
         sed -n "s/.* \([0-9]*\) stack bytes in function '\(.*\)'/\2 \1/p" | sort
+    # CodeView records the compiler's path and its folder, and no flag remaps both.
+    for folder in "$CROSS" "$scratch"; do LC_ALL=C sed -i "s|$folder|${folder//?/_}|g" probe.o; done
 }
 
 # link TARGET NAME: turns probe.o into NAME.linked. What the probe does not define becomes an import.
@@ -29,7 +34,7 @@ link() {
     case $1 in
         *-linux-*) rust-lld -flavor gnu -shared -z max-page-size=16 probe.o -o "$2.linked" ;;
         *-none-*)
-            rust-lld -flavor gnu --nmagic --gc-sections --strip-debug --discard-locals --entry run probe.o \
+            rust-lld -flavor gnu --nmagic --gc-sections --strip-debug --discard-locals --entry run --undefined-glob='*probe*' probe.o \
                 "$RUSTLIB/$1"/lib/libcompiler_builtins-*.rlib -o "$2.linked"
             ;;
         *-darwin)
@@ -40,11 +45,12 @@ link() {
         *-windows-*)
             llvm-nm --undefined-only --just-symbol-name probe.o | import_library imports
             local names=(/debug:symtab -lldmingw)
-            [[ $1 = *-msvc ]] && names=(/debug "/pdb:$2.pdb" "/pdbaltpath:$2.pdb" /pdbsourcepath:/probe)
-            rust-lld -flavor link /brepro /entry:run /subsystem:console /nodefaultlib /opt:ref,noicf \
+            [[ $1 = *-msvc ]] && names=("/debug:full,symtab" "/pdb:$2.pdb" "/pdbaltpath:$2.pdb" /pdbsourcepath:/probe)
+            rust-lld -flavor link /brepro /entry:run /subsystem:console /nodefaultlib /opt:noref,noicf \
                 "${names[@]}" probe.o imports.lib "/out:$2.linked"
+            llvm-objcopy --strip-debug probe.o
             ;;
-        wasm32-*) rust-lld -flavor wasm --no-entry --no-demangle --allow-undefined --export run probe.o -o "$2.linked" ;;
+        wasm32-*) rust-lld -flavor wasm --no-entry --no-gc-sections --no-demangle --allow-undefined --export run probe.o -o "$2.linked" ;;
     esac
 }
 

@@ -10,8 +10,9 @@ use cargo_metadata::Message;
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSymbol};
+use wasmparser::{KnownCustom, Linking, Payload, SymbolFlags, SymbolInfo};
 
-use super::{Result, compilers_name};
+use super::{Result, compilers_name, pdb};
 
 /// Stack bytes by symbol. Each codegen unit can have its own copy of a local symbol.
 pub type Figures = HashMap<String, Vec<u64>>;
@@ -44,6 +45,9 @@ pub fn host(crate_folder: &Path) -> Result<String> {
 pub fn ask_for_remarks(command: &mut Command, crate_folder: &Path, target: &str) -> Result<()> {
     let mut flags = config(crate_folder)?.rustflags(target)?.unwrap_or_default();
     flags.push("-Cremark=prologepilog");
+    if target.ends_with("-msvc") {
+        flags.flags.extend(pdb::FLAGS.map(String::from));
+    }
     // With `--target`, build scripts and macros do not get the flag, so their `main` adds no remark.
     command.args(["--target", target]).env("CARGO_ENCODED_RUSTFLAGS", flags.encode()?);
     Ok(())
@@ -91,9 +95,32 @@ pub fn prebuilt_symbols(crate_folder: &Path, target: &str) -> Result<Vec<String>
         }
         let data = fs::read(path)?;
         for member in ArchiveFile::parse(data.as_slice())?.members() {
-            let Ok(object) = object::File::parse(member?.data(data.as_slice())?) else { continue };
+            let member = member?.data(data.as_slice())?;
+            if wasmparser::Parser::is_core_wasm(member) {
+                symbols.extend(wasm_symbols(member)?);
+            }
+            let Ok(object) = object::File::parse(member) else { continue };
             for symbol in object.symbols().filter(ObjectSymbol::is_definition) {
                 symbols.push(compilers_name(object.format(), symbol.name()?).to_owned());
+            }
+        }
+    }
+    Ok(symbols)
+}
+
+fn wasm_symbols(object: &[u8]) -> Result<Vec<String>> {
+    let mut symbols = Vec::new();
+    for payload in wasmparser::Parser::new(0).parse_all(object) {
+        let Payload::CustomSection(section) = payload? else { continue };
+        let KnownCustom::Linking(subsections) = section.as_known() else { continue };
+        for subsection in subsections {
+            let Linking::SymbolTable(table) = subsection? else { continue };
+            for symbol in table {
+                if let SymbolInfo::Func { flags, name: Some(name), .. } = symbol?
+                    && !flags.contains(SymbolFlags::UNDEFINED)
+                {
+                    symbols.push(name.to_owned());
+                }
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Compares the output of `show` with the compiler's remarks. The test suite runs this too.
 
 pub mod cargo;
+pub mod pdb;
 mod row;
 mod scan;
 
@@ -83,7 +84,11 @@ impl Check<'_> {
 /// Counts each function of a linked file in `row`.
 pub fn compare(tool: &Path, executable: &Path, figures: &Figures, row: &mut Row) -> Result<()> {
     let uncounted = scan::uncounted_by_symbol(executable)?;
-    for function in show(tool, executable)? {
+    let functions = show(tool, executable)?;
+    if executable.with_extension("pdb").exists() {
+        row.unexplained.extend(pdb::differences(tool, executable, &functions)?);
+    }
+    for function in functions {
         let figures: Vec<u64> =
             function.symbols.iter().filter_map(|symbol| figures.get(symbol)).flatten().copied().collect();
         let uncounted = function.symbols.iter().find_map(|symbol| uncounted.get(symbol));

@@ -6,6 +6,8 @@ use super::Build;
 use crate::measure::Functions;
 use crate::support::Project;
 
+const OUTLINED: &str = "OUTLINED_FUNCTION";
+
 fn each_batch(check: impl Fn(Build, &str, &Functions)) {
     let project = Project::empty();
     for build in Build::all() {
@@ -55,14 +57,25 @@ fn a_call_in_one_arm_of_a_jump_table_is_found() {
     });
 }
 
+/// Whether `caller` calls `wanted`, itself or by way of outlined code.
+fn reaches(functions: &Functions, caller: &Value, wanted: &str) -> bool {
+    caller["calls"].as_array().into_iter().flatten().any(|call| match callee(call) {
+        Some(OUTLINED) => {
+            let number =
+                call["to"].as_str().unwrap().split_once('#').map_or(1, |(_, it)| it.parse().unwrap());
+            let mut outlined = functions.0.iter().filter(|function| function["name"] == OUTLINED);
+            reaches(functions, outlined.nth(number - 1).unwrap(), wanted)
+        }
+        other => other == Some(wanted),
+    })
+}
+
 #[test]
 fn a_call_is_found_when_it_was_outlined() {
     each_batch(|_, file, functions| {
-        assert!(call(functions, "probe::saves_floats", "probe::holds", file)["offset"].as_u64() > Some(0));
-        for repeats in functions.0.iter().filter(|function| function["name"] == "probe::repeats") {
-            let calls = repeats["calls"].as_array().unwrap();
-            assert!(calls.iter().any(|call| callee(call) == Some("probe::holds")), "{file}: {calls:#?}");
-        }
+        let instances = functions.0.iter().filter(|function| function["name"] == "probe::repeats");
+        let calling = instances.filter(|repeats| reaches(functions, repeats, "probe::holds"));
+        assert_eq!(calling.count(), 4, "{file}");
     });
 }
 

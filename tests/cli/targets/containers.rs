@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::{Build, FIXTURES};
+use crate::accuracy::check::pdb;
 use crate::measure::Functions;
 use crate::support::Project;
 
@@ -11,7 +12,7 @@ const MSVC: &str = "x86_64-pc-windows-msvc";
 /// A folder with a Windows program, and `pdb` under the name that the program asks for.
 fn windows_program(pdb: Option<Build>) -> Project {
     let project = Project::empty();
-    fs::copy(Build::small(MSVC).linked(), project.path("small.exe")).unwrap();
+    pdb::copy_without_symbols(Build::small(MSVC).linked().as_ref(), &project.path("")).unwrap();
     if let Some(build) = pdb {
         fs::copy(build.file("pdb"), project.path("small.pdb")).unwrap();
     }
@@ -19,20 +20,21 @@ fn windows_program(pdb: Option<Build>) -> Project {
 }
 
 #[test]
-fn a_windows_program_takes_its_names_from_the_pdb_beside_it() {
+fn a_windows_program_takes_its_names_and_callees_from_the_pdb_beside_it() {
     let project = windows_program(Some(Build::small(MSVC)));
-    assert!(Functions::shown(&project, "small.exe").names().contains(&"probe::jump_table"));
+    let functions = Functions::saved(&project, "program.exe");
+    assert_eq!(functions.named("probe::tail_call")["calls"][0]["to"], "probe::prologue_after_branch");
 }
 
 #[test]
 fn a_missing_pdb_is_an_error() {
-    windows_program(None).frame_diff(&["show", "small.exe"]).exits(2).says("small.pdb");
+    windows_program(None).frame_diff(&["show", "program.exe"]).exits(2).says("small.pdb");
 }
 
 #[test]
 fn the_pdb_of_another_build_is_an_error() {
     let project = windows_program(Some(Build::fast(MSVC)));
-    project.frame_diff(&["show", "small.exe"]).exits(2).says("small.pdb").says("another build");
+    project.frame_diff(&["show", "program.exe"]).exits(2).says("small.pdb").says("another build");
 }
 
 #[test]

@@ -1,10 +1,6 @@
 //! Finds the machine code of each symbol.
 
-use std::fs::File;
-use std::path::Path;
-
-use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
-use pdb2::{FallibleIterator, PDB, SymbolData};
+use object::{Architecture, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
 use super::super::{Result, compilers_name};
 
@@ -21,13 +17,8 @@ struct Symbol {
     size: u64,
 }
 
-pub fn functions<'a>(file: &object::File<'a>, path: &Path) -> Result<Vec<Function<'a>>> {
-    let mut symbols = match file.format() {
-        BinaryFormat::Pe if file.symbols().next().is_none() => {
-            pdb_symbols(&path.with_extension("pdb"), file.relative_address_base())?
-        }
-        _ => own_symbols(file)?,
-    };
+pub fn functions<'a>(file: &object::File<'a>) -> Result<Vec<Function<'a>>> {
+    let mut symbols = symbols(file)?;
     symbols.sort_by_key(|symbol| symbol.address);
 
     let mut functions = Vec::new();
@@ -48,31 +39,12 @@ pub fn functions<'a>(file: &object::File<'a>, path: &Path) -> Result<Vec<Functio
     Ok(functions)
 }
 
-fn own_symbols(file: &object::File<'_>) -> Result<Vec<Symbol>> {
+fn symbols(file: &object::File<'_>) -> Result<Vec<Symbol>> {
     let thumb_bit = u64::from(file.architecture() == Architecture::Arm);
     let mut symbols = Vec::new();
     for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
         let name = compilers_name(file.format(), symbol.name()?).to_owned();
         symbols.push(Symbol { name, address: symbol.address() & !thumb_bit, size: symbol.size() });
-    }
-    Ok(symbols)
-}
-
-fn pdb_symbols(path: &Path, base: u64) -> Result<Vec<Symbol>> {
-    let mut pdb = PDB::open(File::open(path)?)?;
-    let (addresses, publics) = (pdb.address_map()?, pdb.global_symbols()?);
-    let mut symbols = Vec::new();
-    let mut records = publics.iter();
-    while let Some(record) = records.next()? {
-        if let Ok(SymbolData::Public(public)) = record.parse()
-            && let Some(offset) = public.offset.to_rva(&addresses)
-        {
-            symbols.push(Symbol {
-                name: public.name.to_string().into(),
-                address: base + u64::from(offset.0),
-                size: 0,
-            });
-        }
     }
     Ok(symbols)
 }

@@ -29,7 +29,7 @@ pub fn uncounted_by_symbol(executable: &Path) -> Result<HashMap<String, Uncounte
         wasm::uncounted(&data)?
     } else {
         let file = object::File::parse(data.as_slice())?;
-        let functions = code::functions(&file, executable)?;
+        let functions = code::functions(&file)?;
         match file.architecture() {
             Architecture::X86_64 => functions
                 .into_iter()

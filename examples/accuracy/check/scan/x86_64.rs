@@ -13,7 +13,7 @@ const PUSHED_BY_PROLOGUES: [Register; 7] =
 pub fn uncounted(code: &[u8]) -> Uncounted {
     let instructions: Vec<_> = Decoder::new(64, code, DecoderOptions::NONE).into_iter().collect();
     Uncounted {
-        pushed: most_pushed(after_prologue(&instructions)),
+        pushed: most_pushed(after_prologue(&instructions)).max(pushed_constant(&instructions)),
         outlined: 0,
         padding: most_padding(alignments(&instructions)),
     }
@@ -29,6 +29,15 @@ fn after_prologue(instructions: &[Instruction]) -> impl Iterator<Item = &Instruc
     from_start.skip_while(move |instruction| {
         saves(instruction) || copies_stack_pointer(instruction) || allocated(instruction).is_some()
     })
+}
+
+/// At `opt-level = "z"`, a `push` and a `pop` load a constant, even where there is no prologue.
+fn pushed_constant(instructions: &[Instruction]) -> u64 {
+    let loads = |pair: &[Instruction]| {
+        pair[0].op0_kind() == OpKind::Immediate8to64
+            && [pair[0].mnemonic(), pair[1].mnemonic()] == [Mnemonic::Push, Mnemonic::Pop]
+    };
+    if instructions.windows(2).any(loads) { SLOT_BYTES } else { 0 }
 }
 
 /// The most that is put on the stack for one call.
