@@ -34,8 +34,9 @@ link() {
     case $1 in
         *-linux-*) rust-lld -flavor gnu -shared -z max-page-size=16 probe.o -o "$2.linked" ;;
         *-none-*)
-            rust-lld -flavor gnu --nmagic --gc-sections --strip-debug --discard-locals --entry run --undefined-glob='*probe*' probe.o \
-                "$RUSTLIB/$1"/lib/libcompiler_builtins-*.rlib -o "$2.linked"
+            llvm-nm --extern-only --defined-only --just-symbol-name probe.o | sed 's/^/--undefined=/' >roots
+            rust-lld -flavor gnu --nmagic --gc-sections --strip-debug --discard-locals --entry run @roots \
+                probe.o "$RUSTLIB/$1"/lib/libcompiler_builtins-*.rlib -o "$2.linked"
             ;;
         *-darwin)
             local arch=${1%%-*}

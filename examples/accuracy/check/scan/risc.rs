@@ -10,6 +10,7 @@ use super::code::Function;
 use super::{Uncounted, most_padding};
 
 struct Instruction {
+    address: u64,
     /// Without the `.w` of a wide Thumb encoding or the `c.` of a compressed RISC-V one.
     mnemonic: String,
     /// Registers and numbers, without punctuation.
@@ -42,6 +43,7 @@ fn disassemble(capstone: &Capstone, function: &Function<'_>) -> Result<Vec<Instr
         let [mnemonic, operands] =
             [instruction.mnemonic(), instruction.op_str()].map(Option::unwrap_or_default);
         Instruction {
+            address: instruction.address(),
             mnemonic: mnemonic.trim_end_matches(".w").trim_start_matches("c.").to_owned(),
             operands: operands
                 .split([' ', ',', '#', '[', ']', '{', '}', '!'])
@@ -54,20 +56,41 @@ fn disassemble(capstone: &Capstone, function: &Function<'_>) -> Result<Vec<Instr
     Ok(instructions.collect())
 }
 
-fn scan(code: &[Instruction], outlined: &HashMap<u64, Vec<Instruction>>) -> Uncounted {
+type Outlined = HashMap<u64, Vec<Instruction>>;
+
+fn scan(code: &[Instruction], outlined: &Outlined) -> Uncounted {
+    let mut whole = Vec::new();
+    for (index, instruction) in code.iter().enumerate() {
+        match outlined_callee(&code[..=index], outlined) {
+            Some(callee) => whole.extend(callee),
+            None => whole.push(instruction),
+        }
+    }
     Uncounted {
         pushed: 0,
         outlined: most_outlined(code, outlined),
-        padding: most_padding(code.windows(3).filter_map(alignment)),
+        padding: most_padding((0..whole.len()).filter_map(|index| alignment(&whole[..=index]))),
     }
+}
+
+/// The outlined code that the last instruction calls.
+fn outlined_callee<'a>(code: &[Instruction], outlined: &'a Outlined) -> Option<&'a [Instruction]> {
+    let target = match code {
+        [.., call] if matches!(&*call.mnemonic, "bl" | "b") => call.last_number()?,
+        [.., upper, call] if upper.mnemonic == "auipc" && call.mnemonic == "jalr" => {
+            let pages = (upper.last_number()? as i32) << 12;
+            upper.address.wrapping_add_signed(pages.into()).wrapping_add(call.last_number().unwrap_or(0))
+        }
+        _ => return None,
+    };
+    outlined.get(&target).map(Vec::as_slice)
 }
 
 /// The outliner runs after the figure is reported. It saves the link register around a call to
 /// outlined code, or inside it.
-fn most_outlined(code: &[Instruction], outlined: &HashMap<u64, Vec<Instruction>>) -> u64 {
-    let calls = code.iter().enumerate().filter(|(_, call)| matches!(&*call.mnemonic, "bl" | "b"));
-    let saved = calls.filter_map(|(index, call)| {
-        let callee = outlined.get(&call.last_number()?)?;
+fn most_outlined(code: &[Instruction], outlined: &Outlined) -> u64 {
+    let saved = (0..code.len()).filter_map(|index| {
+        let callee = outlined_callee(&code[..=index], outlined)?;
         let around = code[..index].last().and_then(Instruction::saved_link_bytes);
         let inside = callee.iter().find_map(Instruction::saved_link_bytes);
         Some(around.unwrap_or(0) + inside.unwrap_or(0) + most_outlined(callee, outlined))
@@ -75,16 +98,23 @@ fn most_outlined(code: &[Instruction], outlined: &HashMap<u64, Vec<Instruction>>
     saved.max().unwrap_or(0)
 }
 
-/// The alignment, if the last of three instructions gives the stack pointer an aligned value.
-fn alignment(window: &[Instruction]) -> Option<u64> {
-    let [_, before, last] = window else { return None };
-    if last.operands.first()? != "sp" {
-        return None;
-    }
+/// The alignment, if the last instruction aligns the stack pointer or the bound of a probe loop.
+fn alignment(code: &[&Instruction]) -> Option<u64> {
+    let [.., before, last] = code else { return None };
+    let written = last.operands.first()?;
+    let is_bound = || {
+        let mut writes = code.iter().rev().skip(1).filter(|it| it.operands.first() == Some(written));
+        let origin = writes.find(|it| it.mnemonic != "sub" || it.operands.get(1) != Some(written));
+        origin.is_some_and(|it| it.mnemonic == "sub" && it.operands.get(1).is_some_and(|from| from == "sp"))
+    };
     match (&*before.mnemonic, &*last.mnemonic) {
+        (_, "and") if is_bound() => Some(last.last_number()?.wrapping_neg()),
+        _ if written != "sp" => None,
         (_, "and" | "andi") => Some(last.last_number()?.wrapping_neg()),
-        (_, "slli") => 1u64.checked_shl(last.last_number()?.try_into().ok()?),
-        ("bfc" | "lsls", "mov") => 1u64.checked_shl(before.last_number()?.try_into().ok()?),
+        (_, "slli") | ("bfc" | "lsls", "mov") => {
+            let shift = if last.mnemonic == "mov" { before } else { last };
+            1u64.checked_shl(shift.last_number()?.try_into().ok()?)
+        }
         _ => None,
     }
 }
