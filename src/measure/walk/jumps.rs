@@ -41,8 +41,10 @@ impl Walk<'_, '_> {
             };
             let (repeats, leaves) = (is_loop_head(target), self.next_jump(index).is_some_and(is_loop_head));
             if repeats || leaves {
+                // On AArch64 the last round can step past the limit, and uses nothing there.
+                let other = Some(run.observed.deepest).filter(|&deepest| deepest > state.depth);
+                run.observed.deepest = other.unwrap_or(0).max(limit);
                 state.depth = limit;
-                run.observed.deepest = run.observed.deepest.max(limit);
                 return if repeats { Ok(true) } else { self.jump_to(target, state).map(|()| false) };
             }
         }
