@@ -1,6 +1,6 @@
 //! Why a job could not be done.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::batch::five_column::ColumnsError;
 use crate::batch::saved::SavedError;
@@ -11,6 +11,8 @@ use crate::files::FileError;
 use crate::gate::GateError;
 use crate::gate::settings::SettingsError;
 use crate::image::ImageError;
+use crate::image::stack_sizes::DamagedStackSizes;
+use crate::image::wasm::WasmError;
 use crate::measure::UnsupportedArchitecture;
 use crate::report::json::ResultError;
 
@@ -27,7 +29,7 @@ pub(crate) enum Failure {
     #[error("cannot write JSON: {0}")]
     Json(#[from] serde_json::Error),
     #[error("cannot use {}: {source}", file.display())]
-    Input { file: PathBuf, source: InputError },
+    Input { file: PathBuf, source: Box<InputError> },
     #[error("in the settings of {}: {source}", file.display())]
     Settings { file: PathBuf, source: SettingsError },
     #[error("in {side}: {source}")]
@@ -49,7 +51,17 @@ pub(crate) enum InputError {
     #[error(transparent)]
     Image(#[from] ImageError),
     #[error(transparent)]
-    Architecture(#[from] UnsupportedArchitecture),
+    Wasm(#[from] WasmError),
+    #[error(transparent)]
+    StackSizes(#[from] DamagedStackSizes),
+    #[error(
+        "{0}. It has no `.stack_sizes` section either; let `cargo frame-diff` build it, or compile it with `-Zemit-stack-sizes` (rustc) or `-fstack-size-section` (clang), or pass the `.su` files of `-fstack-usage`"
+    )]
+    NoStackSizes(UnsupportedArchitecture),
+    #[error("its `.stack_sizes` section has none of the workspace's functions")]
+    FewStackSizes,
+    #[error("{0}. The compiler printed no figures for its functions either")]
+    NoRemarks(UnsupportedArchitecture),
     #[error(transparent)]
     Saved(#[from] SavedError),
     #[error(transparent)]
@@ -69,6 +81,10 @@ pub(crate) enum InputError {
 }
 
 impl Failure {
+    pub fn input(file: &Path, error: impl Into<InputError>) -> Self {
+        Self::Input { file: file.to_owned(), source: Box::new(error.into()) }
+    }
+
     pub fn in_side(self, side: impl Into<String>) -> Self {
         Self::Side { side: side.into(), source: Box::new(self) }
     }

@@ -2,11 +2,15 @@
 
 mod arch;
 mod blocks;
+mod constants;
 mod effect;
 mod listing;
 mod program;
 mod state;
+pub(crate) mod stated;
+mod value;
 mod walk;
+pub(crate) mod wasm;
 
 use rayon::prelude::*;
 

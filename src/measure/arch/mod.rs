@@ -1,5 +1,10 @@
 //! The instruction sets. Each turns machine code into effects, and knows nothing of the walk.
 
+mod aarch64;
+mod disassembler;
+mod riscv;
+mod thumb;
+pub(super) mod wasm;
 mod x86_64;
 
 use super::listing::Listing;
@@ -8,6 +13,10 @@ use crate::image::Platform;
 pub(super) struct Architecture {
     /// Appends the instructions of the bytes that start at an address.
     pub decode: fn(u64, &[u8], &mut Listing),
+    /// Arithmetic on constants wraps at this size.
+    pub word_bytes: u8,
+    /// The bits of a code pointer that are its address. Thumb keeps its mode in the lowest.
+    pub code_address_mask: u64,
     /// What a call instruction itself puts on the stack.
     pub return_address_bytes: u8,
     /// The ABI's alignment of the stack pointer at a call.
@@ -18,7 +27,12 @@ pub(super) struct Architecture {
 
 pub(super) fn for_platform(platform: &Platform) -> Option<&'static Architecture> {
     match platform.architecture {
+        object::Architecture::Aarch64 => Some(&aarch64::AARCH64),
+        object::Architecture::Riscv32 => Some(&riscv::RV32),
+        object::Architecture::Riscv64 => Some(&riscv::RV64),
+        object::Architecture::X86_64 if platform.is_windows => Some(&x86_64::WINDOWS),
         object::Architecture::X86_64 => Some(&x86_64::SYSTEM_V),
+        object::Architecture::Arm if platform.is_thumb => Some(&thumb::AAPCS),
         _ => None,
     }
 }
