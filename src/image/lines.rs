@@ -30,13 +30,21 @@ pub(super) fn read(objects: &[PlacedObject<'_>], routines: &Routines<'_>) -> FxH
 }
 
 pub(super) fn in_dwarf(object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, SourceLine)> {
+    in_sections(|name| object.debug_section(name), entries)
+}
+
+/// `entries` are sorted.
+pub(super) fn in_sections<'a>(
+    section: impl Fn(&str) -> Option<Cow<'a, [u8]>>,
+    entries: &[u64],
+) -> Vec<(u64, SourceLine)> {
     use SectionId::{DebugAbbrev, DebugAddr, DebugInfo, DebugLine, DebugLineStr, DebugStr, DebugStrOffsets};
     let Ok(sections) = DwarfSections::load(|id| -> Result<Cow<'_, [u8]>, Infallible> {
         let needed = matches!(
             id,
             DebugAbbrev | DebugAddr | DebugInfo | DebugLine | DebugLineStr | DebugStr | DebugStrOffsets
         );
-        Ok(needed.then(|| object.debug_section(id.name())).flatten().unwrap_or_default())
+        Ok(needed.then(|| section(id.name())).flatten().unwrap_or_default())
     });
     let mut dwarf = sections.borrow(|section| Reader::new(section, LittleEndian));
     // After LTO, many units share one table.

@@ -4,12 +4,13 @@
 //! needs no relocating either: each operand already holds its index within that file.
 
 use object::read::archive::ArchiveFile;
+use rustc_hash::FxHashMap;
 use wasmparser::{
     BinaryReader, CustomSectionReader, FunctionBody, GlobalType, KnownCustom, Linking, Name, Parser, Payload,
     SymbolFlags, SymbolInfo, TypeRef, ValType,
 };
 
-use super::{BITCODE_MAGIC, ImageError, Platform};
+use super::{BITCODE_MAGIC, ImageError, Platform, SourceLine, lines};
 
 const MAGIC: &[u8] = b"\0asm";
 const HEADER_BYTES: usize = 8;
@@ -37,6 +38,9 @@ pub(crate) struct Module<'data> {
     is_64: bool,
     is_object: bool,
     rustc: Option<&'data str>,
+    /// Debug info counts addresses from here.
+    code_start: u64,
+    custom_sections: FxHashMap<&'data str, &'data [u8]>,
 }
 
 #[derive(Default)]
@@ -131,6 +135,9 @@ impl<'data> Module<'data> {
                     }
                 }
                 Payload::ExportSection(section) => exports = section.into_iter().collect::<Result<_, _>>()?,
+                Payload::CodeSectionStart { unchecked_range, .. } => {
+                    module.code_start = unchecked_range.start
+                }
                 Payload::CodeSectionEntry(body) => {
                     module.functions.push(Function { body: Some(body), ..Function::default() });
                 }
@@ -165,6 +172,18 @@ impl<'data> Module<'data> {
         functions.filter_map(|(index, function)| Some((index, function, function.body.as_ref()?)))
     }
 
+    /// Where each function starts in the source, by its index, as far as there is debug info.
+    pub fn source_lines(&self) -> FxHashMap<usize, SourceLine> {
+        let (entries, indices): (Vec<_>, Vec<_>) =
+            self.defined().map(|(index, _, body)| (body.range().start - self.code_start, index)).unzip();
+        let found =
+            lines::in_sections(|name| self.custom_sections.get(name).map(|&data| data.into()), &entries);
+        found
+            .into_iter()
+            .filter_map(|(entry, line)| Some((indices[entries.binary_search(&entry).ok()?], line)))
+            .collect()
+    }
+
     fn add_import(&mut self, import: wasmparser::Import<'data>) {
         match import.ty {
             TypeRef::Func(_) | TypeRef::FuncExact(_) => {
@@ -196,7 +215,7 @@ impl<'data> Module<'data> {
                 let mut tools = fields.into_iter().flatten().flat_map(|field| field.values).flatten();
                 self.rustc = tools.find(|tool| tool.name == "rustc").map(|tool| tool.version);
             }
-            _ => {}
+            _ => _ = self.custom_sections.insert(section.name(), section.data()),
         }
         Ok(())
     }

@@ -3,12 +3,13 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::Lines;
 use super::arch::wasm::read;
-use crate::batch::{Call, Callee, Function, name};
+use crate::batch::{Call, Callee, Function, Location, name};
 use crate::image::wasm::Module;
 use crate::units::Bytes;
 
-pub(crate) fn measure(modules: &[Module<'_>]) -> Vec<Function> {
+pub(crate) fn measure(modules: &[Module<'_>], lines: Lines) -> Vec<Function> {
     let defined: Vec<_> = (modules.iter().enumerate())
         .flat_map(|(file, module)| {
             module.defined().map(move |(index, function, body)| (file, index, function, body))
@@ -31,14 +32,18 @@ pub(crate) fn measure(modules: &[Module<'_>]) -> Vec<Function> {
         let definition = by_symbol.get(symbol).copied().map(Callee::Function);
         Some(definition.unwrap_or_else(|| Callee::Import(name::demangle(symbol).name)))
     };
-    let functions = defined.par_iter().map(|&(file, _, function, body)| {
+    let sources: Vec<_> =
+        modules.par_iter().filter(|_| lines == Lines::Read).map(Module::source_lines).collect();
+    let functions = defined.par_iter().map(|&(file, index, function, body)| {
         let (frame, sites) = read(body, modules[file].stack_pointer);
         let calls = sites.into_iter().map(|site| Call {
             callee: site.callee.and_then(|index| callee(file, index)).unwrap_or(Callee::Indirect),
             offset: site.depth,
             is_tail: site.is_tail,
         });
+        let source = sources.get(file).and_then(|lines| lines.get(&index));
         Function {
+            location: source.map(|source| Location { file: source.file.clone(), line: source.line }),
             code_size: Some(Bytes(body.as_bytes().len() as u64)),
             calls: calls.collect(),
             ..Function::of_symbols(&function.symbols, frame)

@@ -39,7 +39,7 @@ fn measure_slice(
     remarks: Option<&Remarks>,
 ) -> Result<Batch, InputError> {
     let (platform, source, mut functions) = if wasm::recognises(contents) {
-        of_wasm(contents)?
+        of_wasm(contents, lines)?
     } else {
         of_image(contents, file, lines, remarks)?
     };
@@ -55,9 +55,9 @@ fn measure_slice(
 
 type Measured = (Platform, Source, Vec<Function>);
 
-fn of_wasm(contents: &[u8]) -> Result<Measured, InputError> {
+fn of_wasm(contents: &[u8], lines: Lines) -> Result<Measured, InputError> {
     let modules = wasm::parse(contents)?;
-    Ok((wasm::platform(&modules), Source::Code, measure::wasm::measure(&modules)))
+    Ok((wasm::platform(&modules), Source::Code, measure::wasm::measure(&modules, lines)))
 }
 
 fn of_image(

@@ -129,6 +129,23 @@ fn frames_of_compiled_code_equal_the_compilers_figures() {
 }
 
 #[test]
+fn debug_info_gives_the_line_of_each_function() {
+    let project = no_core::project();
+    compile(
+        &project,
+        &(buffer_function("first", 8) + &buffer_function("second", 80)),
+        TARGET,
+        "app.o",
+        &["-g"],
+    );
+    link_module(&project, &[]);
+    let line = project.read("app.rs").lines().position(|line| line.contains("fn second")).unwrap() + 1;
+    for file in ["app.o", "app.wasm"] {
+        project.frame_diff(&["show", file]).exits(0).says(&format!("second  app.rs:{line}\n"));
+    }
+}
+
+#[test]
 fn calls_are_direct_imported_indirect_or_tail_and_reach_other_members_of_an_archive() {
     let project = no_core::project();
     let calls = "local.get 0; call near; local.get 0; call outside; local.get 0; local.get 0; call_indirect (i32) -> ()";
