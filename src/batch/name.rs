@@ -29,7 +29,9 @@ pub(crate) fn demangle(symbol: &str) -> Demangled {
             name: respell(&text),
         }
     } else {
-        Demangled { name: symbol.to_owned(), crate_name: None }
+        // A PDB gives a private function's path as it is.
+        let crate_name = leading_crate(symbol).map(str::to_owned);
+        Demangled { name: symbol.to_owned(), crate_name }
     }
 }
 

@@ -26,11 +26,6 @@ impl Source {
         matches!(self, Self::Code | Self::StackSizes | Self::Remarks)
     }
 
-    /// The source that names functions as this one does.
-    pub fn naming(self) -> Self {
-        if self.is_binary() { Self::Code } else { self }
-    }
-
     /// What a reader would take to be in the figures, and is not.
     pub fn leaves_out(self, target: &str) -> Option<String> {
         let unknown = match self {

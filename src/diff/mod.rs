@@ -118,7 +118,7 @@ impl<'a> Diff<'a> {
         };
         self.warnings.extend(warning);
         let [base, new] = [pair.0, pair.1].map(|side| side.map_or(&[][..], |artifact| &artifact.functions));
-        let pairing = Pairing::of(base, new, [self.base.source, self.new.source].map(Source::naming));
+        let pairing = Pairing::of(base, new, [self.base.source, self.new.source]);
         for (index, shift) in moved::shifts(base, new, &pairing).into_iter().enumerate() {
             let sides = pairing.partner(index).map_or(Sides::Added(&new[index]), |partner| Sides::Both {
                 base: &base[partner],
@@ -161,7 +161,7 @@ fn check_comparable(base: &Batch, new: &Batch) -> Result<(), DiffError> {
     let same_target = if profiles.is_some() {
         base.target == new.target
     } else {
-        base.target.split('-').next() == new.target.split('-').next()
+        instruction_set(&base.target) == instruction_set(&new.target)
     };
     if !same_target && base.source.is_binary() && new.source.is_binary() {
         return mismatch("target", &base.target, &new.target);
@@ -176,6 +176,19 @@ fn check_comparable(base: &Batch, new: &Batch) -> Result<(), DiffError> {
         (_, false) => Err(DiffError::NothingMeasured("new build")),
         (false, _) => Err(DiffError::NothingMeasured("baseline")),
         _ => Ok(()),
+    }
+}
+
+/// As much of a triple as a file tells for sure: `i386` and `i686` are one, as are `armv7` and `armv7a`.
+fn instruction_set(target: &str) -> &str {
+    match target.split('-').next().unwrap_or_default() {
+        "i386" | "i586" | "i686" => "x86",
+        "arm64e" => "aarch64",
+        "x86_64h" => "x86_64",
+        other => ["arm", "riscv32", "riscv64", "wasm32"]
+            .into_iter()
+            .find(|family| other.starts_with(family))
+            .unwrap_or(other),
     }
 }
 

@@ -32,7 +32,7 @@ impl<'a> Pairing<'a> {
             Self { base, new, partners: vec![None; new.len()], base_is_paired: vec![false; base.len()] };
         if sources.contains(&Source::FiveColumn) {
             pairing.pair_by(Group::Any, |function| Some(&function.name));
-        } else if sources.contains(&Source::Code) {
+        } else if sources.iter().any(|source| source.is_binary()) {
             pairing.pair_code();
         } else {
             pairing.pair_by_file_and_name();

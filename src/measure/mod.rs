@@ -21,12 +21,11 @@ use crate::batch::{Call, Callee, Function, Location, name};
 use crate::image::{Image, Routine};
 use crate::units::Bytes;
 
-const UNNAMED_CODE: &str = "(code without a symbol)";
 /// Routines differ so much in size that a larger share would leave a thread waiting at the end.
 const ROUTINES_PER_TASK: usize = 128;
 
 #[derive(Debug, thiserror::Error)]
-#[error("its architecture is {0:?}, and only x86-64 can be measured")]
+#[error("the code of its architecture, {0:?}, cannot be decoded")]
 pub(crate) struct UnsupportedArchitecture(object::Architecture);
 
 /// Reading debug info can take longer than measuring, so it is done only for a side that is shown.
@@ -64,12 +63,6 @@ pub(crate) fn measure(image: &Image<'_>, lines: Lines) -> Result<Vec<Function>, 
 }
 
 fn function(routine: &Routine<'_>, walked: Walked<'_>, return_address_bytes: u8) -> Function {
-    let mut names: Vec<_> = routine.symbols.iter().map(|symbol| name::demangle(symbol)).collect();
-    names.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-    names.dedup_by(|a, b| a.name == b.name);
-    let mut names = names.into_iter();
-    let first = names.next().unwrap_or_else(|| name::demangle(UNNAMED_CODE));
-
     let calls = walked.calls.into_iter().map(|site| Call {
         callee: match site.destination {
             Destination::Routine(index) => Callee::Function(index),
@@ -81,12 +74,9 @@ fn function(routine: &Routine<'_>, walked: Walked<'_>, return_address_bytes: u8)
         is_tail: site.is_tail,
     });
     Function {
-        aliases: names.map(|other| other.name).collect(),
-        symbols: routine.symbols.iter().map(|&symbol| symbol.to_owned()).collect(),
-        crate_name: first.crate_name,
         red_zone: walked.red_zone,
         code_size: Some(Bytes(routine.code_bytes())),
         calls: calls.collect(),
-        ..Function::new(first.name, walked.frame)
+        ..Function::of_symbols(&routine.symbols, walked.frame)
     }
 }

@@ -8,7 +8,7 @@ use super::listing::Listing;
 use super::state::{Observed, State};
 use super::value::{Table, Value};
 use crate::batch::name::OUTLINED;
-use crate::image::{Image, Routine};
+use crate::image::{Extent, Image, Routine};
 
 const MOST_TABLE_ENTRIES: usize = 1 << 16;
 const LONGEST_STUB_BYTES: usize = 32;
@@ -79,6 +79,7 @@ impl<'a, 'data> Program<'a, 'data> {
         match destination {
             // One that ends in a jump stands for whatever call it was cut from.
             Destination::Routine(index) if self.roles[index] == Role::Outlined => None,
+            Destination::Routine(index) if self.routine(index).extent == Extent::Unnamed => None,
             Destination::Routine(index) => Some(self.returns[index].get().copied().unwrap_or_else(|| {
                 self.decode(index, &mut Listing::default()).is_none_or(Listing::has_way_out)
             })),
@@ -180,7 +181,10 @@ impl<'a, 'data> Program<'a, 'data> {
             }
             match instruction.flow {
                 Flow::Next | Flow::Padding => {}
-                Flow::Jump(target) if state.depth == 0 => return self.code_address(state.value(target)),
+                // RISC-V's stubs end in a call, whose link tells the loader which one it was.
+                Flow::Jump(target) | Flow::Call(target) if state.depth == 0 => {
+                    return self.code_address(state.value(target));
+                }
                 _ => break,
             }
         }

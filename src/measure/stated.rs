@@ -1,7 +1,7 @@
 //! Takes the compiler's word for the frames of an architecture that has no decoder.
 
 use super::Lines;
-use crate::batch::{Frame, Function, Location};
+use crate::batch::{Frame, Function, Location, name};
 use crate::image::{Image, Routine};
 use crate::units::Bytes;
 
@@ -14,7 +14,7 @@ pub(crate) fn measure(
     let mut lines = if lines == Lines::Read { image.source_lines() } else { Default::default() };
     let functions = image.routines.all().iter().map(|routine| {
         // They are made after frames are laid out, so LLVM says 0 even for one that pushes.
-        let is_outlined = routine.symbols.iter().any(|symbol| symbol.contains("OUTLINED_FUNCTION_"));
+        let is_outlined = routine.symbols.iter().any(|symbol| symbol.contains(name::OUTLINED));
         let bytes = stated(routine).filter(|_| !is_outlined);
         let frame = bytes.map_or(Frame::Unknown, |bytes| Frame::Exact(Bytes(bytes)));
         let source = lines.remove(&routine.entry);
