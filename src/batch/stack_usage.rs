@@ -1,6 +1,6 @@
 //! The `.su` files of GCC and clang, and the Linux kernel's `stackusage` list.
 
-use super::{Artifact, Batch, Frame, Function, Location, Origin, SkippedLine, Source, name};
+use super::{Artifact, Batch, Frame, Function, Location, SkippedLine, Source, name};
 use crate::units::Bytes;
 
 #[derive(Debug, thiserror::Error)]
@@ -129,12 +129,12 @@ impl StackUsage {
         } else {
             Source::GccAndClang
         });
-        let (file, demangled) = (normalised(row.file), name::demangle(row.name));
+        let file = normalised(row.file);
+        // A C++ namespace is no crate, even if it is called `core` or `test`.
         self.functions.push(Function {
-            origin: Origin::of(demangled.crate_name.as_deref(), None),
             location: row.line.map(|line| Location { file: file.clone(), line }),
             unit: Some(file),
-            ..Function::new(demangled.name, row.frame)
+            ..Function::new(name::demangle(row.name).name, row.frame)
         });
     }
 

@@ -77,6 +77,13 @@ fn a_name_with_colons_needs_no_line_and_a_path_may_have_spaces() {
 }
 
 #[test]
+fn a_namespace_is_not_taken_for_a_crate_of_std() {
+    let project = folder_with(&[("list", "a.cpp:1:1:void core::run()\t16\tstatic\n")]);
+    let function = &functions(&project, &["list"])[0];
+    assert_eq!(json!([function["crate"], function["origin"]]), json!([null, "workspace"]));
+}
+
+#[test]
 fn functions_pair_by_file_and_name_and_never_by_line() {
     let base = "a.c:1:1:init\t16\tstatic\nb.c:1:1:init\t32\tstatic\na.c:5:1:old\t48\tstatic\n";
     let new = "b.c:9:2:init\t16\tstatic\n./a.c:7:1:init\t32\tstatic\na.c:5:1:new\t48\tstatic\n";

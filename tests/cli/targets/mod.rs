@@ -3,6 +3,7 @@
 mod calls;
 mod containers;
 mod frames;
+mod random_code;
 
 use std::fs;
 
