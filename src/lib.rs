@@ -23,6 +23,7 @@ mod build;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod depth;
 mod diff;
 mod digest;
 mod error;

@@ -15,6 +15,10 @@ pub(crate) enum UnitError {
     Size(String),
     #[error("`{0}` could count in 1,000s or in 1,024s; write `KiB`, `MiB` or plain bytes")]
     AmbiguousSize(String),
+    #[error(
+        "`{0}` is no stack size; write a size, such as `64KiB`, or `windows`, `thread`, `tokio`, `wasm`, `linux` or `macos`"
+    )]
+    StackSize(String),
     #[error("`{0}` is not a percentage; write one such as `5%` or `0.5%`")]
     Percent(String),
     #[error("`{0}` is neither a count, such as `10`, nor a percentage, such as `2%`")]
@@ -45,6 +49,11 @@ impl Bytes {
 
     pub fn slots(self, slot_bytes: u8) -> Slots {
         Slots(self.0.div_ceil(slot_bytes.max(1).into()))
+    }
+
+    /// Negative where `other` is larger.
+    pub fn signed_minus(self, other: Self) -> i64 {
+        (i128::from(self.0) - i128::from(other.0)).clamp(i64::MIN.into(), i64::MAX.into()) as i64
     }
 
     /// As a setting is written: `2KiB` or `1500`.

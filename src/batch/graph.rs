@@ -22,13 +22,17 @@ impl CallGraph {
         let mut result =
             Self { depths: vec![Bytes::ZERO; functions.len()], on_cycle: vec![false; functions.len()] };
         let mut component_of = vec![usize::MAX; functions.len()];
-        for (id, component) in callees_first(functions, is_chosen).iter().enumerate() {
-            for member in component {
-                component_of[member.index()] = id;
+        let callers = functions.iter().enumerate().filter(|&(caller, _)| is_chosen(caller));
+        let edges =
+            callers.flat_map(|(caller, function)| function.callees().map(move |callee| (caller, callee)));
+        let components = callees_first(functions.len(), edges);
+        for (id, component) in components.iter().filter(|component| is_chosen(component[0])).enumerate() {
+            for &member in component {
+                component_of[member] = id;
             }
             // A cycle counts once: each member's step to the next, then the deepest way out.
             let (mut round, mut way_out, mut is_cycle) = (Bytes::ZERO, Bytes::ZERO, false);
-            for function in component.iter().map(|member| &functions[member.index()]) {
+            for function in component.iter().map(|&member| &functions[member]) {
                 let mut step = Bytes::ZERO;
                 let mut deepest = function
                     .recorded_depth
@@ -42,15 +46,15 @@ impl CallGraph {
                         Callee::Function(callee) => {
                             deepest = deepest.max(call.offset + result.depths[callee])
                         }
-                        Callee::Import(_) | Callee::Indirect => deepest = deepest.max(call.offset),
+                        Callee::Import(_) | Callee::Indirect(_) => deepest = deepest.max(call.offset),
                     }
                 }
                 round = round + step;
                 way_out = way_out.max(deepest - step);
             }
-            for member in component {
-                result.depths[member.index()] = round + way_out;
-                result.on_cycle[member.index()] = is_cycle;
+            for &member in component {
+                result.depths[member] = round + way_out;
+                result.on_cycle[member] = is_cycle;
             }
         }
         result
@@ -65,18 +69,17 @@ impl CallGraph {
     }
 }
 
+/// The strongly connected components of a graph. Each comes after all that it leads to.
+///
 /// Kosaraju's algorithm is the one in petgraph that does not recurse.
-fn callees_first(functions: &[Function], is_chosen: impl Fn(usize) -> bool) -> Vec<Vec<NodeIndex>> {
-    let mut graph = DiGraph::<(), ()>::with_capacity(functions.len(), 0);
-    for _ in functions {
+pub(crate) fn callees_first(count: usize, edges: impl Iterator<Item = (usize, usize)>) -> Vec<Vec<usize>> {
+    let mut graph = DiGraph::<(), ()>::with_capacity(count, 0);
+    for _ in 0..count {
         graph.add_node(());
     }
-    for (caller, function) in functions.iter().enumerate().filter(|&(caller, _)| is_chosen(caller)) {
-        graph.extend_with_edges(
-            function.callees().map(|callee| (NodeIndex::new(caller), NodeIndex::new(callee))),
-        );
-    }
-    let mut components = kosaraju_scc(&graph);
-    components.retain(|component| is_chosen(component[0].index()));
-    components
+    graph.extend_with_edges(edges.map(|(from, to)| (NodeIndex::new(from), NodeIndex::new(to))));
+    kosaraju_scc(&graph)
+        .into_iter()
+        .map(|members| members.into_iter().map(NodeIndex::index).collect())
+        .collect()
 }

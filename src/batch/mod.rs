@@ -4,6 +4,7 @@ pub(crate) mod five_column;
 mod graph;
 pub(crate) mod name;
 mod pattern;
+pub(crate) mod pointer;
 pub(crate) mod saved;
 mod source;
 pub(crate) mod stack_usage;
@@ -14,10 +15,11 @@ use std::fmt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use graph::CallGraph;
+pub(crate) use graph::{CallGraph, callees_first};
 pub(crate) use pattern::{Pattern, Spellings};
 pub(crate) use source::Source;
 
+use self::pointer::{Entry, Linkage, Pointer, Scope, Through};
 use crate::units::Bytes;
 
 /// The target of another tool's batch, which states none.
@@ -52,6 +54,7 @@ pub(crate) struct Artifact {
     pub features: Option<Vec<String>>,
     /// Its package's `Cargo.toml`.
     pub manifest: Option<String>,
+    pub linkage: Linkage,
     /// Sorted by name, then largest first.
     pub functions: Vec<Function>,
 }
@@ -71,6 +74,10 @@ pub(crate) struct Function {
     pub red_zone: Bytes,
     pub code_size: Option<Bytes>,
     pub calls: Vec<Call>,
+    pub entry: Option<Entry>,
+    /// The ways in which its address is handed around. Sorted.
+    pub pointers: Vec<Pointer>,
+    pub scope: Scope,
     pub location: Option<Location>,
     /// The depth of a function whose calls are not known, as in a snapshot.
     pub recorded_depth: Option<Bytes>,
@@ -115,7 +122,7 @@ pub(crate) enum Callee {
     /// An index into the artifact's functions.
     Function(usize),
     Import(String),
-    Indirect,
+    Indirect(Through),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -220,6 +227,7 @@ impl Function {
         Self {
             aliases: names.map(|other| other.name).collect(),
             symbols: symbols.iter().map(|&symbol| symbol.to_owned()).collect(),
+            origin: Origin::of(first.crate_name.as_deref(), None),
             crate_name: first.crate_name,
             ..Self::new(first.name, frame)
         }
@@ -233,8 +241,16 @@ impl Function {
     pub fn callees(&self) -> impl Iterator<Item = usize> {
         self.calls.iter().filter_map(|call| match call.callee {
             Callee::Function(index) => Some(index),
-            Callee::Import(_) | Callee::Indirect => None,
+            Callee::Import(_) | Callee::Indirect(_) => None,
         })
+    }
+
+    pub fn calls_indirectly(&self) -> bool {
+        self.calls.iter().any(|call| matches!(call.callee, Callee::Indirect(_)))
+    }
+
+    pub fn starts_panic(&self) -> bool {
+        self.origin == Origin::Std && name::starts_panic(&self.name)
     }
 
     /// Also keeps only the deepest call of each callee.

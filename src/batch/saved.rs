@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::pointer::{Entry, Linkage, Pointer, Scope, Through};
 use super::{Artifact, Batch, Call, Callee, Certainty, Frame, Function, Origin, Source};
 use crate::units::Bytes;
 
@@ -44,6 +45,8 @@ struct File<'a> {
 struct ArtifactRow<'a> {
     name: Cow<'a, str>,
     features: Option<Vec<String>>,
+    #[serde(flatten)]
+    linkage: Linkage,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,17 +68,25 @@ struct Row<'a> {
     origin: Origin,
     #[serde(default, skip_serializing_if = "is_default")]
     aliases: Cow<'a, [String]>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    entry: Option<Entry>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pointers: Cow<'a, [Pointer]>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    scope: Scope,
     #[serde(default, skip_serializing_if = "Vec::is_empty", borrow)]
     calls: Vec<CallRow<'a>>,
 }
 
 /// A call with neither `to` nor `import` is indirect.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct CallRow<'a> {
     #[serde(default, skip_serializing_if = "is_default", borrow)]
     to: Option<Cow<'a, str>>,
     #[serde(default, skip_serializing_if = "is_default")]
     import: Option<Cow<'a, str>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    through: Through,
     offset: Bytes,
     #[serde(default, skip_serializing_if = "is_default")]
     tail: bool,
@@ -96,10 +107,11 @@ pub(crate) fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Cow<'a, 
 }
 
 pub(crate) fn write(batch: &Batch) -> Result<String, serde_json::Error> {
-    let artifacts = batch
-        .artifacts
-        .iter()
-        .map(|artifact| ArtifactRow { name: (&artifact.name).into(), features: artifact.features.clone() });
+    let artifacts = batch.artifacts.iter().map(|artifact| ArtifactRow {
+        name: (&artifact.name).into(),
+        features: artifact.features.clone(),
+        linkage: artifact.linkage.clone(),
+    });
     let head = File {
         format: FORMAT,
         target: (&batch.target).into(),
@@ -144,21 +156,22 @@ pub(crate) fn read(text: &str) -> Result<Batch, SavedError> {
     for row in file.functions {
         rows.entry(row.artifact.clone()).or_default().push(row);
     }
-    let mut features: FxHashMap<_, _> =
-        file.artifacts.into_iter().map(|artifact| (artifact.name, artifact.features)).collect();
-    if let Some(name) = rows.keys().find(|name| !features.is_empty() && !features.contains_key(*name)) {
+    let mut listed: FxHashMap<_, _> = file
+        .artifacts
+        .into_iter()
+        .map(|artifact| (artifact.name, (artifact.features, artifact.linkage)))
+        .collect();
+    if let Some(name) = rows.keys().find(|name| !listed.is_empty() && !listed.contains_key(*name)) {
         return Err(SavedError::Inconsistent(format!(
             "a function is in `{name}`, which `artifacts` does not list"
         )));
     }
-    for name in features.keys() {
+    for name in listed.keys() {
         rows.entry(name.clone()).or_default();
     }
     let artifacts = rows.into_iter().map(|(name, rows)| {
-        Ok(Artifact {
-            features: features.remove(&name).flatten(),
-            ..Artifact::new(name.into_owned(), functions(&rows)?)
-        })
+        let (features, linkage) = listed.remove(&name).unwrap_or_default();
+        Ok(Artifact { features, linkage, ..Artifact::new(name.into_owned(), functions(&rows)?) })
     });
     Ok(Batch {
         target: file.target.into_owned(),
@@ -179,12 +192,12 @@ fn functions(rows: &[Row<'_>]) -> Result<Vec<Function>, SavedError> {
 impl<'a> Row<'a> {
     fn of(function: &'a Function, artifact: &'a str, labels: &'a [Cow<'a, str>]) -> Self {
         let calls = function.calls.iter().map(|call| {
-            let (to, import) = match &call.callee {
-                Callee::Function(index) => (Some(Cow::from(&*labels[*index])), None),
-                Callee::Import(name) => (None, Some(name.into())),
-                Callee::Indirect => (None, None),
-            };
-            CallRow { to, import, offset: call.offset, tail: call.is_tail }
+            let row = CallRow { offset: call.offset, tail: call.is_tail, ..CallRow::default() };
+            match &call.callee {
+                Callee::Function(index) => CallRow { to: Some(Cow::from(&*labels[*index])), ..row },
+                Callee::Import(name) => CallRow { import: Some(name.into()), ..row },
+                Callee::Indirect(through) => CallRow { through: *through, ..row },
+            }
         });
         Self {
             artifact: artifact.into(),
@@ -197,6 +210,9 @@ impl<'a> Row<'a> {
             unit: function.unit.as_deref().map(Cow::from),
             origin: function.origin,
             aliases: (&function.aliases).into(),
+            entry: function.entry,
+            pointers: (&function.pointers).into(),
+            scope: function.scope,
             calls: calls.collect(),
         }
     }
@@ -212,12 +228,15 @@ impl<'a> Row<'a> {
                         inconsistent(&format!("calls `{label}`, which is not in the file"))
                     })?),
                     (None, Some(name)) => Callee::Import(name.to_string()),
-                    (None, None) => Callee::Indirect,
+                    (None, None) => Callee::Indirect(call.through),
                 };
             Ok(Call { callee, offset: call.offset, is_tail: call.tail })
         });
         Ok(Function {
             aliases: self.aliases.to_vec(),
+            entry: self.entry,
+            pointers: self.pointers.to_vec(),
+            scope: self.scope,
             crate_name: self.crate_name.as_deref().map(str::to_owned),
             unit: self.unit.as_deref().map(str::to_owned),
             origin: self.origin,

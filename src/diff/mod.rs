@@ -33,8 +33,17 @@ pub(crate) struct Diff<'a> {
     pub base: &'a Batch,
     pub new: &'a Batch,
     pub entries: Vec<Entry<'a>>,
+    pub pairs: Vec<ArtifactPair<'a>>,
     /// Differences between the two builds that the reader should know of.
     pub warnings: Vec<String>,
+}
+
+/// An artifact that both sides have.
+pub(crate) struct ArtifactPair<'a> {
+    pub base: &'a Artifact,
+    pub new: &'a Artifact,
+    /// By new function: its index in the baseline.
+    pub partners: Vec<Option<usize>>,
 }
 
 /// A function of either side, or of both.
@@ -76,7 +85,7 @@ impl<'a> Sides<'a> {
 impl<'a> Diff<'a> {
     pub fn of(base: &'a Batch, new: &'a Batch) -> Result<Self, DiffError> {
         check_comparable(base, new)?;
-        let mut diff = Self { base, new, entries: Vec::new(), warnings: Vec::new() };
+        let mut diff = Self { base, new, entries: Vec::new(), pairs: Vec::new(), warnings: Vec::new() };
         if let (Some(before), Some(after)) = (&base.rustc, &new.rustc)
             && before != after
         {
@@ -125,6 +134,10 @@ impl<'a> Diff<'a> {
                 new: &new[index],
             });
             self.entries.push(Entry { artifact, sides, shift });
+        }
+        if let (Some(base), Some(new)) = pair {
+            let partners = (0..new.functions.len()).map(|index| pairing.partner(index)).collect();
+            self.pairs.push(ArtifactPair { base, new, partners });
         }
         let merged = pairing.merged();
         self.entries.extend(pairing.removed().map(|index| {

@@ -42,7 +42,7 @@ struct Analysis<'a> {
     /// The new side with only its added functions, for the depth that they take up by themselves.
     added: CallGraph,
     added_in_workspace: CallGraph,
-    /// The base side without the functions that start a panic.
+    /// The base side without the functions that start a panic, which are deep and never inlined.
     without_panics: CallGraph,
     deepest_vanished_method: Bytes,
 }
@@ -50,7 +50,7 @@ struct Analysis<'a> {
 /// The shift of each new function.
 pub(super) fn shifts(base: &[Function], new: &[Function], pairing: &Pairing<'_>) -> Vec<Shift> {
     let is_added = |index: usize| pairing.partner(index).is_none();
-    let without_panics = CallGraph::among(base, |index| !starts_panic(&base[index]));
+    let without_panics = CallGraph::among(base, |index| !base[index].starts_panic());
     let analysis = Analysis {
         deepest_vanished_method: deepest_vanished_method(base, &without_panics, pairing),
         without_panics,
@@ -168,21 +168,12 @@ fn imports(function: &Function) -> impl Iterator<Item = &Callee> {
 }
 
 fn indirect_call(function: &Function) -> Option<Bytes> {
-    function.calls.iter().find(|call| call.callee == Callee::Indirect).map(|call| call.offset)
-}
-
-/// These reach some 2 KB deep from almost everywhere, and are never inlined.
-fn starts_panic(function: &Function) -> bool {
-    let marks = [
-        "core::panicking::",
-        "std::panicking::begin",
-        "_fail",
-        "::panic_",
-        "::handle_error",
-        "::handle_alloc_error",
-        "::capacity_overflow",
-    ];
-    function.origin == Origin::Std && marks.iter().any(|mark| function.name.contains(mark))
+    function
+        .calls
+        .iter()
+        .filter(|call| matches!(call.callee, Callee::Indirect(_)))
+        .map(|call| call.offset)
+        .max()
 }
 
 /// The deepest removed function that only an indirect call can have reached.

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod classify;
+pub(crate) mod depth;
 pub(crate) mod limit;
 pub(crate) mod outcome;
 mod per_function;
@@ -14,12 +15,13 @@ use std::cmp::Reverse;
 
 pub(crate) use self::budgets::{BUDGET, overrun as budget_overrun};
 use self::classify::Judged;
-use self::outcome::{Outcome, Status, Verdict, Violation};
+use self::depth::{Examined, Survey};
+use self::outcome::{DepthOutcome, Outcome, Status, Verdict, Violation};
 use self::rule::{RuleError, Rules};
 use self::settings::Settings;
 use self::totals::Totals;
 pub(crate) use self::totals::{MAX_AVG_GROWTH, MAX_WORSENED};
-use crate::batch::{Frame, name};
+use crate::batch::{Batch, Frame, Source, name};
 use crate::diff::{Diff, Sides};
 use crate::units::{Bytes, counted};
 
@@ -29,9 +31,20 @@ pub(crate) enum GateError {
     UnusedBudget(String),
     #[error("the `ignore` patterns cover every paired function, so nothing was judged; narrow them")]
     AllIgnored,
+    #[error("the root {0}")]
+    UnusedRoot(String),
+    #[error("no root was found, so no depth was judged; name one with `--root`")]
+    NoRoots,
+    #[error(
+        "depth needs the calls between functions, and figures from {0} have none; measure a binary of a supported architecture"
+    )]
+    NoCalls(Source),
     #[error(transparent)]
     Rule(#[from] RuleError),
 }
+
+/// Enough for a picture. A root that deepened, or that breaks a limit, is always there.
+const ROOTS_IN_A_RESULT: usize = 8;
 
 /// `baseline` says in words what the diff's base is.
 pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Result<Outcome, GateError> {
@@ -55,7 +68,12 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
         violations.extend(found);
     }
     let budgets = budgets::check(diff, settings, &mut violations)?;
-    let ruling = Rules::of(settings)?.judge(&functions, &totals.summary, diff.new, settings)?;
+    let survey = Survey::of_diff(diff, settings)?;
+    let depth =
+        survey.as_ref().map(|survey| survey.examine(ROOTS_IN_A_RESULT)).transpose()?.unwrap_or_default();
+    violations.extend(depth.violations);
+    let ruling =
+        Rules::of(settings)?.judge(&functions, &totals.summary, diff.new, survey.as_ref(), settings)?;
     violations.extend(ruling.violations);
     offenders.extend(ruling.offenders);
     let manifest = diff.new.artifacts.first().and_then(|artifact| artifact.manifest.as_ref());
@@ -73,6 +91,7 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
             .map(|(kind, pattern)| format!("the {kind} {}", pattern.explain_no_match(diff.new))),
     );
     warnings.extend(unjudged_warning(&functions, settings));
+    warnings.extend(depth.warnings);
     warnings.extend(ruling.warnings);
     let skipped_lines: Vec<_> = diff.base.skipped.iter().chain(&diff.new.skipped).cloned().collect();
     warnings.extend(skipped_lines.iter().map(ToString::to_string));
@@ -89,12 +108,14 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
             .thresholds(&thresholds)
             .into_iter()
             .chain(per_function::thresholds(&functions, &thresholds, &violations))
+            .chain(depth.thresholds)
             .chain(ruling.thresholds)
             .collect(),
         metrics: ruling.metrics,
         skipped_lines,
         slot_bytes: diff.new.slot_bytes,
         budgets,
+        depth: Some(depth.depths).filter(|depths| !depths.roots.is_empty()),
         violations,
         allowances: remedy::allowances(&functions, &offenders, totals.clone(), &thresholds, &settings.home),
         changes: functions
@@ -103,6 +124,27 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
             .map(Judged::to_change)
             .collect(),
         summary: totals.summary,
+    })
+}
+
+/// Judges the depth of one build by itself.
+pub(crate) fn judge_depth(batch: &Batch, settings: &Settings) -> Result<DepthOutcome, GateError> {
+    let Examined { depths, violations, mut warnings, .. } =
+        Survey::of_batch(batch, settings)?.examine(usize::MAX)?;
+    if depths.roots.is_empty() {
+        return Err(GateError::NoRoots);
+    }
+    warnings.extend(batch.leaves_out());
+    Ok(DepthOutcome {
+        format: outcome::FORMAT,
+        verdict: if violations.is_empty() { Verdict::Pass } else { Verdict::Fail },
+        target: batch.target.clone(),
+        profile: batch.profile.clone(),
+        artifacts: batch.artifacts.iter().map(|artifact| artifact.name.clone()).collect(),
+        counts_panics: settings.depth.counts_panics(),
+        warnings,
+        violations,
+        depths,
     })
 }
 

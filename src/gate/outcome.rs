@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::{Certainty, Frame, Location, Origin, SkippedLine};
+use crate::depth::result::Depths;
 use crate::units::{Bytes, Percent, Slots};
 
 pub(crate) const FORMAT: u64 = 1;
@@ -27,11 +28,30 @@ pub(crate) struct Outcome {
     pub metrics: Vec<Metric>,
     pub thresholds: Vec<Threshold>,
     pub budgets: Vec<Budget>,
+    /// `None` where the calls are not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub depth: Option<Depths>,
     pub violations: Vec<Violation>,
     /// The config that would accept the violations.
     pub allowances: Option<Allowances>,
     /// Largest first.
     pub changes: Vec<Change>,
+}
+
+/// The result of `depth`, which has no baseline.
+#[derive(Serialize)]
+pub(crate) struct DepthOutcome {
+    pub format: u64,
+    pub verdict: Verdict,
+    pub target: String,
+    pub profile: Option<String>,
+    pub artifacts: Vec<String>,
+    /// Whether the limits and the headroom are about the depth with panics.
+    pub counts_panics: bool,
+    pub warnings: Vec<String>,
+    pub violations: Vec<Violation>,
+    #[serde(flatten)]
+    pub depths: Depths,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

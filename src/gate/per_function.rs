@@ -4,7 +4,7 @@ use super::classify::Judged;
 use super::limit::{Limit, Size};
 use super::outcome::{Status, Threshold, Violation};
 use super::settings::Thresholds;
-use crate::batch::{Frame, Function, Origin};
+use crate::batch::{Artifact, Frame, Function, Origin};
 use crate::diff::{Entry, Sides};
 use crate::units::Bytes;
 
@@ -157,14 +157,17 @@ impl Judged<'_> {
 impl Violation {
     /// `finding` goes on from the function's name.
     pub(super) fn of(entry: &Entry<'_>, rule: &str, finding: &str) -> Self {
-        let function = entry.sides.latest();
+        Self::about(entry.artifact, entry.sides.latest(), rule, finding)
+    }
+
+    pub(super) fn about(artifact: &Artifact, function: &Function, rule: &str, finding: &str) -> Self {
         Self {
             rule: rule.to_owned(),
             function: Some(function.name.clone()),
             message: format!("{} {finding}", function.name),
-            artifact: Some(entry.artifact.name.clone()),
+            artifact: Some(artifact.name.clone()),
             location: function.location.clone(),
-            manifest: entry.artifact.manifest.clone(),
+            manifest: artifact.manifest.clone(),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer};
 
+use super::depth::settings::{DepthSettings, RootSettings, StackSize};
 use super::limit::{Count, Limit, Size};
 use super::rule::{Definition, Rule};
 use crate::batch::Pattern;
@@ -33,6 +34,12 @@ pub(crate) struct Settings {
     pub max_growth: Option<Limit<Size>>,
     pub max_new_frame: Option<Limit<Size>>,
     pub max_frame: Option<Limit<Size>>,
+    pub max_depth: Option<Limit<Size>>,
+    pub max_depth_growth: Option<Limit<Size>>,
+    pub max_recursion_growth: Option<Limit<Size>>,
+    pub stack_size: Option<Limit<StackSize>>,
+    pub depth: DepthSettings,
+    pub root: Vec<RootSettings>,
     pub baseline: Option<PathBuf>,
     pub baseline_rev: Option<String>,
     #[serde(deserialize_with = "one_or_many")]
@@ -120,7 +127,13 @@ impl Settings {
         lower.allow.append(&mut self.allow);
         lower.rule.append(&mut self.rule);
         lower.metrics.append(&mut self.metrics);
+        lower.root.append(&mut self.root);
         Self {
+            max_depth: self.max_depth.or(lower.max_depth),
+            max_depth_growth: self.max_depth_growth.or(lower.max_depth_growth),
+            max_recursion_growth: self.max_recursion_growth.or(lower.max_recursion_growth),
+            stack_size: self.stack_size.or(lower.stack_size),
+            depth: self.depth.over(lower.depth),
             max_avg_growth: self.max_avg_growth.or(lower.max_avg_growth),
             max_worsened: self.max_worsened.or(lower.max_worsened),
             tolerance: self.tolerance.or(lower.tolerance),
@@ -147,6 +160,11 @@ impl Settings {
                     other.metrics.get(name).is_some_and(|other| other.expr != metric.expr)
                 }),
             ),
+            ("max-depth", self.max_depth != other.max_depth),
+            ("max-depth-growth", self.max_depth_growth != other.max_depth_growth),
+            ("max-recursion-growth", self.max_recursion_growth != other.max_recursion_growth),
+            ("stack-size", self.stack_size != other.stack_size),
+            ("depth", self.depth.contradicts(&other.depth)),
             ("slot-bytes", self.slot_bytes != other.slot_bytes),
             ("baseline", self.baseline != other.baseline),
             ("baseline-rev", self.baseline_rev != other.baseline_rev),
@@ -169,6 +187,25 @@ impl Settings {
         text.trim_start_matches('<')
             .split_once("::")
             .is_some_and(|(start, _)| self.unselected_crates.iter().any(|name| name == start))
+    }
+
+    pub fn has_depth_limits(&self) -> bool {
+        let sizes = [self.max_depth, self.max_depth_growth, self.max_recursion_growth];
+        sizes.into_iter().flatten().any(|limit| limit.value().is_some())
+            || self.stack_size.is_some_and(|limit| limit.value().is_some())
+            || !self.root.is_empty()
+    }
+
+    /// For judging only some functions, or only some of the limits.
+    pub fn without_depth_limits(self) -> Self {
+        Self {
+            max_depth: None,
+            max_depth_growth: None,
+            max_recursion_growth: None,
+            stack_size: None,
+            root: Vec::new(),
+            ..self
+        }
     }
 
     pub fn thresholds(&self) -> Thresholds {

@@ -27,6 +27,10 @@ impl<'data> Memory<'data> {
         Self { regions, pointers, word_bytes }
     }
 
+    pub(super) fn pointers(&self) -> &Pointers {
+        &self.pointers
+    }
+
     /// The bytes from `address` to the end of its section.
     pub fn starting_at(&self, address: u64) -> Option<&[u8]> {
         let following = self.regions.partition_point(|region| region.start <= address);

@@ -3,6 +3,7 @@
 mod coff;
 mod container;
 mod elf;
+mod entries;
 mod field;
 mod imports;
 mod lines;
@@ -17,12 +18,14 @@ mod relocatable;
 mod routines;
 mod sidecars;
 pub(crate) mod stack_sizes;
+mod stored;
 pub(crate) mod wasm;
 
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectKind};
 use rustc_hash::FxHashMap;
 
+pub(crate) use entries::VectorTable;
 pub(crate) use lines::SourceLine;
 pub(crate) use memory::Memory;
 pub(crate) use pdb::PdbError;

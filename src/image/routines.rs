@@ -122,6 +122,14 @@ impl<'data> Routines<'data> {
         &self.all
     }
 
+    /// The index of the routine whose entry this is, or that a thunk here leads to.
+    pub fn entered_at(&self, address: u64) -> Option<usize> {
+        self.by_start.get(&address).copied().filter(|&index| {
+            let routine = &self.all[index];
+            routine.entry == address || routine.pieces.iter().all(|piece| piece.start != address)
+        })
+    }
+
     /// The index of the routine that `address` lies in, or that a thunk there leads to.
     pub fn containing(&self, address: u64) -> Option<usize> {
         if let Some(&index) = self.by_start.get(&address) {

@@ -3,6 +3,8 @@
 //! Its functions have numbers and no addresses, so it does not become an `Image`. An object file
 //! needs no relocating either: each operand already holds its index within that file.
 
+mod tables;
+
 use object::read::archive::ArchiveFile;
 use rustc_hash::FxHashMap;
 use wasmparser::{
@@ -34,6 +36,12 @@ pub(crate) struct Module<'data> {
     pub functions: Vec<Function<'data>>,
     /// The index of that global. `None` if no function has a frame.
     pub stack_pointer: Option<u32>,
+    /// By type index: a hash of the type, which does not change with the order of types.
+    pub signatures: Vec<u32>,
+    /// Whether another file can put functions into its tables.
+    pub is_open: bool,
+    /// Where the stack comes first in memory, as Rust lays it out.
+    pub stack_size: Option<u64>,
     globals: Vec<Global<'data>>,
     is_64: bool,
     is_object: bool,
@@ -50,11 +58,15 @@ pub(crate) struct Function<'data> {
     pub global_symbols: Vec<(&'data str, bool)>,
     /// `None` for an import.
     pub body: Option<FunctionBody<'data>>,
+    pub type_index: u32,
+    pub is_exported: bool,
+    pub is_in_table: bool,
 }
 
 struct Global<'data> {
     name: &'data str,
     ty: GlobalType,
+    initial: Option<u64>,
 }
 
 pub(crate) fn recognises(data: &[u8]) -> bool {
@@ -117,6 +129,8 @@ impl<'data> Module<'data> {
     fn parse(data: &'data [u8]) -> Result<Self, WasmError> {
         let mut module = Self::default();
         let (mut custom_sections, mut exports) = (Vec::new(), Vec::new());
+        let (mut types_of_bodies, mut in_tables, mut first_data) =
+            (Vec::new().into_iter(), Vec::new(), u64::MAX);
         for payload in Parser::new(0).parse_all(data) {
             match payload? {
                 Payload::ImportSection(imports) => {
@@ -124,6 +138,12 @@ impl<'data> Module<'data> {
                         module.add_import(import?);
                     }
                 }
+                Payload::TypeSection(section) => module.signatures = tables::signatures(section)?,
+                Payload::FunctionSection(types) => {
+                    types_of_bodies = types.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter()
+                }
+                Payload::ElementSection(section) => in_tables = tables::members(section)?,
+                Payload::DataSection(section) => first_data = tables::first_data(section)?,
                 Payload::MemorySection(memories) => {
                     for memory in memories {
                         module.is_64 |= memory?.memory64;
@@ -131,7 +151,8 @@ impl<'data> Module<'data> {
                 }
                 Payload::GlobalSection(globals) => {
                     for global in globals {
-                        module.globals.push(Global { name: "", ty: global?.ty });
+                        let wasmparser::Global { ty, init_expr } = global?;
+                        module.globals.push(Global { name: "", ty, initial: tables::constant(&init_expr) });
                     }
                 }
                 Payload::ExportSection(section) => exports = section.into_iter().collect::<Result<_, _>>()?,
@@ -139,7 +160,8 @@ impl<'data> Module<'data> {
                     module.code_start = unchecked_range.start
                 }
                 Payload::CodeSectionEntry(body) => {
-                    module.functions.push(Function { body: Some(body), ..Function::default() });
+                    let type_index = types_of_bodies.next().unwrap_or_default();
+                    module.functions.push(Function { body: Some(body), type_index, ..Function::default() });
                 }
                 Payload::CustomSection(section) => custom_sections.push(section),
                 _ => {}
@@ -161,8 +183,24 @@ impl<'data> Module<'data> {
             if !module.is_object {
                 module.name_function(export.index, export.name);
             }
+            module
+                .functions
+                .get_mut(export.index as usize)
+                .into_iter()
+                .for_each(|function| function.is_exported = true);
         }
+        for index in in_tables {
+            module
+                .functions
+                .get_mut(index as usize)
+                .into_iter()
+                .for_each(|function| function.is_in_table = true);
+        }
+        module.is_open |=
+            module.is_object || exports.iter().any(|export| export.kind == wasmparser::ExternalKind::Table);
         module.stack_pointer = module.find_stack_pointer()?;
+        let stack_top = module.stack_pointer.and_then(|index| module.globals[index as usize].initial);
+        module.stack_size = stack_top.filter(|&top| top <= first_data);
         Ok(module)
     }
 
@@ -186,12 +224,17 @@ impl<'data> Module<'data> {
 
     fn add_import(&mut self, import: wasmparser::Import<'data>) {
         match import.ty {
-            TypeRef::Func(_) | TypeRef::FuncExact(_) => {
-                self.functions.push(Function { symbols: vec![import.name], ..Function::default() });
+            TypeRef::Func(type_index) | TypeRef::FuncExact(type_index) => {
+                self.functions.push(Function {
+                    symbols: vec![import.name],
+                    type_index,
+                    ..Function::default()
+                });
             }
-            TypeRef::Global(ty) => self.globals.push(Global { name: import.name, ty }),
+            TypeRef::Global(ty) => self.globals.push(Global { name: import.name, ty, initial: None }),
             TypeRef::Memory(memory) => self.is_64 |= memory.memory64,
-            TypeRef::Table(_) | TypeRef::Tag(_) => {}
+            TypeRef::Table(_) => self.is_open = true,
+            TypeRef::Tag(_) => {}
         }
     }
 

@@ -71,6 +71,8 @@ pub(super) enum Effect {
     Push(u8),
     /// Uses memory at an offset from a register, which may be in the red zone.
     Touch(Register, i64),
+    /// Puts a value where the walk does not follow it. An address stands for the word there too.
+    Keep(Operand),
     /// Compares the stack pointer with a register, as a probe loop does.
     CompareStack(Register),
 }
@@ -82,6 +84,14 @@ impl Effect {
 
     pub fn offset(to: Register, from: Register, by: i64) -> Self {
         Self::Set(to, Operation::Add, from.into(), Operand::signed(by))
+    }
+
+    pub fn writes(self, register: Register) -> bool {
+        match self {
+            Self::Set(to, ..) => to == register,
+            Self::Clobber(registers) => registers & register.bit() != 0,
+            _ => false,
+        }
     }
 }
 

@@ -54,6 +54,11 @@ impl Listing {
         self.effects.push(effect);
     }
 
+    /// For an effect that the next instruction shows to be only a part of itself.
+    pub fn replace_last(&mut self, effect: Effect) {
+        self.effects.last_mut().into_iter().for_each(|last| *last = effect);
+    }
+
     pub fn extend(&mut self, effects: impl IntoIterator<Item = Effect>) {
         self.effects.extend(effects);
     }

@@ -5,19 +5,25 @@ mod blocks;
 mod constants;
 mod effect;
 mod listing;
+mod pointers;
 mod program;
+mod purpose;
 mod state;
 pub(crate) mod stated;
+mod trace;
 mod value;
+mod vtables;
 mod walk;
 pub(crate) mod wasm;
 
 use rayon::prelude::*;
 
 use self::listing::Listing;
-use self::program::{Destination, Program};
+use self::program::Program;
+use self::vtables::Vtables;
 use self::walk::Walked;
-use crate::batch::{Call, Callee, Function, Location, name};
+use crate::batch::pointer::Linkage;
+use crate::batch::{Function, Location};
 use crate::image::{Image, Routine};
 use crate::units::Bytes;
 
@@ -36,15 +42,22 @@ pub(crate) enum Lines {
 }
 
 /// One function for each routine, in the image's order.
-pub(crate) fn measure(image: &Image<'_>, lines: Lines) -> Result<Vec<Function>, UnsupportedArchitecture> {
+pub(crate) fn measure(
+    image: &Image<'_>,
+    lines: Lines,
+) -> Result<(Vec<Function>, Linkage), UnsupportedArchitecture> {
     let architecture =
         arch::for_platform(&image.platform).ok_or(UnsupportedArchitecture(image.platform.architecture))?;
-    let program = Program::new(image, architecture);
+    let stored = image.stored_addresses();
+    let vtables = Vtables::find(image, &stored);
+    let program = Program::new(image, architecture, &vtables);
     let routines = image.routines.all();
-    let walk = |listing: &mut Listing, (index, routine)| {
-        function(routine, walk::walk(&program, index, listing), architecture.return_address_bytes)
+    let walk = |listing: &mut Listing, (index, routine): (usize, &Routine<'_>)| {
+        let Walked { frame, red_zone, calls, mentions } = walk::walk(&program, index, listing);
+        let code_size = Some(Bytes(routine.code_bytes()));
+        (Function { red_zone, code_size, calls, ..Function::of_symbols(&routine.symbols, frame) }, mentions)
     };
-    let (mut lines, mut functions): (_, Vec<_>) = rayon::join(
+    let (mut lines, (mut functions, mentions)): (_, (Vec<_>, Vec<_>)) = rayon::join(
         || if lines == Lines::Read { image.source_lines() } else { Default::default() },
         || {
             routines
@@ -52,31 +65,13 @@ pub(crate) fn measure(image: &Image<'_>, lines: Lines) -> Result<Vec<Function>, 
                 .enumerate()
                 .with_max_len(ROUTINES_PER_TASK)
                 .map_init(Listing::default, walk)
-                .collect()
+                .unzip()
         },
     );
     for (function, routine) in functions.iter_mut().zip(routines) {
         let source = lines.remove(&routine.entry);
         function.location = source.map(|source| Location { file: source.file, line: source.line });
     }
-    Ok(functions)
-}
-
-fn function(routine: &Routine<'_>, walked: Walked<'_>, return_address_bytes: u8) -> Function {
-    let calls = walked.calls.into_iter().map(|site| Call {
-        callee: match site.destination {
-            Destination::Routine(index) => Callee::Function(index),
-            Destination::Import(symbol) => Callee::Import(name::demangle(symbol).name),
-            Destination::Unknown => Callee::Indirect,
-        },
-        offset: Bytes(site.depth.max(0).cast_unsigned())
-            + Bytes(if site.is_tail { 0 } else { return_address_bytes.into() }),
-        is_tail: site.is_tail,
-    });
-    Function {
-        red_zone: walked.red_zone,
-        code_size: Some(Bytes(routine.code_bytes())),
-        calls: calls.collect(),
-        ..Function::of_symbols(&routine.symbols, walked.frame)
-    }
+    let linkage = pointers::add(image, &vtables, &stored, &mentions, &mut functions);
+    Ok((functions, linkage))
 }

@@ -3,10 +3,12 @@
 use std::sync::OnceLock;
 
 use super::arch::Architecture;
-use super::effect::Flow;
+use super::effect::{Flow, Operand};
 use super::listing::Listing;
 use super::state::{Observed, State};
+use super::trace::Site;
 use super::value::{Table, Value};
+use super::vtables::Vtables;
 use crate::batch::name::OUTLINED;
 use crate::image::{Extent, Image, Routine};
 
@@ -28,6 +30,9 @@ const IMPORTS_THAT_NEVER_RETURN: &[&str] = &[
 pub(super) enum Destination<'data> {
     Routine(usize),
     Import(&'data str),
+    /// A register's value is not known.
+    Pointer(Site),
+    /// No function is at the address.
     Unknown,
 }
 
@@ -46,17 +51,19 @@ pub(super) enum Role {
 pub(super) struct Program<'a, 'data> {
     pub image: &'a Image<'data>,
     pub architecture: &'static Architecture,
+    vtables: &'a Vtables,
     roles: Vec<Role>,
     returns: Vec<OnceLock<bool>>,
     constants: Vec<OnceLock<Vec<u64>>>,
 }
 
 impl<'a, 'data> Program<'a, 'data> {
-    pub fn new(image: &'a Image<'data>, architecture: &'static Architecture) -> Self {
+    pub fn new(image: &'a Image<'data>, architecture: &'static Architecture, vtables: &'a Vtables) -> Self {
         let routines = image.routines.all();
         Self {
             image,
             architecture,
+            vtables,
             roles: routines
                 .iter()
                 .map(|routine| {
@@ -74,6 +81,28 @@ impl<'a, 'data> Program<'a, 'data> {
         self.owner(address).or_else(|| self.owner(self.stub_target(address)?)).unwrap_or(Destination::Unknown)
     }
 
+    /// As `destination`, for the operand of the instruction at `index`.
+    pub fn destination_of(&self, target: Operand, index: usize, state: &State) -> Destination<'data> {
+        match (state.value(target), target) {
+            (value @ Some(Value::Constant(_)), _) => self.destination(value),
+            (_, Operand::Register(register)) => Destination::Pointer(Site {
+                instruction: index,
+                register,
+                stack_addresses: state.stack_addresses(),
+            }),
+            _ => Destination::Unknown,
+        }
+    }
+
+    /// Whether a pointer of this value calls a routine or an import.
+    pub fn is_function(&self, pointer: u64) -> bool {
+        self.image.routine_at(pointer).is_some() || self.image.imports.contains_key(&pointer)
+    }
+
+    pub fn is_in_vtable(&self, address: u64) -> bool {
+        self.vtables.word_at(address).is_some()
+    }
+
     /// Whether a call comes back. `None` where its code is not here to tell.
     pub fn returns(&self, destination: Destination<'_>) -> Option<bool> {
         match destination {
@@ -84,7 +113,7 @@ impl<'a, 'data> Program<'a, 'data> {
                 self.decode(index, &mut Listing::default()).is_none_or(Listing::has_way_out)
             })),
             Destination::Import(name) if IMPORTS_THAT_NEVER_RETURN.contains(&name) => Some(false),
-            Destination::Import(_) | Destination::Unknown => None,
+            Destination::Import(_) | Destination::Pointer(_) | Destination::Unknown => None,
         }
     }
 
@@ -92,7 +121,7 @@ impl<'a, 'data> Program<'a, 'data> {
         match destination {
             Destination::Routine(index) => self.roles[index],
             Destination::Import(name) => Role::of(name).unwrap_or(Role::Ordinary),
-            Destination::Unknown => Role::Ordinary,
+            Destination::Pointer(_) | Destination::Unknown => Role::Ordinary,
         }
     }
 

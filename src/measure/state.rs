@@ -11,6 +11,8 @@ pub(super) struct State {
     pub depth: i64,
     /// The instruction at which `depth` became a guess that may be too deep.
     pub guessed_at: Option<usize>,
+    /// The bit set of registers that hold a function's address on some path to here.
+    pub may_hold_function: u64,
     known: Vec<(Register, Value)>,
     /// A bit set that has every register in `known`. Most effects concern none of them.
     maybe_known: u64,
@@ -34,6 +36,7 @@ impl State {
     /// Becomes a copy of `other` without allocating.
     pub fn reset_to(&mut self, other: &Self) {
         self.known.clone_from(&other.known);
+        self.may_hold_function = other.may_hold_function;
         (self.depth, self.guessed_at, self.maybe_known) = (other.depth, other.guessed_at, other.maybe_known);
     }
 
@@ -78,6 +81,7 @@ impl State {
                 self.depth += i64::from(bytes);
                 observed.pushed = true;
             }
+            Effect::Keep(_) => {}
             Effect::Touch(base, offset) => {
                 if let Some(Value::Stack(depth)) = self.value(base.into()) {
                     let touched = depth.saturating_sub(offset);
@@ -106,10 +110,18 @@ impl State {
     }
 
     pub fn forget(&mut self, registers: u64) {
+        self.may_hold_function &= !registers;
         if self.maybe_known & registers != 0 {
             self.known.retain(|(register, _)| registers & register.bit() == 0);
             self.maybe_known &= !registers;
         }
+    }
+
+    /// The bit set of registers that point into the stack.
+    pub fn stack_addresses(&self) -> u64 {
+        let known =
+            self.known.iter().filter(|(_, value)| matches!(value, Value::Stack(_) | Value::PageAligned(_)));
+        known.fold(Register::STACK.bit(), |set, (register, _)| set | register.bit())
     }
 
     /// Keeps the frame pointer and its like, which hold wherever the function goes on.
@@ -119,9 +131,10 @@ impl State {
 
     /// Keeps what also holds in `other`, which has the same depth. Tells whether that changed anything.
     pub fn join(&mut self, other: &Self) -> bool {
-        let before = (self.known.len(), self.guessed_at);
+        let before = (self.known.len(), self.guessed_at, self.may_hold_function);
         self.known.retain(|entry| other.known.contains(entry));
         self.guessed_at = other.guessed_at.and(self.guessed_at);
-        before != (self.known.len(), self.guessed_at)
+        self.may_hold_function |= other.may_hold_function;
+        before != (self.known.len(), self.guessed_at, self.may_hold_function)
     }
 }

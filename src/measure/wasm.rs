@@ -4,12 +4,15 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Lines;
-use super::arch::wasm::read;
+use super::arch::wasm::{Target, read};
+use super::pointers::add_pointers;
+use super::purpose::{self, Group};
+use crate::batch::pointer::{Entry, Linkage, Pointer, Through};
 use crate::batch::{Call, Callee, Function, Location, name};
 use crate::image::wasm::Module;
 use crate::units::Bytes;
 
-pub(crate) fn measure(modules: &[Module<'_>], lines: Lines) -> Vec<Function> {
+pub(crate) fn measure(modules: &[Module<'_>], lines: Lines) -> (Vec<Function>, Linkage) {
     let defined: Vec<_> = (modules.iter().enumerate())
         .flat_map(|(file, module)| {
             module.defined().map(move |(index, function, body)| (file, index, function, body))
@@ -37,7 +40,10 @@ pub(crate) fn measure(modules: &[Module<'_>], lines: Lines) -> Vec<Function> {
     let functions = defined.par_iter().map(|&(file, index, function, body)| {
         let (frame, sites) = read(body, modules[file].stack_pointer);
         let calls = sites.into_iter().map(|site| Call {
-            callee: site.callee.and_then(|index| callee(file, index)).unwrap_or(Callee::Indirect),
+            callee: match site.callee {
+                Target::Function(index) => callee(file, index).unwrap_or(Callee::Indirect(Through::Nowhere)),
+                Target::OfType(index) => Callee::Indirect(signature(&modules[file], index)),
+            },
             offset: site.depth,
             is_tail: site.is_tail,
         });
@@ -46,8 +52,38 @@ pub(crate) fn measure(modules: &[Module<'_>], lines: Lines) -> Vec<Function> {
             location: source.map(|source| Location { file: source.file.clone(), line: source.line }),
             code_size: Some(Bytes(body.as_bytes().len() as u64)),
             calls: calls.collect(),
+            entry: (function.is_exported || !function.global_symbols.is_empty()).then_some(Entry::Export),
             ..Function::of_symbols(&function.symbols, frame)
         }
     });
-    functions.collect()
+    let mut functions: Vec<_> = functions.collect();
+    let in_tables = defined.iter().enumerate().filter(|(_, (_, _, function, _))| function.is_in_table);
+    let pointers = in_tables.flat_map(|(position, &(file, _, function, _))| {
+        let (through, function) = (signature(&modules[file], function.type_index), &functions[position]);
+        let purposes = purpose::purposes(function, &Group::of(&[function], None), &functions);
+        purposes.into_iter().map(move |purpose| (position, Pointer { through, purpose, in_panic: false }))
+    });
+    // Which functions make a formatter is not known here, so any may have one.
+    let formatting = (0..functions.len()).filter(|&index| functions[index].calls_indirectly()).collect();
+    add_pointers(pointers.collect(), formatting, &mut functions);
+    (functions, linkage(modules))
+}
+
+fn signature(module: &Module<'_>, type_index: u32) -> Through {
+    module.signatures.get(type_index as usize).map_or(Through::Nowhere, |&hash| Through::Signature(hash))
+}
+
+fn linkage(modules: &[Module<'_>]) -> Linkage {
+    let imports = modules
+        .iter()
+        .flat_map(|module| &module.functions)
+        .filter(|function| function.body.is_none() && function.is_in_table);
+    Linkage {
+        is_open: modules.iter().any(|module| module.is_open),
+        pointed_imports: imports
+            .flat_map(|import| &import.symbols)
+            .map(|symbol| name::demangle(symbol).name)
+            .collect(),
+        stack_size: modules.first().and_then(|module| module.stack_size).map(Bytes),
+    }
 }

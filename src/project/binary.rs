@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::batch::{Artifact, Batch, Function, Origin, Source};
+use crate::batch::pointer::Linkage;
+use crate::batch::{Artifact, Batch, Function, Source};
 use crate::build::Remarks;
 use crate::error::InputError;
 use crate::image::{Image, ImageError, Platform, Sidecars, wasm};
@@ -38,22 +39,23 @@ fn measure_slice(
     lines: Lines,
     remarks: Option<&Remarks>,
 ) -> Result<Batch, InputError> {
-    let (platform, source, mut functions) = if wasm::recognises(contents) {
+    let (platform, source, (functions, linkage)) = if wasm::recognises(contents) {
         of_wasm(contents, lines)?
     } else {
         of_image(contents, file, lines, remarks)?
     };
-    for function in &mut functions {
-        function.origin = Origin::of(function.crate_name.as_deref(), None);
-    }
     Ok(Batch {
         target: platform.target,
         rustc: platform.rustc,
-        ..Batch::of_figures(source, platform.word_bytes, Artifact::new(name, functions))
+        ..Batch::of_figures(
+            source,
+            platform.word_bytes,
+            Artifact { linkage, ..Artifact::new(name, functions) },
+        )
     })
 }
 
-type Measured = (Platform, Source, Vec<Function>);
+type Measured = (Platform, Source, (Vec<Function>, Linkage));
 
 fn of_wasm(contents: &[u8], lines: Lines) -> Result<Measured, InputError> {
     let modules = wasm::parse(contents)?;
@@ -69,7 +71,7 @@ fn of_image(
     let sidecars = Sidecars::beside(file);
     let image = Image::parse(contents, &sidecars)?;
     let unsupported = match measure::measure(&image, lines) {
-        Ok(functions) => return Ok((image.platform, Source::Code, functions)),
+        Ok(measured) => return Ok((image.platform, Source::Code, measured)),
         Err(unsupported) => unsupported,
     };
     let (source, functions) = if let Some(remarks) = remarks {
@@ -86,6 +88,10 @@ fn of_image(
     match source {
         Source::StackSizes if has_none => Err(InputError::NoStackSizes(unsupported)),
         _ if has_none && !functions.is_empty() => Err(InputError::NoRemarks(unsupported)),
-        _ => Ok((Platform { word_bytes: image.pointer_bytes(), ..image.platform }, source, functions)),
+        _ => Ok((
+            Platform { word_bytes: image.pointer_bytes(), ..image.platform },
+            source,
+            (functions, Linkage::default()),
+        )),
     }
 }

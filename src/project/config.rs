@@ -46,7 +46,13 @@ impl Project<'_> {
             (root, None) => root,
             (root, Some(members)) => members
                 .over(root.clone())
-                .beside(Settings { rule: Vec::new(), allow: Vec::new(), ignore: Vec::new(), ..root })
+                .beside(Settings {
+                    rule: Vec::new(),
+                    allow: Vec::new(),
+                    root: Vec::new(),
+                    ignore: Vec::new(),
+                    ..root
+                })
                 .map_err(in_file(&root_manifest))?,
         };
         Ok(Settings { home, unselected_crates, ..packages.over(root.workspace.unwrap_or_default()) })

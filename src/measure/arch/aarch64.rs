@@ -22,6 +22,7 @@ pub(super) const AARCH64: Architecture = Architecture {
     stack_alignment: 16,
     // x0 to x18, and the link register.
     caller_saved: 0x7_FFFF | LINK.bit(),
+    passing: None,
 };
 
 const INSTRUCTION_BYTES: u8 = 4;

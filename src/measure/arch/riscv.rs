@@ -23,6 +23,7 @@ pub(super) const RV32: Architecture = Architecture {
     stack_alignment: 16,
     // ra, t0 to t2, a0 to a7 and t3 to t6.
     caller_saved: 0xF003_FCE2,
+    passing: None,
 };
 
 pub(super) const RV64: Architecture = Architecture {
@@ -126,6 +127,7 @@ impl Decoded<'_> {
         let target = |from: u64| from.wrapping_add_signed(offset) & u64::MAX >> (64 - 8 * word_bytes);
         let mut through = |link, base: Register| match upper {
             Some(upper) if upper.end == self.address && upper.register == base => {
+                listing.replace_last(Effect::Clobber(base.bit()));
                 transfer(link, Operand::Constant(target(upper.value)))
             }
             _ if link == ZERO && matches!(base, RA | T0) && offset == 0 => Flow::Return,

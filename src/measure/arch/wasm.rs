@@ -17,9 +17,14 @@ const STACK_ALIGNMENT: i64 = 16;
 /// Compilers keep a frame's address in a few locals. The limit keeps the work at each branch small.
 const MOST_ADDRESS_LOCALS: usize = 64;
 
+pub(in crate::measure) enum Target {
+    Function(u32),
+    /// A call through a table or a reference, to a function of the type with this index.
+    OfType(u32),
+}
+
 pub(in crate::measure) struct CallSite {
-    /// A function index. `None` for a call through a table or a reference.
-    pub callee: Option<u32>,
+    pub callee: Target,
     pub depth: Bytes,
     pub is_tail: bool,
 }
@@ -174,10 +179,14 @@ impl Reader {
             Op::Return | Op::Unreachable | Op::Throw { .. } | Op::ThrowRef | Op::Rethrow { .. } => {
                 self.path = None
             }
-            Op::Call { function_index } => self.call(Some(function_index), false),
-            Op::CallIndirect { .. } | Op::CallRef { .. } => self.call(None, false),
-            Op::ReturnCall { function_index } => self.call(Some(function_index), true),
-            Op::ReturnCallIndirect { .. } | Op::ReturnCallRef { .. } => self.call(None, true),
+            Op::Call { function_index } => self.call(Target::Function(function_index), false),
+            Op::CallIndirect { type_index, .. } | Op::CallRef { type_index } => {
+                self.call(Target::OfType(type_index), false)
+            }
+            Op::ReturnCall { function_index } => self.call(Target::Function(function_index), true),
+            Op::ReturnCallIndirect { type_index, .. } | Op::ReturnCallRef { type_index } => {
+                self.call(Target::OfType(type_index), true)
+            }
             _ => {}
         }
         Ok(())
@@ -215,7 +224,7 @@ impl Reader {
         }
     }
 
-    fn call(&mut self, callee: Option<u32>, is_tail: bool) {
+    fn call(&mut self, callee: Target, is_tail: bool) {
         self.calls.push(CallSite { callee, depth: Bytes(self.depth().max(0).cast_unsigned()), is_tail });
         self.path.take_if(|_| is_tail);
     }

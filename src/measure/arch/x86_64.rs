@@ -17,6 +17,8 @@ pub(super) const SYSTEM_V: Architecture = Architecture {
     stack_alignment: 16,
     // rax, rcx, rdx, rsi, rdi and r8 to r11.
     caller_saved: 0b1111_1100_0111,
+    // rcx, rdx, rsi, rdi, r8 and r9; then rax, rcx and rdx.
+    passing: Some([0b11_1100_0110, 0b111]),
 };
 
 pub(super) const WINDOWS: Architecture = Architecture {
@@ -49,6 +51,7 @@ fn decode(address: u64, bytes: &[u8], listing: &mut Listing, is_trap: impl Fn(&I
         if matches!(flow, Flow::Next | Flow::Branch(_)) && !instruction.is_jcc_short_or_near() {
             listing.extend(red_zone_use(&instruction));
             if tracked_effects(&instruction, listing).is_none() {
+                add_kept(&instruction, listing);
                 listing.extend(clobbers(&instruction, &mut info));
             }
         }
@@ -107,6 +110,7 @@ fn tracked_effects(instruction: &Instruction, listing: &mut Listing) -> Option<(
         |operation| Some(Effect::Set(target()?, operation, target()?.into(), source(instruction)?));
     let effect = match instruction.mnemonic() {
         Mnemonic::Push | Mnemonic::Pushf | Mnemonic::Pushfq => {
+            add_kept(instruction, listing);
             Effect::Push(instruction.stack_pointer_increment().unsigned_abs() as u8)
         }
         Mnemonic::Pop | Mnemonic::Popf | Mnemonic::Popfq => {
@@ -125,7 +129,10 @@ fn tracked_effects(instruction: &Instruction, listing: &mut Listing) -> Option<(
             listing.add(Effect::offset(Register::STACK, RBP, 8));
             Effect::Clobber(RBP.bit())
         }
-        Mnemonic::Mov if first.is_none() => return Some(()),
+        Mnemonic::Mov if first.is_none() => {
+            add_kept(instruction, listing);
+            return Some(());
+        }
         Mnemonic::Mov if instruction.op1_kind() == OpKind::Immediate32 => {
             Effect::copy(containing(first?)?, Operand::Constant(instruction.immediate32().into()))
         }
@@ -148,6 +155,11 @@ fn tracked_effects(instruction: &Instruction, listing: &mut Listing) -> Option<(
         },
         // The decoder's tables do not know that the kernel returns its result in rax.
         Mnemonic::Syscall | Mnemonic::Int => Effect::Clobber(SYSTEM_V.caller_saved),
+        Mnemonic::Movups | Mnemonic::Movaps | Mnemonic::Movdqu | Mnemonic::Movdqa
+            if instruction.is_ip_rel_memory_operand() =>
+        {
+            Effect::Keep(Operand::Constant(instruction.memory_displacement64()))
+        }
         Mnemonic::Test
         | Mnemonic::Movups
         | Mnemonic::Movaps
@@ -161,6 +173,29 @@ fn tracked_effects(instruction: &Instruction, listing: &mut Listing) -> Option<(
     };
     listing.add(effect);
     Some(())
+}
+
+/// The operands that may be a function's address, of an instruction that the walk does not follow.
+fn add_kept(instruction: &Instruction, listing: &mut Listing) {
+    use Mnemonic::{Mov, Movq, Movsx, Movzx, Push, Vmovq, Xor};
+    let mnemonic = instruction.mnemonic();
+    if matches!(mnemonic, Movsx | Movzx | Xor) {
+        return;
+    }
+    let writes_first = matches!(mnemonic, Mov | Movq | Vmovq | Mnemonic::Lea);
+    for operand in u32::from(writes_first)..instruction.op_count() {
+        let kept = match instruction.op_kind(operand) {
+            OpKind::Register => whole(instruction.op_register(operand)).map(Operand::Register),
+            OpKind::Memory if instruction.is_ip_rel_memory_operand() => {
+                Some(Operand::Constant(instruction.memory_displacement64()))
+            }
+            OpKind::Immediate32to64 if matches!(mnemonic, Mov | Push) => {
+                Some(Operand::signed(instruction.immediate32to64()))
+            }
+            _ => None,
+        };
+        listing.extend(kept.map(Effect::Keep));
+    }
 }
 
 fn clobbers(instruction: &Instruction, info: &mut InstructionInfoFactory) -> Option<Effect> {

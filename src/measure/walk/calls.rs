@@ -1,11 +1,19 @@
 //! Calls, and whether the code after one is reached through it.
 
+use std::cell::LazyCell;
+
+use rustc_hash::FxHashSet;
+
 use super::{Stopped, Walk};
+use crate::batch::pointer::Through;
+use crate::batch::{Call, Callee, name};
 use crate::measure::blocks::{CallSite, Run};
 use crate::measure::effect::{Flow, Operand};
 use crate::measure::listing::Listing;
 use crate::measure::program::{Destination, Role};
 use crate::measure::state::{Observed, State};
+use crate::measure::trace::Tracer;
+use crate::units::Bytes;
 
 impl Walk<'_, '_> {
     /// Tells whether the run goes straight on after the call.
@@ -18,7 +26,8 @@ impl Walk<'_, '_> {
         began_without_frame: bool,
     ) -> Result<bool, Stopped> {
         let value = state.value(target);
-        let destination = self.program.destination(value);
+        let destination = self.program.destination_of(target, index, state);
+        self.pass_arguments(state);
         let routine = self.program.routine(self.routine);
         if let Some(address) = self.program.code_address(value)
             && destination == Destination::Routine(self.routine)
@@ -61,6 +70,35 @@ impl Walk<'_, '_> {
         ))
     }
 
+    /// The calls of each block's last run.
+    pub(super) fn traced_calls(&self) -> Vec<Call> {
+        let architecture = self.program.architecture;
+        let hidden =
+            LazyCell::new(|| self.tables.values().flatten().chain(&self.unreached).collect::<FxHashSet<_>>());
+        let has_hidden_way = |index| hidden.contains(&index);
+        let entry = self.program.routine(self.routine).entry;
+        let tracer = LazyCell::new(|| Tracer::new(self.listing, architecture, entry, &has_hidden_way));
+        let mut calls = Vec::with_capacity(self.calls.len());
+        for site in self.blocks.all.iter().flat_map(|block| &self.calls[block.run.calls.clone()]) {
+            let return_address = if site.is_tail { 0 } else { architecture.return_address_bytes.into() };
+            let offset = Bytes(site.depth.max(0).cast_unsigned()) + Bytes(return_address);
+            let call = |callee| Call { callee, offset, is_tail: site.is_tail };
+            match site.destination {
+                Destination::Routine(index) => calls.push(call(Callee::Function(index))),
+                Destination::Import(symbol) => calls.push(call(Callee::Import(name::demangle(symbol).name))),
+                Destination::Pointer(site) => {
+                    calls.extend(tracer.sources(site).into_iter().map(Callee::Indirect).map(call))
+                }
+                Destination::Unknown => calls.push(call(Callee::Indirect(Through::Nowhere))),
+            }
+        }
+        calls
+    }
+
+    pub(super) fn pass_arguments(&mut self, state: &State) {
+        self.mentions.hand_on(self.program.architecture.passing.map_or(0, |[arguments, _]| arguments), state);
+    }
+
     /// Applies an outlined function's effects as the caller's own. Tells whether it makes a call.
     pub(super) fn run_outlined(
         &mut self,
@@ -69,7 +107,7 @@ impl Walk<'_, '_> {
         state: &mut State,
         run: &mut Run,
     ) -> Result<bool, Stopped> {
-        let (architecture, memory) = (self.program.architecture, &self.program.image.memory);
+        let architecture = self.program.architecture;
         let mut listing = Listing::default();
         let listing = self.program.decode(outlined, &mut listing).ok_or(Stopped::Unmeasurable)?;
         let (before, mut observed, mut makes_call) = (state.depth, Observed::default(), false);
@@ -77,7 +115,7 @@ impl Walk<'_, '_> {
             listing
                 .effects(index..=index)
                 .iter()
-                .for_each(|&effect| state.apply(effect, architecture, memory, &mut observed));
+                .for_each(|&effect| self.mentions.apply(effect, self.program, state, &mut observed));
             makes_call |= matches!(instruction.flow, Flow::Call(_) | Flow::Jump(_));
             match instruction.flow {
                 Flow::Return | Flow::Jump(_) | Flow::Trap => break,

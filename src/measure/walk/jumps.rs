@@ -7,18 +7,19 @@ use crate::measure::program::{Destination, Role};
 use crate::measure::state::State;
 use crate::measure::value::{Table, Value};
 
-impl Walk<'_, '_> {
+impl<'data> Walk<'_, 'data> {
     /// Assembly can fall into the next function.
     pub(super) fn run_off_end(&mut self, address: u64, state: &State) {
         if let Some(next) =
             self.program.image.routines.containing(address).filter(|_| state.guessed_at.is_none())
         {
-            self.calls.push(CallSite {
-                destination: Destination::Routine(next),
-                depth: state.depth,
-                is_tail: true,
-            });
+            self.tail_call(Destination::Routine(next), state);
         }
+    }
+
+    fn tail_call(&mut self, destination: Destination<'data>, state: &State) {
+        self.pass_arguments(state);
+        self.calls.push(CallSite { destination, depth: state.depth, is_tail: true });
     }
 
     /// Tells whether the run goes straight on.
@@ -59,7 +60,13 @@ impl Walk<'_, '_> {
         }
     }
 
-    pub(super) fn jump(&mut self, target: Operand, state: &State, run: &mut Run) -> Result<(), Stopped> {
+    pub(super) fn jump(
+        &mut self,
+        index: usize,
+        target: Operand,
+        state: &State,
+        run: &mut Run,
+    ) -> Result<(), Stopped> {
         let value = state.value(target);
         if let Some(address) = self.program.code_address(value) {
             // An outlined end of a function can hold its whole frame.
@@ -80,7 +87,7 @@ impl Walk<'_, '_> {
         if self.at_deepest_unresolved_jump.as_ref().is_none_or(|deepest| state.depth > deepest.depth) {
             self.at_deepest_unresolved_jump = Some(state.clone());
         }
-        self.calls.push(CallSite { destination: Destination::Unknown, depth: state.depth, is_tail: true });
+        self.tail_call(self.program.destination_of(target, index, state), state);
         Ok(())
     }
 
@@ -96,7 +103,7 @@ impl Walk<'_, '_> {
                 || !pieces.iter().any(|piece| piece.end == address)
                 || self.program.role(destination) == Role::Outlined
             {
-                self.calls.push(CallSite { destination, depth: state.depth, is_tail: true });
+                self.tail_call(destination, state);
             }
         } else if state.guessed_at.is_none() {
             return Err(Stopped::InsideInstruction(address));

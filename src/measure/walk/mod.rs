@@ -5,13 +5,16 @@
 
 mod calls;
 mod jumps;
+mod mentions;
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::batch::Frame;
+use self::mentions::Mentions;
+use crate::batch::pointer::Through;
+use crate::batch::{Call, Callee, Frame};
 use crate::image::Extent;
 use crate::measure::blocks::{Blocks, CallSite, Run};
 use crate::measure::effect::Flow;
@@ -27,18 +30,16 @@ const STEPS_PER_INSTRUCTION: usize = 200;
 const MOST_RESTARTS: usize = 16;
 
 #[derive(Default)]
-pub(super) struct Walked<'data> {
+pub(super) struct Walked {
     pub frame: Frame,
     pub red_zone: Bytes,
-    pub calls: Vec<CallSite<'data>>,
+    pub calls: Vec<Call>,
+    /// The addresses of functions and in vtables that it hands around.
+    pub mentions: Vec<u64>,
 }
 
 /// `listing` is only there to be reused, which saves allocating one for each routine.
-pub(super) fn walk<'data>(
-    program: &Program<'_, 'data>,
-    index: usize,
-    listing: &mut Listing,
-) -> Walked<'data> {
+pub(super) fn walk(program: &Program<'_, '_>, index: usize, listing: &mut Listing) -> Walked {
     let routine = program.routine(index);
     if routine.extent == Extent::Unnamed {
         return Walked::default();
@@ -78,6 +79,9 @@ struct Walk<'a, 'data> {
     blocks: Blocks,
     /// Those of every run, also of one that was repeated since.
     calls: Vec<CallSite<'data>>,
+    mentions: Mentions,
+    /// The instructions that were walked only because nothing led to them.
+    unreached: Vec<usize>,
     steps_left: usize,
     tables: FxHashMap<Table, Vec<usize>>,
     /// The paths after calls that may not return. They wait until the sure paths are known.
@@ -97,6 +101,8 @@ impl<'a, 'data> Walk<'a, 'data> {
             listing,
             blocks: Blocks::new(listing),
             calls: Vec::new(),
+            mentions: Mentions::default(),
+            unreached: Vec::new(),
             steps_left: STEPS_PER_INSTRUCTION * listing.instructions.len(),
             tables: FxHashMap::default(),
             after_calls: VecDeque::new(),
@@ -106,7 +112,7 @@ impl<'a, 'data> Walk<'a, 'data> {
         }
     }
 
-    fn finish(mut self) -> Result<Walked<'data>, Stopped> {
+    fn finish(mut self) -> Result<Walked, Stopped> {
         let routine = self.program.routine(self.routine);
         self.jump_to(routine.entry, &State::default())?;
         self.run_pending()?;
@@ -162,6 +168,7 @@ impl<'a, 'data> Walk<'a, 'data> {
             };
             state.keep_only_stack_addresses();
             state.guessed_at = Some(index);
+            self.unreached.push(index);
             self.blocks.enter(index, &state);
             self.run_pending()?;
         }
@@ -181,14 +188,19 @@ impl<'a, 'data> Walk<'a, 'data> {
             self.blocks.mark_passed(first..=index, block);
             let instruction = &self.listing.instructions[index];
             for &effect in self.listing.effects(first..=index) {
-                state.apply(effect, self.program.architecture, &self.program.image.memory, &mut run.observed);
+                self.mentions.apply(effect, self.program, state, &mut run.observed);
             }
             let goes_on = match instruction.flow {
                 Flow::Next | Flow::Padding => true,
                 Flow::Branch(target) => self.branch(index, target, state, &mut run)?,
-                Flow::Jump(target) => self.jump(target, state, &mut run).map(|()| false)?,
+                Flow::Jump(target) => self.jump(index, target, state, &mut run).map(|()| false)?,
                 Flow::Call(target) => self.call(index, target, state, &mut run, began_without_frame)?,
-                Flow::Return | Flow::Trap => false,
+                Flow::Return => {
+                    self.mentions
+                        .hand_on(self.program.architecture.passing.map_or(0, |[_, results]| results), state);
+                    false
+                }
+                Flow::Trap => false,
                 Flow::Invalid => {
                     // A guess can lead into data, which proves nothing about the function.
                     run.is_undecodable = state.guessed_at.is_none();
@@ -225,7 +237,7 @@ impl<'a, 'data> Walk<'a, 'data> {
         Ok(())
     }
 
-    fn result(self) -> Walked<'data> {
+    fn result(self) -> Walked {
         let runs = || self.blocks.all.iter().map(|block| &block.run);
         let bytes = |depth: Option<i64>| Bytes(depth.unwrap_or(0).max(0).cast_unsigned());
         let deepest = bytes(runs().map(|run| run.observed.deepest).max());
@@ -237,8 +249,10 @@ impl<'a, 'data> Walk<'a, 'data> {
             Frame::Exact(deepest)
         };
         let red_zone = bytes(runs().map(|run| run.observed.deepest_touch).max()) - deepest;
-        let mut calls = Vec::with_capacity(self.calls.len());
-        runs().for_each(|run| calls.extend_from_slice(&self.calls[run.calls.clone()]));
-        Walked { frame, red_zone, calls }
+        let calls = self.traced_calls();
+        let has_untraced_call = calls
+            .iter()
+            .any(|call| matches!(call.callee, Callee::Indirect(Through::Any | Through::Variable)));
+        Walked { frame, red_zone, calls, mentions: self.mentions.finish(has_untraced_call) }
     }
 }

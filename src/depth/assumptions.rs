@@ -1,0 +1,38 @@
+//! What the user knows of the stack, and the binary cannot show.
+
+use std::num::NonZeroU64;
+
+use crate::batch::{Pattern, Spellings};
+use crate::units::Bytes;
+
+#[derive(Default)]
+pub(crate) struct Assumptions {
+    /// The whole depth of an import or a function.
+    pub costs: Vec<(Pattern, Bytes)>,
+    /// All that the indirect calls of a function can reach.
+    pub calls: Vec<(Pattern, Vec<Pattern>)>,
+    /// How often a function can be on the stack at once.
+    pub recursion: Vec<(Pattern, NonZeroU64)>,
+    /// How many interrupt handlers can be active at once. `None` is all of them.
+    pub nesting: Option<usize>,
+    pub exception_frame: Option<Bytes>,
+}
+
+impl Assumptions {
+    pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        let calls = self.calls.iter().flat_map(|(caller, targets)| std::iter::once(caller).chain(targets));
+        let recursion = self.recursion.iter().map(|(pattern, _)| pattern);
+        self.costs.iter().map(|(pattern, _)| pattern).chain(calls).chain(recursion)
+    }
+}
+
+/// Of the patterns that match, the longest counts, so that `*` can give a default.
+pub(super) fn best_match<'a, T>(
+    table: &'a [(Pattern, T)],
+    names: &Spellings<'_>,
+) -> Option<&'a (Pattern, T)> {
+    table
+        .iter()
+        .filter(|(pattern, _)| pattern.matches(names))
+        .max_by_key(|(pattern, _)| pattern.to_string().len())
+}

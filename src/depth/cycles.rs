@@ -1,0 +1,125 @@
+//! Lists the ways round each recursion.
+//!
+//! A recursion can have exponentially many cycles. Each recursive call is shown on the shortest one
+//! through it, so that a parser's arrays and its objects each get their own figure.
+
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::graph::{Components, Graph};
+use crate::units::Bytes;
+
+/// Edges that the searches may look at, for each node. No real program has come near it.
+const STEPS_PER_NODE: usize = 2_000;
+const MOST_THROUGH_ONE_KIND_OF_POINTER: usize = 32;
+
+pub(super) struct Round {
+    /// In the order of their calls, from the first by name.
+    pub nodes: Vec<usize>,
+    pub bytes: Bytes,
+    pub is_through_pointer: bool,
+}
+
+/// For each node that a search has found: the next on its way to the goal, and the call's offset.
+type Ways = FxHashMap<usize, (usize, Bytes)>;
+
+struct Search<'g, 'a> {
+    graph: &'g Graph<'a>,
+    /// By node: its callers in the same component, each with its offset.
+    callers: Vec<Vec<(usize, Bytes)>>,
+    steps_left: usize,
+}
+
+/// Most cycles through a pointer are never taken, so only those into `is_own` functions are listed.
+pub(super) fn rounds(graph: &Graph<'_>, is_own: impl Fn(usize) -> bool) -> Vec<Round> {
+    let (components, count) = (graph.components(), graph.nodes.len());
+    let mut search = Search { graph, callers: vec![Vec::new(); count], steps_left: STEPS_PER_NODE * count };
+    for (from, node) in graph.nodes.iter().enumerate().filter(|&(from, _)| !graph.is_pointers(from)) {
+        let inside =
+            node.edges.iter().filter(|edge| components.index_of[edge.to] == components.index_of[from]);
+        inside.for_each(|edge| search.callers[edge.to].push((from, edge.offset)));
+    }
+    let mut rounds = search.direct(&graph.direct_components());
+    for list in (0..count).filter(|&node| graph.is_pointers(node)) {
+        rounds.extend(search.through(list, &is_own));
+    }
+    rounds.retain(|round| round.bytes > Bytes::ZERO);
+    rounds.sort_by(|a, b| {
+        (a.is_through_pointer, b.bytes, &a.nodes).cmp(&(b.is_through_pointer, a.bytes, &b.nodes))
+    });
+    let mut seen = FxHashSet::default();
+    rounds.retain(|round| seen.insert(round.nodes.clone()));
+    rounds
+}
+
+impl Search<'_, '_> {
+    fn direct(&mut self, direct: &Components) -> Vec<Round> {
+        let (mut rounds, mut shown) = (Vec::new(), FxHashSet::default());
+        for (from, node) in self.graph.nodes.iter().enumerate() {
+            let is_inside = |node: usize| direct.index_of[node] == direct.index_of[from];
+            for edge in node.edges.iter().filter(|edge| is_inside(edge.to)) {
+                if shown.contains(&(from, edge.to)) {
+                    continue;
+                }
+                let ways = self.ways_to(from, Some(edge.to), is_inside);
+                let Some((mut nodes, bytes)) = follow(&ways, edge.to, from) else { continue };
+                nodes.push(from);
+                shown.extend(nodes.iter().copied().zip(nodes.iter().copied().cycle().skip(1)));
+                rounds.push(Round::new(nodes, bytes + edge.offset, false));
+            }
+        }
+        rounds
+    }
+
+    fn through(&mut self, list: usize, is_own: impl Fn(usize) -> bool) -> Vec<Round> {
+        let ways = self.ways_to(list, None, |_| true);
+        let targets =
+            self.graph.nodes[list].edges.iter().map(|edge| edge.to).filter(|&target| is_own(target));
+        let found = targets.filter_map(|target| follow(&ways, target, list));
+        found
+            .take(MOST_THROUGH_ONE_KIND_OF_POINTER)
+            .map(|(nodes, bytes)| Round::new(nodes, bytes, true))
+            .collect()
+    }
+
+    /// Searches backwards from `goal`, nearest first, until it has found `wanted`.
+    fn ways_to(&mut self, goal: usize, wanted: Option<usize>, is_inside: impl Fn(usize) -> bool) -> Ways {
+        let (mut ways, mut pending) = (Ways::default(), VecDeque::from([goal]));
+        while let Some(node) = pending.pop_front()
+            && !wanted.is_some_and(|wanted| wanted == goal || ways.contains_key(&wanted))
+            && let Some(left) = self.steps_left.checked_sub(self.callers[node].len())
+        {
+            self.steps_left = left;
+            for &(caller, offset) in
+                self.callers[node].iter().filter(|&&(caller, _)| caller != goal && is_inside(caller))
+            {
+                if let Entry::Vacant(way) = ways.entry(caller) {
+                    way.insert((node, offset));
+                    pending.push_back(caller);
+                }
+            }
+        }
+        ways
+    }
+}
+
+/// The nodes from `start` up to the one before `goal`, and the stack that they hold.
+fn follow(ways: &Ways, start: usize, goal: usize) -> Option<(Vec<usize>, Bytes)> {
+    let (mut nodes, mut bytes, mut node) = (Vec::new(), Bytes::ZERO, start);
+    while node != goal {
+        let &(next, offset) = ways.get(&node)?;
+        nodes.push(node);
+        (node, bytes) = (next, bytes + offset);
+    }
+    Some((nodes, bytes))
+}
+
+impl Round {
+    fn new(mut nodes: Vec<usize>, bytes: Bytes, is_through_pointer: bool) -> Self {
+        let first = (0..nodes.len()).min_by_key(|&place| nodes[place]).unwrap_or(0);
+        nodes.rotate_left(first);
+        Self { nodes, bytes, is_through_pointer }
+    }
+}

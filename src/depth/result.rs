@@ -1,0 +1,191 @@
+//! What is found out about depth. It is the JSON of `depth`, and part of the gate's.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::units::Bytes;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Depths {
+    /// Deepest first.
+    pub roots: Vec<Root>,
+    /// Those of direct calls first, and then the costliest.
+    pub cycles: Vec<Cycle>,
+    /// Each setting that a figure rests on, in words.
+    pub assumptions: Vec<String>,
+    pub calls: CallCounts,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Root {
+    pub name: String,
+    pub artifact: String,
+    pub kind: RootKind,
+    #[serde(flatten)]
+    pub with_panics: Figure,
+    pub without_panics: Figure,
+    pub stack_size: Option<Bytes>,
+    /// Negative where the stack is too small.
+    pub headroom: Option<i64>,
+    /// Whether it is notably deeper than in the baseline.
+    pub deepened: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum RootKind {
+    Start,
+    Main,
+    Interrupt,
+    Thread,
+    Task,
+    Export,
+    Chosen,
+    /// Nothing calls it, in a file that has no other roots.
+    Uncalled,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Figure {
+    pub bytes: Bytes,
+    /// If not, `bytes` is only the least that it can be.
+    pub bounded: bool,
+    /// From the root down. Its steps add up to `bytes`.
+    pub path: Vec<Step>,
+    pub unknowns: Vec<Unknown>,
+    /// Other deep paths.
+    pub branches: Vec<Branch>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_bytes: Option<Bytes>,
+    /// The steps of the baseline's path that this one lacks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_path: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub name: String,
+    /// What it holds while the next step runs: its frame at that call, and the return address.
+    pub bytes: Bytes,
+    /// How the step before it gets here, unless by a plain call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
+    /// Of its frame, against the baseline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub growth: Option<i64>,
+    /// Whether the baseline's deepest path did without it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub joined: bool,
+    /// Its index in the artifact.
+    #[serde(skip)]
+    pub function: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Via {
+    TailCall,
+    Pointer,
+    /// The step stands for all but the last level of a recursion that has a limit.
+    Recursion,
+    Exception,
+}
+
+/// A path that shares its first `shared` steps with the deepest one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Branch {
+    pub shared: usize,
+    pub bytes: Bytes,
+    pub path: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Unknown {
+    pub kind: Gap,
+    pub name: String,
+}
+
+/// Why a figure is no bound. Those that can hide the most come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Gap {
+    Recursion,
+    DynamicFrame,
+    UnknownFrame,
+    UnresolvedCall,
+    /// A call through a pointer may lead back to its caller.
+    PossibleRecursion,
+    Import,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Cycle {
+    /// In the order of their calls.
+    pub functions: Vec<String>,
+    pub artifact: String,
+    pub bytes_per_level: Bytes,
+    /// If so, the program may never take it.
+    pub through_pointer: bool,
+    pub stack_size: Option<Bytes>,
+    /// How many fit that stack, beside the deepest root that reaches the cycle.
+    pub levels: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_bytes_per_level: Option<Bytes>,
+    pub deepened: bool,
+    /// The indices of its functions in the artifact.
+    #[serde(skip)]
+    pub members: Vec<usize>,
+}
+
+/// Each callee of a function counts once.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct CallCounts {
+    pub direct: usize,
+    pub to_imports: usize,
+    pub resolved: usize,
+    pub unresolved: usize,
+}
+
+impl Root {
+    pub fn figure(&self, counts_panics: bool) -> &Figure {
+        if counts_panics { &self.with_panics } else { &self.without_panics }
+    }
+}
+
+impl Figure {
+    pub fn growth(&self) -> Bytes {
+        self.base_bytes.map_or(Bytes::ZERO, |base| self.bytes - base)
+    }
+}
+
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.bounded { "" } else { "at least " }, self.bytes)
+    }
+}
+
+impl fmt::Display for RootKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Recursion => "recursion in",
+            Self::DynamicFrame => "the dynamic frame of",
+            Self::UnknownFrame => "the unknown frame of",
+            Self::UnresolvedCall => "an unresolved call in",
+            Self::PossibleRecursion => "possible recursion through a pointer in",
+            Self::Import => "the import",
+        })
+    }
+}
+
+impl fmt::Display for Unknown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} `{}`", self.kind, crate::batch::name::shortened(&self.name, 80))
+    }
+}

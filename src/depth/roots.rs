@@ -1,0 +1,98 @@
+//! Finds the functions that start at the bottom of a stack.
+
+use super::result::RootKind;
+use crate::batch::pointer::{Entry, Purpose};
+use crate::batch::{Function, Origin, name};
+
+/// std calls each thread's closure through an instance of this, which is never inlined.
+const THREAD_BODY: &str = "::__rust_begin_short_backtrace";
+/// What executors call to run a task.
+const TASK_POLLS: [&str; 4] = [
+    "tokio::runtime::task::raw::poll",
+    "embassy_executor::raw::TaskStorage::poll",
+    "async_task::raw::RawTask::run",
+    "rayon_core::registry::ThreadBuilder::run",
+];
+/// Where riscv-rt takes a trap.
+const TRAP_HANDLERS: [&str; 2] = ["_start_trap", "_default_start_trap"];
+
+/// By function: the kind of root that it is.
+pub(super) fn kinds(functions: &[Function]) -> Vec<Option<RootKind>> {
+    let mut kinds: Vec<_> = functions.iter().map(kind).collect();
+    let main = main(functions);
+    // Above a system's C library, the start only calls an import.
+    let is_hosted = functions.iter().any(|function| function.name.starts_with("std::rt::"));
+    if main.is_some() && is_hosted {
+        kinds.iter_mut().for_each(|kind| _ = kind.take_if(|kind| *kind == RootKind::Start));
+    }
+    for (index, kind) in threads(functions)
+        .map(|index| (index, RootKind::Thread))
+        .chain(main.map(|index| (index, RootKind::Main)))
+    {
+        kinds[index] = Some(kind);
+    }
+    if kinds.iter().all(Option::is_none) {
+        kinds = functions
+            .iter()
+            .map(|function| function.pointers.is_empty().then_some(RootKind::Uncalled))
+            .collect();
+        for (caller, function) in functions.iter().enumerate() {
+            function.callees().filter(|&callee| callee != caller).for_each(|callee| kinds[callee] = None);
+        }
+    }
+    kinds
+}
+
+fn kind(function: &Function) -> Option<RootKind> {
+    match function.entry {
+        Some(Entry::Start) => Some(RootKind::Start),
+        Some(Entry::Fault | Entry::Interrupt) => Some(RootKind::Interrupt),
+        Some(Entry::Export) => Some(RootKind::Export),
+        None if function.names().any(|name| TRAP_HANDLERS.contains(&name)) => Some(RootKind::Interrupt),
+        None => {
+            let may_poll = function.name.contains("::raw::") || function.name.starts_with("rayon_core::");
+            (may_poll && TASK_POLLS.contains(&&*name::without_generics(&function.name)))
+                .then_some(RootKind::Task)
+        }
+    }
+}
+
+/// Rust's `main`, whose address goes to the runtime, or else C's.
+fn main(functions: &[Function]) -> Option<usize> {
+    let is_rust_main = |name: &str| name.strip_suffix("::main").is_some_and(|owner| !owner.contains("::"));
+    let rank = |function: &Function| match () {
+        () if !function.names().any(is_rust_main) => function.names().any(|name| name == "main").then_some(2),
+        () if function.pointers.iter().any(|pointer| pointer.purpose == Purpose::Start) => Some(0),
+        () if function.pointers.is_empty()
+            && !functions.iter().any(|other| other.name.starts_with("std::rt::")) =>
+        {
+            Some(3)
+        }
+        () => Some(1),
+    };
+    functions
+        .iter()
+        .enumerate()
+        .filter_map(|(index, function)| Some((rank(function)?, index)))
+        .min()
+        .map(|(_, index)| index)
+}
+
+/// The user's closure, or else the function of std that it was inlined into.
+fn threads(functions: &[Function]) -> impl Iterator<Item = usize> {
+    let runtime =
+        functions.iter().filter(|function| function.name == "main" || function.name.starts_with("std::rt::"));
+    let of_main: Vec<_> = runtime.flat_map(Function::callees).collect();
+    let bodies = (functions.iter().enumerate()).filter(move |(index, function)| {
+        function.origin == Origin::Std && function.name.contains(THREAD_BODY) && !of_main.contains(index)
+    });
+    bodies.filter_map(|(index, body)| {
+        let callees: Vec<_> = body.callees().collect();
+        match callees[..] {
+            _ if callees.iter().any(|&callee| functions[callee].name.contains("SpawnHooks::run")) => None,
+            [only] if functions[only].name.starts_with("std::thread::") => None,
+            [only] if functions[only].name.ends_with("{{closure}}") && body.calls.len() == 1 => Some(only),
+            _ => Some(index),
+        }
+    })
+}

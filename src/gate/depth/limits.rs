@@ -1,0 +1,129 @@
+//! The limits on one root, and what breaks them.
+
+use super::settings::RootSettings;
+use crate::batch::Spellings;
+use crate::depth::result::{Root, Unknown};
+use crate::gate::limit::{Limit, Size};
+use crate::gate::settings::Settings;
+use crate::units::Bytes;
+
+pub(crate) const MAX_DEPTH: &str = "max-depth";
+pub(crate) const MAX_DEPTH_GROWTH: &str = "max-depth-growth";
+pub(crate) const MAX_RECURSION_GROWTH: &str = "max-recursion-growth";
+pub(crate) const STACK_SIZE: &str = "stack-size";
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Limits {
+    pub max_depth: Option<Size>,
+    pub max_depth_growth: Option<Size>,
+    pub max_recursion_growth: Option<Size>,
+    pub stack_size: Option<Size>,
+}
+
+/// What has no upper limit in the workspace's own code below a root.
+#[derive(Default)]
+pub(super) struct OwnUnknown {
+    pub now: Option<Unknown>,
+    pub is_new: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Findings {
+    /// Each rule, with words that go on from the root's name.
+    pub violations: Vec<(&'static str, String)>,
+    pub warning: Option<String>,
+}
+
+impl Limits {
+    /// The overall ones, under those of each table in turn.
+    pub fn of<'a>(
+        settings: &Settings,
+        tables: impl DoubleEndedIterator<Item = &'a RootSettings> + Clone,
+    ) -> Self {
+        let last = |overall: Option<Limit<Size>>, of: fn(&RootSettings) -> Option<Limit<Size>>| {
+            tables.clone().rev().find_map(of).or(overall).and_then(Limit::value)
+        };
+        let stack_size = tables.clone().rev().find_map(|table| table.stack_size).or(settings.stack_size);
+        Self {
+            max_depth: last(settings.max_depth, |table| table.max_depth),
+            max_depth_growth: last(settings.max_depth_growth, |table| table.max_depth_growth),
+            max_recursion_growth: last(settings.max_recursion_growth, |table| table.max_recursion_growth),
+            stack_size: stack_size.and_then(Limit::value).map(|size| Size(size.0)),
+        }
+    }
+
+    pub fn check(self, root: &Root, own: &OwnUnknown, settings: &Settings) -> Findings {
+        let counts_panics = settings.depth.counts_panics();
+        let (figure, mut findings) = (root.figure(counts_panics), Findings::default());
+        let fits_without_panics = |limit: Bytes| {
+            if counts_panics && root.without_panics.bytes <= limit {
+                format!("; without panics it is {}", root.without_panics)
+            } else {
+                String::new()
+            }
+        };
+        let stack_size = root.stack_size.map(Size);
+        for (rule, limit) in [(MAX_DEPTH, self.max_depth), (STACK_SIZE, stack_size)] {
+            let Some(limit) = limit else { continue };
+            let is_set = rule == MAX_DEPTH || self.stack_size.is_some();
+            let is_strict = is_set && settings.depth.require_bound == Some(true);
+            let fatal = own
+                .now
+                .as_ref()
+                .filter(|_| rule == MAX_DEPTH)
+                .or(figure.unknowns.first().filter(|_| is_strict));
+            let unbounded =
+                |unknown| format!("has no bound to hold against {rule} = {limit}, because of {unknown}");
+            if figure.bytes > limit.0 {
+                let finding = format!(
+                    "can use {figure} bytes of stack, over {rule} = {limit}{}",
+                    fits_without_panics(limit.0)
+                );
+                if is_set {
+                    findings.violations.push((rule, finding))
+                } else {
+                    findings.warning = Some(finding)
+                }
+            } else if let Some(unknown) = fatal {
+                findings
+                    .violations
+                    .push((rule, unbounded(unknown) + "; state what you know of it in the `depth` settings"));
+            } else if rule == MAX_DEPTH {
+                findings.warning = figure
+                    .unknowns
+                    .first()
+                    .map(|unknown| format!("{}; only its {figure} bytes are judged", unbounded(unknown)));
+            }
+        }
+        findings
+            .violations
+            .extend(self.growth(root, own, counts_panics).map(|finding| (MAX_DEPTH_GROWTH, finding)));
+        findings
+    }
+
+    /// A deep panic path would hide growth elsewhere, so both figures count.
+    fn growth(self, root: &Root, own: &OwnUnknown, counts_panics: bool) -> Option<String> {
+        let limit = self.max_depth_growth?;
+        let figures = [
+            Some((&root.without_panics, "")),
+            counts_panics.then_some((&root.with_panics, " on a panic's path")),
+        ];
+        let grown = figures.into_iter().flatten().find(|(figure, _)| figure.growth() > limit.0);
+        let over = grown.and_then(|(figure, place)| {
+            let (growth, base) = (figure.growth(), figure.base_bytes?);
+            Some(format!(
+                "got {growth} bytes deeper{place} ({base} → {figure}), over {MAX_DEPTH_GROWTH} = {limit}"
+            ))
+        });
+        let unknown = own.now.as_ref().filter(|_| own.is_new);
+        over.or(unknown.map(|unknown| {
+            format!("may have grown by more than {MAX_DEPTH_GROWTH} = {limit}, since it now has {unknown}")
+        }))
+    }
+}
+
+impl RootSettings {
+    pub(super) fn matches(&self, names: &Spellings<'_>) -> bool {
+        self.function.iter().any(|pattern| pattern.matches(names))
+    }
+}

@@ -1,0 +1,122 @@
+//! The settings about depth.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+use crate::batch::Pattern;
+use crate::depth::Assumptions;
+use crate::gate::limit::{Limit, Size};
+use crate::gate::settings::one_or_many;
+use crate::units::{Bytes, UnitError};
+
+pub(super) const RUST_THREAD: Bytes = Bytes::kibibytes(2048);
+const PRESETS: [(&[&str], Bytes); 4] = [
+    (&["windows", "windows-main"], Bytes::kibibytes(1024)),
+    (&["thread", "rust", "rust-thread", "tokio", "tokio-thread"], RUST_THREAD),
+    (&["wasm"], Bytes::kibibytes(1024)),
+    (&["linux", "macos"], Bytes::kibibytes(8192)),
+];
+
+/// A size, or the name of a well-known stack.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct StackSize(pub Bytes);
+
+/// The `depth` table.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct DepthSettings {
+    /// In place of the roots that the binary has.
+    #[serde(deserialize_with = "one_or_many")]
+    pub roots: Vec<Pattern>,
+    pub panics: Option<bool>,
+    pub require_bound: Option<bool>,
+    pub nesting: Option<usize>,
+    pub exception_frame: Option<Size>,
+    pub costs: BTreeMap<String, Size>,
+    pub calls: BTreeMap<String, Vec<String>>,
+    pub recursion: BTreeMap<String, NonZeroU64>,
+}
+
+/// A `[[root]]` table: more roots, with limits in place of the overall ones.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct RootSettings {
+    #[serde(deserialize_with = "one_or_many")]
+    pub function: Vec<Pattern>,
+    pub max_depth: Option<Limit<Size>>,
+    pub max_depth_growth: Option<Limit<Size>>,
+    pub max_recursion_growth: Option<Limit<Size>>,
+    pub stack_size: Option<Limit<StackSize>>,
+}
+
+impl DepthSettings {
+    pub fn counts_panics(&self) -> bool {
+        self.panics.unwrap_or(true)
+    }
+
+    /// These, with `lower` filling in what they leave out.
+    pub fn over(mut self, mut lower: Self) -> Self {
+        lower.costs.append(&mut self.costs);
+        lower.calls.append(&mut self.calls);
+        lower.recursion.append(&mut self.recursion);
+        Self {
+            roots: if self.roots.is_empty() { lower.roots } else { self.roots },
+            panics: self.panics.or(lower.panics),
+            require_bound: self.require_bound.or(lower.require_bound),
+            nesting: self.nesting.or(lower.nesting),
+            exception_frame: self.exception_frame.or(lower.exception_frame),
+            ..lower
+        }
+    }
+
+    /// Whether one member's settings would change how the other is judged.
+    pub fn contradicts(&self, other: &Self) -> bool {
+        fn clash<T: PartialEq>(a: &BTreeMap<String, T>, b: &BTreeMap<String, T>) -> bool {
+            a.iter().any(|(key, value)| b.get(key).is_some_and(|other| other != value))
+        }
+        let plain = |it: &Self| {
+            (
+                it.roots.iter().map(Pattern::to_string).collect::<Vec<_>>(),
+                it.panics,
+                it.require_bound,
+                it.nesting,
+                it.exception_frame,
+            )
+        };
+        plain(self) != plain(other)
+            || clash(&self.costs, &other.costs)
+            || clash(&self.calls, &other.calls)
+            || clash(&self.recursion, &other.recursion)
+    }
+
+    pub fn assumptions(&self) -> Assumptions {
+        let pattern = |text: &String| Pattern::from(text.clone());
+        Assumptions {
+            costs: self.costs.iter().map(|(text, size)| (pattern(text), size.0)).collect(),
+            calls: self
+                .calls
+                .iter()
+                .map(|(text, targets)| (pattern(text), targets.iter().map(pattern).collect()))
+                .collect(),
+            recursion: self.recursion.iter().map(|(text, levels)| (pattern(text), *levels)).collect(),
+            nesting: self.nesting,
+            exception_frame: self.exception_frame.map(|size| size.0),
+        }
+    }
+}
+
+impl FromStr for StackSize {
+    type Err = UnitError;
+
+    fn from_str(text: &str) -> Result<Self, UnitError> {
+        let word = text.trim().to_ascii_lowercase();
+        match PRESETS.iter().find(|(names, _)| names.contains(&word.as_str())) {
+            Some(&(_, bytes)) => Ok(Self(bytes)),
+            None if word.starts_with(char::is_alphabetic) => Err(UnitError::StackSize(text.to_owned())),
+            None => text.parse().map(Self),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Where a program is entered from outside, and how much stack it is given.
+
+use std::ops::Range;
+
+use object::{ExportTarget, File, Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
+
+use super::Image;
+
+/// The stack pointer, 15 exceptions and at most 496 interrupts.
+const MOST_VECTORS: u64 = 512;
+const VECTOR_BYTES: u8 = 4;
+const NMI_AND_HARD_FAULT: Range<u64> = 2..4;
+/// What cortex-m-rt and riscv-rt call the lower end of the stack, the surest first.
+const STACK_ENDS: [&str; 4] = ["_stack_end", "__estack", "_estack", "__sheap"];
+
+/// The table from which a Cortex-M starts, and takes its handlers.
+pub(crate) struct VectorTable {
+    pub extent: Range<u64>,
+    /// Each routine, and whether its priority is fixed above those of the others.
+    pub handlers: Vec<(usize, bool)>,
+}
+
+impl Image<'_> {
+    fn linked_file(&self) -> Option<&File<'_>> {
+        self.objects.first().map(|object| &object.file).filter(|file| file.kind() != ObjectKind::Relocatable)
+    }
+
+    /// The routine that a function pointer of this value calls.
+    pub fn routine_at(&self, pointer: u64) -> Option<usize> {
+        let thumb_bit = u64::from(self.platform.is_thumb);
+        self.routines.entered_at(pointer ^ thumb_bit).filter(|_| pointer & thumb_bit == thumb_bit)
+    }
+
+    /// A position-independent program has the kind of a shared library, and differs by having a start.
+    pub fn is_library(&self) -> bool {
+        self.linked_file().is_none_or(|file| {
+            file.kind() != ObjectKind::Executable
+                && self.start().is_none_or(|start| !self.routines.all()[start].symbols.contains(&"_start"))
+        })
+    }
+
+    pub fn start(&self) -> Option<usize> {
+        self.routine_at(self.linked_file()?.entry())
+    }
+
+    /// The routines that other files can call. Damage ends the list, since frames do not need it.
+    pub fn exports(&self) -> Vec<usize> {
+        let addresses: Vec<u64> = match self.linked_file() {
+            // A Mach-O program lists all its global symbols, and nothing calls them.
+            Some(file)
+                if file.kind() == ObjectKind::Executable && file.format() == object::BinaryFormat::MachO =>
+            {
+                Vec::new()
+            }
+            Some(file) => (file.exports().into_iter().flatten().map_while(Result::ok))
+                .filter_map(|export| match export.target() {
+                    ExportTarget::Address { address } => Some(address),
+                    _ => None,
+                })
+                .collect(),
+            None => (self.objects.iter())
+                .flat_map(|object| {
+                    let symbols = object.file.symbols();
+                    let global =
+                        symbols.filter(|symbol| symbol.is_global() && symbol.kind() != SymbolKind::Data);
+                    global.filter_map(|symbol| object.placed_address(&symbol))
+                })
+                .collect(),
+        };
+        addresses.into_iter().filter_map(|address| self.routine_at(address)).collect()
+    }
+
+    /// It starts a section, and its second word is the program's start.
+    pub fn vector_table(&self) -> Option<VectorTable> {
+        let start = self.start().filter(|_| self.platform.is_thumb)?;
+        let word = |table: u64, number: u64| {
+            self.memory.read(table.checked_add(number * u64::from(VECTOR_BYTES))?, VECTOR_BYTES)
+        };
+        let section = self.objects.first()?.constant_sections().find(|section| {
+            word(section.address(), 1).and_then(|pointer| self.routine_at(pointer)) == Some(start)
+        })?;
+        let table = section.address();
+        let (mut handlers, mut count) = (Vec::new(), 2);
+        for number in 2..MOST_VECTORS.min(section.size() / u64::from(VECTOR_BYTES)) {
+            match word(table, number).map(|pointer| (pointer, self.routine_at(pointer))) {
+                Some((_, Some(handler))) => handlers.push((handler, NMI_AND_HARD_FAULT.contains(&number))),
+                // Some vendors keep a checksum in the reserved ones of the first sixteen.
+                Some((pointer, None)) if pointer == 0 || number < 16 => {}
+                _ => break,
+            }
+            count = number + 1;
+        }
+        Some(VectorTable { extent: table..table.saturating_add(count * u64::from(VECTOR_BYTES)), handlers })
+    }
+
+    /// That of the main thread, where the file states it.
+    pub fn stack_size(&self) -> Option<u64> {
+        let file = self.linked_file().filter(|file| file.kind() == ObjectKind::Executable)?;
+        if let File::Pe64(file) = file {
+            return Some(file.nt_headers().optional_header.size_of_stack_reserve.get(object::LittleEndian));
+        }
+        let address = |name| Some(file.symbol_by_name(name)?.address());
+        let top = address("_stack_start")?;
+        STACK_ENDS.into_iter().find_map(|name| top.checked_sub(address(name)?).filter(|&size| size > 0))
+    }
+}

@@ -1,0 +1,120 @@
+//! What a function's names say of who can call it through a pointer, and of what it can call.
+
+use crate::batch::pointer::{Purpose, Scope};
+use crate::batch::{Callee, Function, Origin, name};
+
+/// The traits and types whose pointers std gives to its users.
+const HANDED_OUT: [&str; 4] = ["core::error::Error", "core::any::Any", "::task::", "::default_hook"];
+/// Where formatting has nothing left to call but its `dyn Write`.
+const PADDING: [&str; 5] = [
+    "core::fmt::Formatter::pad",
+    "core::fmt::Formatter::write_",
+    "core::fmt::PostPadding",
+    "core::fmt::num::",
+    "<core::fmt::builders::PadAdapter as",
+];
+
+/// Whether none of the user's code can have been inlined into it. Only v0 symbols name the types of
+/// an instance, and so can show that.
+pub(super) fn is_std_alone(function: &Function) -> bool {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
+    let names_only_std = |name: &str| {
+        let mut crates = name.split(|c| !is_word(c)).filter_map(|path| path.split_once("::"));
+        crates.all(|(start, _)| start.is_empty() || Origin::of(Some(start), None) == Origin::Std)
+    };
+    function.origin == Origin::Std
+        && function.symbols.iter().all(|symbol| symbol.starts_with("_R"))
+        && function.names().all(names_only_std)
+        // It calls `main` through a pointer, which LTO can resolve.
+        && !function.name.contains("__rust_begin_short_backtrace")
+}
+
+pub(super) fn scope(function: &Function) -> Scope {
+    let name = &function.name;
+    if !is_std_alone(function) {
+        if is_named_fmt(function) { Scope::Formatting } else { Scope::General }
+    } else if PADDING.iter().any(|start| name.starts_with(start)) {
+        Scope::Padding
+    } else if name.starts_with("core::fmt::") || (name.starts_with("<&") && is_named_fmt(function)) {
+        Scope::Fmt
+    } else if name.starts_with("std::rt::") || name.ends_with("::thread_start") {
+        Scope::Runtime
+    } else {
+        Scope::Std
+    }
+}
+
+/// The purposes of a pointer to `function`, which is kept with pointers to `beside`, itself included.
+pub(super) fn purposes(function: &Function, beside: &Group, all: &[Function]) -> Vec<Purpose> {
+    let is_formatting_only =
+        function.names().all(|name| name.ends_with("::fmt") && name.contains("core::fmt::"));
+    let uses_formatter = || {
+        function.calls.iter().any(|call| {
+            let callee = match &call.callee {
+                Callee::Function(index) => &all[*index].name,
+                Callee::Import(name) => name,
+                Callee::Indirect(_) => return false,
+            };
+            callee.starts_with("core::fmt::Formatter")
+        })
+    };
+    let own = match () {
+        () if is_formatting_only => None,
+        () if beside.starts => Some(Purpose::Start),
+        () if beside.is_kept_by_std => Some(Purpose::Std),
+        () => Some(Purpose::General),
+    };
+    let formats = (is_named_fmt(function) || uses_formatter()).then_some(Purpose::Formatter);
+    own.into_iter().chain(formats).chain(beside.writes.then_some(Purpose::Writer)).collect()
+}
+
+/// What holds for all the pointers of one vtable, or for a lone pointer.
+pub(super) struct Group {
+    pub writes: bool,
+    starts: bool,
+    is_kept_by_std: bool,
+}
+
+impl Group {
+    /// `makers` take its address. They are `None` if data holds it, or if they are not known.
+    pub fn of(members: &[&Function], makers: Option<&[&Function]>) -> Self {
+        let has_name =
+            |test: &dyn Fn(&str) -> bool| members.iter().flat_map(|member| member.names()).any(test);
+        let all_makers = |test: &dyn Fn(&Function) -> bool| {
+            makers.is_some_and(|makers| makers.iter().all(|maker| test(maker)))
+        };
+        let is_spawned = |name: &str| {
+            name.starts_with("core::") && name.contains("std::thread::") && name.contains("spawn_unchecked")
+        };
+        Self {
+            writes: has_name(&|name| {
+                name.contains("core::fmt::Write")
+                    || name.ends_with("::write_str")
+                    || name.ends_with("::write_char")
+            }),
+            starts: has_name(&|name| name.starts_with("std::rt::lang_start") || is_spawned(name))
+                || (has_name(&is_main)
+                    && all_makers(&|maker| maker.name == "main" || maker.name == "_start")),
+            is_kept_by_std: has_name(&|name| name == "rust_eh_personality")
+                || (all_makers(&is_std_alone)
+                    && !has_name(&|name| HANDED_OUT.iter().any(|mark| name.contains(mark)))),
+        }
+    }
+}
+
+fn is_main(name: &str) -> bool {
+    name::last_segment(name) == "main"
+}
+
+fn is_named_fmt(function: &Function) -> bool {
+    function.names().any(|name| name.ends_with("::fmt"))
+}
+
+/// Data that only looks like a vtable holds other functions.
+pub(super) fn may_be_in_vtable(function: &Function) -> bool {
+    function.names().any(|name| {
+        name.contains(['<', '{', '$'])
+            || name.contains("drop_")
+            || name.rsplit("::").nth(1).is_some_and(|owner| owner.starts_with(char::is_uppercase))
+    })
+}

@@ -1,0 +1,78 @@
+//! Finds Rust's vtables in a program's data. They have no symbols, so they go by their shape.
+
+use rustc_hash::FxHashMap;
+
+use crate::batch::pointer::FIRST_METHOD_SLOT;
+use crate::image::Image;
+
+const LARGEST_ALIGNMENT: u64 = 1 << 29;
+
+pub(super) struct Vtable {
+    pub start: u64,
+    /// Each slot that holds a routine, in order. The last may belong to whatever data follows.
+    pub slots: Vec<(u32, usize)>,
+}
+
+#[derive(Default)]
+pub(super) struct Vtables {
+    pub all: Vec<Vtable>,
+    /// For each word of each: the vtable's index, and the slot.
+    words: FxHashMap<u64, (usize, u32)>,
+}
+
+impl Vtables {
+    /// `stored` has the places in the data that hold an address, in order.
+    pub fn find(image: &Image<'_>, stored: &[(u64, u64)]) -> Self {
+        let mut found = Self::default();
+        let word_bytes = u64::from(image.platform.word_bytes);
+        for &(place, value) in stored {
+            if image.routine_at(value).is_none() || found.words.contains_key(&place) {
+                continue;
+            }
+            // It is the drop glue, or the first method of a type that has none.
+            let starts = [Some(place), place.checked_sub(u64::from(FIRST_METHOD_SLOT) * word_bytes)];
+            let is_free_start = |start: &u64| !found.words.contains_key(start) && is_header(image, *start);
+            if let Some(start) = starts.into_iter().flatten().find(is_free_start) {
+                found.add(image, start);
+            }
+        }
+        found
+    }
+
+    /// The vtable that an address points into, and the slot.
+    pub fn word_at(&self, address: u64) -> Option<(usize, u32)> {
+        self.words.get(&address).copied()
+    }
+
+    fn add(&mut self, image: &Image<'_>, start: u64) {
+        let word_bytes = image.platform.word_bytes;
+        let place = |slot: u32| start.wrapping_add(u64::from(slot) * u64::from(word_bytes));
+        let word = |slot| image.memory.read(place(slot), word_bytes);
+        // A method that cannot be called is null, and a supertrait's vtable can come between methods.
+        let methods = (FIRST_METHOD_SLOT..).take_while(|&slot| {
+            !is_header(image, place(slot))
+                && word(slot).is_some_and(|word| {
+                    word == 0 || image.routine_at(word).is_some() || is_header(image, word)
+                })
+        });
+        let slots: Vec<_> = std::iter::once(0)
+            .chain(methods)
+            .filter_map(|slot| Some((slot, image.routine_at(word(slot)?)?)))
+            .collect();
+        let last = slots.last().map_or(0, |&(slot, _)| slot);
+        self.words.extend((0..=last).map(|slot| (place(slot), (self.all.len(), slot))));
+        self.all.push(Vtable { start, slots });
+    }
+}
+
+/// Drop glue or null, a size, and an alignment that divides it.
+fn is_header(image: &Image<'_>, address: u64) -> bool {
+    let word_bytes = image.platform.word_bytes;
+    let word = |slot: u64| image.memory.read(address.checked_add(slot * u64::from(word_bytes))?, word_bytes);
+    let (Some(alignment), Some(size), Some(drop)) = (word(2), word(1), word(0)) else { return false };
+    alignment.is_power_of_two()
+        && alignment <= LARGEST_ALIGNMENT
+        && size.is_multiple_of(alignment)
+        && image.routine_at(size).is_none()
+        && (drop == 0 || image.routine_at(drop).is_some())
+}

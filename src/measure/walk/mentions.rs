@@ -1,0 +1,99 @@
+//! The addresses of functions and vtables that one routine hands around.
+//!
+//! x86-64 makes many direct calls through a register, so loading an address is not yet handing it on.
+
+use crate::measure::effect::{Effect, Operand, Operation, Register};
+use crate::measure::program::Program;
+use crate::measure::state::{Observed, State};
+use crate::measure::value::Value;
+
+#[derive(Default)]
+pub(super) struct Mentions {
+    handed_on: Vec<u64>,
+    /// The functions that were in a register, perhaps only to be called.
+    loaded: Vec<u64>,
+    /// One of those went on after the walk had lost sight of which it was.
+    is_any_lost: bool,
+}
+
+impl Mentions {
+    /// Applies an effect to the state, and notes what it does with an address.
+    #[inline(always)]
+    pub fn apply(
+        &mut self,
+        effect: Effect,
+        program: &Program<'_, '_>,
+        state: &mut State,
+        observed: &mut Observed,
+    ) {
+        let (architecture, memory) = (program.architecture, &program.image.memory);
+        match effect {
+            Effect::Keep(Operand::Register(register)) => self.hand_on(register.bit(), state),
+            Effect::Keep(Operand::Constant(address)) => {
+                let both =
+                    [Some(address), memory.read(address, architecture.word_bytes)].into_iter().flatten();
+                self.handed_on.extend(
+                    both.filter(|&address| program.is_function(address) || program.is_in_vtable(address)),
+                );
+            }
+            Effect::Set(to, operation, left, right) if to != Register::SCRATCH => {
+                let source = match left {
+                    Operand::Register(source) if state.may_hold_function & source.bit() != 0 => Some(source),
+                    _ => None,
+                };
+                let is_copy = (operation, right) == (Operation::Add, Operand::ZERO);
+                if let Some(source) = source.filter(|_| !is_copy) {
+                    self.compute_with(source, to, program, state);
+                }
+                state.apply(effect, architecture, memory, observed);
+                match state.value(to.into()) {
+                    Some(Value::Constant(address)) => self.load(to, address, program, state),
+                    _ if source.is_some() && is_copy => state.may_hold_function |= to.bit(),
+                    _ => {}
+                }
+            }
+            _ => state.apply(effect, architecture, memory, observed),
+        }
+    }
+
+    fn load(&mut self, register: Register, address: u64, program: &Program<'_, '_>, state: &mut State) {
+        if program.is_function(address) {
+            state.may_hold_function |= register.bit();
+            if program.architecture.passing.is_some() { &mut self.loaded } else { &mut self.handed_on }
+                .push(address);
+        } else if program.is_in_vtable(address) {
+            self.handed_on.push(address);
+        }
+    }
+
+    /// The upper part of an address, as `adrp` or `lui` gives it, can be a function's by chance.
+    fn compute_with(&mut self, source: Register, to: Register, program: &Program<'_, '_>, state: &State) {
+        if program.architecture.passing.is_some() {
+            self.hand_on(source.bit(), state);
+        } else if source == to {
+            self.handed_on.pop_if(|&mut last| state.value(source.into()) == Some(Value::Constant(last)));
+        }
+    }
+
+    /// Whatever function is in this bit set of registers leaves the walk's sight.
+    pub fn hand_on(&mut self, registers: u64, state: &State) {
+        let mut held = registers & state.may_hold_function;
+        while held != 0 {
+            match state.value(Register(held.trailing_zeros() as u8).into()) {
+                Some(Value::Constant(address)) => self.handed_on.push(address),
+                _ => self.is_any_lost = true,
+            }
+            held &= held - 1;
+        }
+    }
+
+    /// `has_untraced_call` says that the routine calls a pointer which may be one that it loaded.
+    pub fn finish(mut self, has_untraced_call: bool) -> Vec<u64> {
+        if self.is_any_lost || has_untraced_call {
+            self.handed_on.append(&mut self.loaded);
+        }
+        self.handed_on.sort_unstable();
+        self.handed_on.dedup();
+        self.handed_on
+    }
+}
