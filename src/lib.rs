@@ -26,6 +26,7 @@ pub mod cli;
 mod diff;
 mod digest;
 mod error;
+mod explain;
 mod files;
 mod gate;
 mod harness;

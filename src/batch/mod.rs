@@ -10,6 +10,7 @@ pub(crate) mod stack_usage;
 
 use std::cmp::Reverse;
 use std::fmt;
+use std::path::Path;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -74,6 +75,18 @@ pub(crate) struct Function {
     pub location: Option<Location>,
     /// The depth of a function whose calls are not known, as in a snapshot.
     pub recorded_depth: Option<Bytes>,
+    /// Known only under `--spills`, and only for optimised code that the build compiled.
+    pub spills: Option<Spills>,
+}
+
+/// The instructions that move registers to the frame and back, for want of more registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Spills {
+    #[serde(rename = "spills")]
+    pub stores: u64,
+    pub reloads: u64,
+    /// How many of them run in one call, by the compiler's estimate.
+    pub cost: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -283,6 +296,43 @@ impl Frame {
 
     pub fn is_exact(self) -> bool {
         matches!(self, Self::Exact(_))
+    }
+}
+
+pub(crate) fn is_in_project(file: &str) -> bool {
+    !Path::new(file).has_root() && !file.contains(":\\")
+}
+
+impl Location {
+    pub fn relative_to(self, root: &Path) -> Self {
+        match Path::new(&self.file).strip_prefix(root) {
+            Ok(relative) => Self { file: relative.to_string_lossy().replace('\\', "/"), ..self },
+            Err(_) => self,
+        }
+    }
+
+    /// Paths are made relative to the workspace, so any other is absolute.
+    pub fn is_in_project(&self) -> bool {
+        is_in_project(&self.file)
+    }
+
+    pub fn is_in_std(&self) -> bool {
+        let file = self.file.replace('\\', "/");
+        file.starts_with("/rustc/") || file.contains("/lib/rustlib/src/")
+    }
+}
+
+/// Cuts the compiler's and the registry's folders from a path, since they only take up room.
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = self.file.replace('\\', "/");
+        let after_folder =
+            |marker| path.split_once(marker).and_then(|(_, rest)| rest.split_once('/')).map(|(_, rest)| rest);
+        let in_std = after_folder("/rustc/").or_else(|| after_folder("/lib/rustlib/src/"));
+        let file = after_folder("/registry/src/")
+            .or_else(|| path.strip_prefix("/rust/deps/"))
+            .or_else(|| in_std.filter(|rest| rest.starts_with("library/")));
+        write!(f, "{}:{}", file.unwrap_or(&path), self.line)
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Artifact, Batch, Call, Callee, Certainty, Frame, Function, Origin, Source};
+use super::{Artifact, Batch, Call, Callee, Certainty, Frame, Function, Origin, Source, Spills};
 use crate::units::Bytes;
 
 const FORMAT: u64 = 1;
@@ -57,6 +57,8 @@ struct Row<'a> {
     red_zone: Bytes,
     #[serde(default, skip_serializing_if = "is_default")]
     code_size: Option<Bytes>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    spills: Option<Spills>,
     #[serde(default, rename = "crate", skip_serializing_if = "is_default")]
     crate_name: Option<Cow<'a, str>>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -193,6 +195,7 @@ impl<'a> Row<'a> {
             certainty: function.frame.certainty(),
             red_zone: function.red_zone,
             code_size: function.code_size,
+            spills: function.spills,
             crate_name: function.crate_name.as_deref().map(Cow::from),
             unit: function.unit.as_deref().map(Cow::from),
             origin: function.origin,
@@ -223,6 +226,7 @@ impl<'a> Row<'a> {
             origin: self.origin,
             red_zone: self.red_zone,
             code_size: self.code_size,
+            spills: self.spills,
             calls: calls.collect::<Result<_, SavedError>>()?,
             ..Function::new(self.name.to_string(), frame)
         })

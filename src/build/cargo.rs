@@ -6,6 +6,7 @@ use std::process::Stdio;
 
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, CompilerMessage, CrateType, Message};
+use serde::{Deserialize, Serialize};
 
 use super::remarks::{Remarks, RemarksByUnit};
 use super::selection::{is_library, names_package, package_name};
@@ -21,6 +22,7 @@ pub(crate) struct Built {
     pub local_files: Vec<(PathBuf, bool)>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct BuiltArtifact {
     pub name: String,
     pub file: PathBuf,
@@ -49,7 +51,7 @@ impl Workspace {
         // A build folder that the user set apart would be shared with the other side.
         command.envs(own_folder.map(|folder| ("CARGO_BUILD_BUILD_DIR", folder)));
         // Cargo would show every remark, were it to render the compiler's messages.
-        let format = if overrides.remarks { "json" } else { "json-render-diagnostics" };
+        let format = if overrides.remarks.is_some() { "json" } else { "json-render-diagnostics" };
         command.arg(format!("--message-format={format}")).args(progress.is_quiet().then_some("--quiet"));
         command.args(progress.color().map(|choice| format!("--color={choice}")));
 
@@ -70,7 +72,7 @@ impl Workspace {
             return Err(compilation_error(reproduction, &messages));
         }
         let mut remarks = None;
-        if let Some(folder) = own_folder.filter(|_| overrides.remarks) {
+        if let Some(folder) = own_folder.filter(|_| overrides.remarks.is_some()) {
             let output_folder = folder.join(&self.setup.target);
             let is_for_target =
                 |unit: &&Artifact| unit.filenames.iter().any(|file| file.starts_with(&output_folder));

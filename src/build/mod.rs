@@ -20,7 +20,7 @@ pub(crate) use self::git::Repository;
 pub(crate) use self::github::Event;
 pub(crate) use self::lockfile::LockfileGuard;
 pub(crate) use self::overrides::Overrides;
-pub(crate) use self::remarks::Remarks;
+pub(crate) use self::remarks::{FunctionRemarks, LoopSpills, RemarkedSlot, Remarks, Topic};
 pub(crate) use self::revision::Revision;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::shared_config::SharedConfig;

@@ -2,14 +2,14 @@
 
 use std::process::Command;
 
-use super::{Workspace, remarks};
+use super::{Topic, Workspace, remarks};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Overrides {
     pub keep_symbols: bool,
     pub no_lto: bool,
     pub line_tables: bool,
-    pub remarks: bool,
+    pub remarks: Option<Topic>,
 }
 
 impl Overrides {
@@ -23,7 +23,7 @@ impl Overrides {
                 "this profile leaves private functions out of the PDB",
                 r#"debug = "line-tables-only""#,
             ),
-            (self.remarks, "the code of this architecture cannot be decoded", remarks::FLAG),
+            (self.remarks.is_some(), "the code of this architecture cannot be decoded", remarks::FRAMES_FLAG),
         ];
         let set = || all.iter().filter(|(is_set, ..)| *is_set);
         let settings: Vec<_> = set().map(|(.., setting)| format!("`{setting}`")).collect();
@@ -56,8 +56,12 @@ impl Overrides {
                 command.arg(format!(r#"--config={table}.debug="line-tables-only""#));
             }
         }
-        if self.remarks {
-            flags.push(remarks::FLAG.to_owned());
+        if let Some(topic) = self.remarks {
+            flags.extend(topic.flags(&setup.target).into_iter().map(str::to_owned));
+            // A remark on spills names no function. Only with one thread is it sure whose it is.
+            if topic == Topic::Spills {
+                command.arg("--jobs=1").env_remove("CARGO_MAKEFLAGS").env_remove("MAKEFLAGS");
+            }
             // With a target named, the flags do not reach build scripts and procedural macros.
             command.args(setup.is_for_host_by_default.then(|| format!("--target={}", setup.target)));
         }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use object::{BinaryFormat, File, Relocation, Section, SymbolKind};
 
+use super::dwarf::Sections;
 use super::imports::Imports;
 use super::lines::{self, SourceLine};
 use super::memory::{Memory, Pointers};
@@ -56,6 +57,11 @@ pub(super) trait Container: Sync {
     /// Where the routines start in the source. `entries` are their addresses, sorted.
     fn source_lines(&self, object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, SourceLine)> {
         lines::in_dwarf(object, entries)
+    }
+
+    /// The DWARF that describes the file, wherever that is kept.
+    fn debug_sections<'data>(&self, object: &PlacedObject<'data>) -> Vec<Sections<'data>> {
+        vec![object.debug_sections()]
     }
 }
 

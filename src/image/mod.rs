@@ -2,6 +2,7 @@
 
 mod coff;
 mod container;
+pub(crate) mod dwarf;
 mod elf;
 mod field;
 mod imports;
@@ -130,6 +131,10 @@ impl<'data> Image<'data> {
     /// Where each routine starts in the source, by entry address, as far as there is debug info.
     pub fn source_lines(&self) -> FxHashMap<u64, SourceLine> {
         lines::read(&self.objects, &self.routines)
+    }
+
+    pub fn debug_sections(&self) -> Vec<dwarf::Sections<'data>> {
+        self.objects.iter().flat_map(|object| object.container.debug_sections(object)).collect()
     }
 }
 

@@ -7,6 +7,7 @@ use object::{File, Object, ObjectSection, ObjectSymbol, RelocationTarget, Sectio
 use rustc_hash::FxHashMap;
 
 use super::container::{self, Container};
+use super::dwarf::Sections;
 use super::reference::{Formula, Reference};
 use super::{ImageError, Sidecars};
 
@@ -84,6 +85,10 @@ impl<'data> PlacedObject<'data> {
 
     pub fn debug_section(&self, name: &str) -> Option<Cow<'data, [u8]>> {
         self.debug_contents(&self.file.section_by_name(name)?)
+    }
+
+    pub fn debug_sections(&self) -> Sections<'data> {
+        Sections::load(self.file.is_little_endian(), |name| self.debug_section(name))
     }
 
     pub fn debug_contents(&self, section: &Section<'data, '_>) -> Option<Cow<'data, [u8]>> {

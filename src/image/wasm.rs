@@ -10,7 +10,7 @@ use wasmparser::{
     SymbolFlags, SymbolInfo, TypeRef, ValType,
 };
 
-use super::{BITCODE_MAGIC, ImageError, Platform, SourceLine, lines};
+use super::{BITCODE_MAGIC, ImageError, Platform, SourceLine, dwarf, lines};
 
 const MAGIC: &[u8] = b"\0asm";
 const HEADER_BYTES: usize = 8;
@@ -182,6 +182,10 @@ impl<'data> Module<'data> {
             .into_iter()
             .filter_map(|(entry, line)| Some((indices[entries.binary_search(&entry).ok()?], line)))
             .collect()
+    }
+
+    pub fn debug_sections(&self) -> dwarf::Sections<'data> {
+        dwarf::Sections::load(true, |name| self.custom_sections.get(name).map(|&data| data.into()))
     }
 
     fn add_import(&mut self, import: wasmparser::Import<'data>) {

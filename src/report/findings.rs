@@ -43,7 +43,7 @@ fn finding<'a>(violation: &'a Violation, outcome: &Outcome, is_one_of_many: bool
         Some(location) if is_in_project(&location.file) => (location.file.as_str(), location.line),
         elsewhere => {
             match elsewhere {
-                Some(location) => message = format!("{message}. It is at {}.", wording::place(location)),
+                Some(location) => message = format!("{message}. It is at {location}."),
                 None if violation.function.is_some() => message = format!("{message}. {HOW_TO_GET_LINES}"),
                 None => {}
             }

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::batch::{Batch, Certainty, Location, Origin, Source};
+use crate::batch::{Batch, Certainty, Location, Origin, Source, Spills};
 use crate::gate::outcome::{Change, FORMAT, Outcome, Summary, Verdict, Violation};
 use crate::units::{Bytes, Slots};
 
@@ -32,6 +32,8 @@ struct Row<'a> {
     slots: Option<Slots>,
     certainty: Certainty,
     red_zone: Bytes,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    spills: Option<Spills>,
     #[serde(rename = "crate")]
     crate_name: Option<&'a str>,
     origin: Origin,
@@ -104,6 +106,7 @@ pub(crate) fn frames(batch: &Batch) -> serde_json::Result<String> {
         slots: function.frame.bytes().map(|bytes| bytes.slots(batch.slot_bytes)),
         certainty: function.frame.certainty(),
         red_zone: function.red_zone,
+        spills: function.spills,
         crate_name: function.crate_name.as_deref(),
         origin: function.origin,
         location: function.location.as_ref(),

@@ -94,7 +94,7 @@ impl Section<'_> {
             violation.function.as_deref().map(wording::short_name).filter(|name| message.starts_with(name));
         let text = name.map_or_else(|| prose(&message), |name| code(&name) + &prose(&message[name.len()..]));
         let place =
-            violation.location.as_ref().map(|location| format!(" ({})", code(&wording::place(location))));
+            violation.location.as_ref().map(|location| format!(" ({})", code(&location.to_string())));
         format!("- **Error:** {text}{}\n", place.unwrap_or_default())
     }
 

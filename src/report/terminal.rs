@@ -102,7 +102,7 @@ fn verdict(outcome: &Outcome, top: usize) -> Vec<String> {
             violation
                 .location
                 .as_ref()
-                .map(|location| format!("  {} {}", "-->".blue().bold(), one_line(&wording::place(location)))),
+                .map(|location| format!("  {} {}", "-->".blue().bold(), one_line(&location.to_string()))),
         );
     }
     lines.extend(left_out(outcome.violations.len(), top));
@@ -133,7 +133,7 @@ pub(crate) fn frames(batch: &Batch, top: Option<usize>) -> String {
         let remarks = (names.len() > 1)
             .then(|| format!("in {}", artifact.name))
             .into_iter()
-            .chain(function.location.as_ref().map(wording::place));
+            .chain(function.location.as_ref().map(ToString::to_string));
         (
             [function.frame.to_string(), slots],
             Style::new(),

@@ -21,17 +21,6 @@ pub(super) fn build(profile: Option<&str>, target: &str) -> String {
         .join(" · ")
 }
 
-/// Cuts the compiler's and the registry's folders from a path, since they only take up room.
-pub(super) fn place(location: &Location) -> String {
-    let path = location.file.replace('\\', "/");
-    let after_folder =
-        |marker| path.split_once(marker).and_then(|(_, rest)| rest.split_once('/')).map(|(_, rest)| rest);
-    let file = after_folder("/registry/src/")
-        .or_else(|| path.strip_prefix("/rust/deps/"))
-        .or_else(|| after_folder("/rustc/").filter(|rest| rest.starts_with("library/")));
-    format!("{}:{}", file.unwrap_or(&path), location.line)
-}
-
 /// The cells `base`, `new` and `change`.
 pub(super) fn sizes(change: &Change) -> [String; 3] {
     let size = |frame: Option<Frame>| frame.map_or("-".to_owned(), |frame| frame.to_string());
@@ -49,7 +38,7 @@ pub(super) fn remarks(change: &Change, outcome: &Outcome) -> Vec<String> {
         change.base_name.as_ref().map(|name| format!("was {}", short_name(name))),
         is_partly_moved.then(|| format!("{} moved, {} counted", change.moved_bytes, change.counted_growth)),
         change.reason.clone(),
-        change.location.as_ref().map(place),
+        change.location.as_ref().map(Location::to_string),
     ];
     remarks.into_iter().flatten().collect()
 }

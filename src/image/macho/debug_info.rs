@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::slices;
+use crate::image::dwarf::Sections;
 use crate::image::lines::{self, SourceLine};
 use crate::image::placed::PlacedObject;
 use crate::image::sidecars::{self, Sidecars};
@@ -34,23 +35,35 @@ pub(super) fn in_recorded_objects(object: &PlacedObject<'_>) -> Lines {
     }
     by_object
         .into_par_iter()
-        .filter_map(|(index, functions)| in_object(map.objects().get(index)?, &functions, object.sidecars))
+        .filter_map(|(index, functions)| with_object(map.objects().get(index)?, object.sidecars, |recorded| in_object(recorded, &functions)))
         .flatten_iter()
         .collect()
 }
 
-fn in_object(
+/// Copied, since each file is open only for a while.
+pub(super) fn sections_of_recorded_objects(object: &PlacedObject<'_>) -> Vec<Sections<'static>> {
+    let copy = |recorded: &PlacedObject<'_>| {
+        Some(Sections::load(true, |name| Some(recorded.debug_section(name)?.into_owned().into())))
+    };
+    let map = object.file.object_map();
+    map.objects().par_iter().filter_map(|source| with_object(source, object.sidecars, copy)).collect()
+}
+
+fn with_object<T>(
     source: &ObjectMapFile<'_>,
-    functions: &[&ObjectMapEntry<'_>],
     sidecars: &Sidecars,
-) -> Option<Lines> {
+    read: impl FnOnce(&PlacedObject<'_>) -> Option<T>,
+) -> Option<T> {
     let contents = sidecars::map(sidecars::recorded_path(str::from_utf8(source.path()).ok()?)?)?.ok()?;
     let mut data = &contents[..];
     if let Some(name) = source.member() {
         let mut members = ArchiveFile::parse(data).ok()?.members().map_while(Result::ok);
         data = members.find(|member| member.name() == name)?.data(data).ok()?;
     }
-    let object = PlacedObject::new(File::parse(data).ok()?, sidecars).ok()?;
+    read(&PlacedObject::new(File::parse(data).ok()?, sidecars).ok()?)
+}
+
+fn in_object(object: &PlacedObject<'_>, functions: &[&ObjectMapEntry<'_>]) -> Option<Lines> {
     let linked: FxHashMap<_, _> =
         functions.iter().map(|function| (function.name(), function.address())).collect();
     let symbols = object.file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
@@ -61,6 +74,6 @@ fn in_object(
     entries.sort_unstable();
     let kept: FxHashMap<_, _> =
         moves.into_iter().filter_map(|(entry, moved)| Some((entry, moved?))).collect();
-    let lines = lines::in_dwarf(&object, &entries).into_iter();
+    let lines = lines::in_dwarf(object, &entries).into_iter();
     Some(lines.filter_map(|(entry, line)| Some((*kept.get(&entry)?, line))).collect())
 }

@@ -11,6 +11,7 @@ use object::{
 };
 
 use super::container::{Container, Survey};
+use super::dwarf::Sections;
 use super::imports::Imports;
 use super::lines::{self, SourceLine};
 use super::memory::{Memory, Pointers};
@@ -92,6 +93,13 @@ impl Container for MachO {
             return lines::in_dwarf(object, entries);
         }
         debug_info::in_bundle(object, entries).unwrap_or_else(|| debug_info::in_recorded_objects(object))
+    }
+
+    fn debug_sections<'data>(&self, object: &PlacedObject<'data>) -> Vec<Sections<'data>> {
+        if object.file.kind() == ObjectKind::Relocatable {
+            return vec![object.debug_sections()];
+        }
+        debug_info::sections_of_recorded_objects(object)
     }
 }
 

@@ -1,0 +1,117 @@
+//! Follows a future that grew down to the `async fn`, the `.await` and the variable.
+//!
+//! A future is as large as all that it keeps while it waits, and it is moved through the frames of
+//! the executor. Those grow, and the frames of the code that is at fault do not.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Case, Cause, CauseKind, Grown, at, growth_of, type_name};
+use crate::image::dwarf::{Future, Held, Type, Variable};
+use crate::units::Bytes;
+
+/// A slot that grew by more than this many times the variable did so for another reason.
+const MOST_COPIES: u64 = 8;
+
+/// By the path of their type.
+type Futures<'a> = FxHashMap<&'a str, &'a Future>;
+
+struct Culprit<'a> {
+    future: &'a Future,
+    held: &'a Held,
+    earlier_future: Option<&'a Future>,
+    earlier: Option<&'a Type>,
+}
+
+/// Takes the slots that it accounts for out of `grown`.
+pub(super) fn find(case: &Case<'_>, grown: &mut Vec<Grown<'_>>, base: &[Arc<Future>]) -> Option<Cause> {
+    let futures = with_nested(&case.evidence.subprogram.as_ref()?.futures);
+    let culprit = Culprit::among(&futures, &with_nested(base))
+        .or_else(|| Culprit::among(&futures, &Futures::default()).filter(|_| case.base.is_none()))?;
+    let slots: Vec<_> = grown.extract_if(.., |slot| culprit.accounts_for(slot)).collect();
+    (!slots.is_empty()).then(|| culprit.cause(growth_of(&slots)))
+}
+
+fn with_nested(outermost: &[Arc<Future>]) -> Futures<'_> {
+    let (mut all, mut waiting) = (Futures::default(), Vec::from_iter(outermost));
+    while let Some(future) = waiting.pop() {
+        if all.insert(&future.id, future).is_none() {
+            waiting.extend(future.held.iter().flat_map(|held| &held.value.futures));
+        }
+    }
+    all
+}
+
+impl<'a> Culprit<'a> {
+    /// The value that grew most, in a future that grew. One that is a future only passes growth on.
+    fn among(new: &Futures<'a>, base: &Futures<'a>) -> Option<Self> {
+        let suspects = new.values().flat_map(|&future| {
+            let earlier_future = base.get(&*future.id).copied();
+            let has_grown = earlier_future.is_none_or(|earlier| earlier.bytes < future.bytes);
+            let values = future.held.iter().filter(move |held| has_grown && held.value.futures.is_empty());
+            values.map(move |held| {
+                let is_same = |other: &&Held| {
+                    other.name == held.name && (held.name.is_some() || other.value.name == held.value.name)
+                };
+                let same = earlier_future.into_iter().flat_map(|earlier| &earlier.held).filter(is_same);
+                let earlier = same.map(|other| &other.value).max_by_key(|value| value.bytes);
+                Self { future, held, earlier_future, earlier }
+            })
+        });
+        // Where a value is handed on, the smallest future that has it is the one that keeps it.
+        suspects.filter(|suspect| suspect.growth() > Bytes::ZERO).max_by_key(|suspect| {
+            let Self { future, held, .. } = suspect;
+            (suspect.growth(), held.name.is_some(), std::cmp::Reverse(future.bytes), &future.id)
+        })
+    }
+
+    fn growth(&self) -> Bytes {
+        self.held.value.bytes - self.earlier.map(|earlier| earlier.bytes).unwrap_or_default()
+    }
+
+    fn accounts_for(&self, slot: &Grown<'_>) -> bool {
+        let may_hold_it = match slot.new.value() {
+            Some(value) if !value.futures.is_empty() => true,
+            // The value itself, on its way into the future.
+            Some(value) => value.name == self.held.value.name && slot.new.owner().is_none_or(Variable::is_inlined_from_std),
+            None => slot.new.owner().is_none(),
+        };
+        let growth = self.growth().0;
+        may_hold_it
+            && slot.new.bytes >= self.held.value.bytes
+            && (growth / 2..=growth.saturating_mul(MOST_COPIES)).contains(&slot.growth.0)
+    }
+
+    fn cause(&self, bytes: Bytes) -> Cause {
+        let Held { name, value, declared_at, awaited_at } = self.held;
+        let subject = match name {
+            Some(name) => format!("`{name}: {}`{}", type_name(value), at(declared_at.as_ref())),
+            None => format!("a temporary `{}`", type_name(value)),
+        };
+        let was = self.earlier.filter(|earlier| earlier.name != value.name);
+        let was = was.map(|earlier| format!(", which was `{}`,", type_name(earlier))).unwrap_or_default();
+        let how = match awaited_at {
+            Some(wait) => format!("is held across the `.await` at {wait} in"),
+            None => "is passed into".to_owned(),
+        };
+        let owner = match self.future.is_block {
+            true => format!("an async block of `{}`", self.future.function),
+            false => format!("`async fn {}`", self.future.function),
+        };
+        let size = match self.earlier_future {
+            Some(earlier) => format!("grew from {} to {} bytes", earlier.bytes, self.future.bytes),
+            None => format!("has {} bytes", self.future.bytes),
+        };
+        let message = format!("{subject}{was} {how} {owner}, whose future {size}");
+        let remedy = "keep it on the heap, end its scope before the `.await`, or `Box::pin` the future";
+        let location = declared_at.as_ref().or(awaited_at.as_ref()).cloned();
+        let variable = name.clone().map(|name| Variable {
+            name,
+            value: Some(value.clone()),
+            location: declared_at.clone(),
+            ..Variable::default()
+        });
+        Cause { variable, location, ..Cause::new(CauseKind::Future, bytes, message, remedy) }
+    }
+}

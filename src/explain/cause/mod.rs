@@ -1,0 +1,170 @@
+//! Names the causes that the evidence shows.
+
+mod arms;
+mod future;
+mod value;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Contents, Evidence, Row, SlotKind, State, rows};
+use crate::batch::{Location, name};
+use crate::image::dwarf::{Future, Type, Variable};
+use crate::units::{Bytes, counted};
+
+/// Where nothing grew, a smaller value is not worth a word.
+const LARGE: Bytes = Bytes(256);
+/// A cause accounts for at least this part of the growth.
+const LEAST_SHARE: u64 = 10;
+const MOST_CAUSES: usize = 5;
+const TYPE_WIDTH: usize = 60;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Cause {
+    pub kind: CauseKind,
+    /// What it accounts for. Two causes can account for the same bytes.
+    pub bytes: Bytes,
+    /// Names and types are in backticks.
+    pub message: String,
+    pub remedy: Option<String>,
+    pub variable: Option<Variable>,
+    pub location: Option<Location>,
+}
+
+/// Of two that account for as much, the earlier says more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum CauseKind {
+    Future,
+    Boxed,
+    Inlined,
+    MatchArms,
+    Copies,
+    Array,
+    EnumVariant,
+    Value,
+    Spills,
+    /// The evidence shows nothing.
+    Unknown,
+}
+
+/// What is being explained: the growth from `base`, or without one the whole frame.
+struct Case<'a> {
+    base: Option<(&'a State, &'a Evidence)>,
+    new: &'a State,
+    evidence: &'a Evidence,
+}
+
+/// A local or a temporary that is new or larger.
+#[derive(Clone, Copy)]
+struct Grown<'a> {
+    base: Option<&'a Contents>,
+    new: &'a Contents,
+    growth: Bytes,
+}
+
+pub(super) fn find(
+    base: Option<(&State, &Evidence)>,
+    (new, evidence): (&State, &Evidence),
+    rows: &[Row],
+    base_futures: &[Arc<Future>],
+) -> Vec<Cause> {
+    let size = |state: &State| state.bytes + state.red_zone;
+    let case = Case { base: base.filter(|(base, _)| size(new) > size(base)), new, evidence };
+    let total = size(new) - case.base.map_or(Bytes::ZERO, |(base, _)| size(base));
+    let whole = case.base.is_none().then(|| rows::side_by_side(None, Some(new)));
+    let rows = whole.as_deref().unwrap_or(rows);
+    let mut grown: Vec<_> = rows.iter().filter_map(Grown::of).collect();
+    let grown_count = grown.len();
+
+    let mut causes = Vec::from_iter(future::find(&case, &mut grown, base_futures));
+    causes.extend(value::boxed(&case, &mut grown));
+    causes.extend(arms::find(&case, &grown));
+    causes.extend(value::find(&case, &grown));
+    let least = Bytes(total.0 / LEAST_SHARE).max(if case.base.is_some() { Bytes(1) } else { LARGE });
+    causes.retain(|cause| cause.bytes >= least);
+    let spilled = rows.iter().find(|row| row.kind == SlotKind::Spill).map(Row::growth);
+    causes.extend(spills(base.map(|(base, _)| base), new, spilled.filter(|&bytes| bytes >= least)));
+    causes.sort_by_key(|cause| (Reverse(cause.bytes), cause.kind));
+    causes.truncate(MOST_CAUSES);
+
+    let named = sum(causes.iter().map(|cause| cause.bytes));
+    if causes.is_empty() || case.base.is_some() && named + named < total {
+        causes.push(unknown(&case, total - named, grown_count));
+    }
+    causes
+}
+
+/// `bytes` is the growth of the spill slots, where that matters.
+fn spills(base: Option<&State>, new: &State, bytes: Option<Bytes>) -> Option<Cause> {
+    let costs = base.and_then(|base| base.spills).zip(new.spills).map(|(base, new)| (base.cost, new.cost));
+    let rise = costs.filter(|(before, after)| after > before);
+    let rise = rise.map(|(before, after)| format!("its spill cost rose from {before} to {after}"));
+    let room = bytes.map(|bytes| format!("spilled registers account for {bytes} bytes"));
+    let mut message = room.into_iter().chain(rise).reduce(|room, rise| format!("{room}, and {rise}"))?;
+    let hottest = new.loops.first();
+    message.extend(hottest.map(|it| format!("; {it} has a cost of {}", it.remarked.spills.cost)));
+    let remedy = "keep fewer values alive at once, or move the cold part to a function of its own";
+    Some(Cause {
+        location: hottest.and_then(|it| it.location().cloned()),
+        ..Cause::new(CauseKind::Spills, bytes.unwrap_or_default(), message, remedy)
+    })
+}
+
+fn unknown(case: &Case<'_>, bytes: Bytes, slots: usize) -> Cause {
+    let spread = match slots {
+        0 | 1 => String::new(),
+        _ => format!(", which are spread over {}", counted(slots, "slot")),
+    };
+    let message = match case.base {
+        Some(_) => format!("the evidence shows no cause for {bytes} bytes of the growth{spread}"),
+        None => "the evidence shows no large value in this frame".to_owned(),
+    };
+    Cause { remedy: None, ..Cause::new(CauseKind::Unknown, bytes, message, "") }
+}
+
+impl Cause {
+    fn new(kind: CauseKind, bytes: Bytes, message: String, remedy: &str) -> Self {
+        Self { kind, bytes, message, remedy: Some(remedy.to_owned()), variable: None, location: None }
+    }
+
+    fn about(self, variable: Option<&Variable>) -> Self {
+        Self { location: variable.and_then(Variable::place).cloned(), variable: variable.cloned(), ..self }
+    }
+}
+
+impl<'a> Grown<'a> {
+    fn of(row: &'a Row) -> Option<Self> {
+        let is_value = matches!(row.kind, SlotKind::Local | SlotKind::Temporary);
+        let new = row.new.as_ref().filter(|_| is_value && row.growth() > Bytes::ZERO)?;
+        Some(Self { base: row.base.as_ref(), new, growth: row.growth() })
+    }
+}
+
+fn sum(sizes: impl Iterator<Item = Bytes>) -> Bytes {
+    sizes.fold(Bytes::ZERO, |sum, bytes| sum + bytes)
+}
+
+fn growth_of(slots: &[Grown<'_>]) -> Bytes {
+    sum(slots.iter().map(|slot| slot.growth))
+}
+
+fn type_name(value: &Type) -> String {
+    name::shortened(&value.name, TYPE_WIDTH).into_owned()
+}
+
+/// `` `window: [u8; 4160]` at src/codec.rs:41 ``, or for a name inside std, the user's line.
+fn mention(variable: &Variable) -> String {
+    let what = match &variable.value {
+        Some(value) if variable.is_inlined_from_std() => format!("a `{}`", type_name(value)),
+        Some(value) => format!("`{}: {}`", variable.name, type_name(value)),
+        None => format!("`{}`", variable.name),
+    };
+    what + &at(variable.place())
+}
+
+fn at(location: Option<&Location>) -> String {
+    location.map(|location| format!(" at {location}")).unwrap_or_default()
+}

@@ -1,0 +1,221 @@
+//! The causes that lie in one value: what it is, where it came from, and how often it is there.
+
+use std::collections::BTreeMap;
+
+use super::{Case, Cause, CauseKind, Grown, at, growth_of, mention, type_name};
+use crate::batch::name;
+use crate::explain::rows::identity;
+use crate::explain::{Contents, SlotKind};
+use crate::image::dwarf::{Part, Shape, Type, Variable};
+use crate::units::Bytes;
+
+const BOXERS: [&str; 6] = [
+    "alloc::boxed::Box::new",
+    "alloc::boxed::Box::pin",
+    "alloc::rc::Rc::new",
+    "alloc::rc::Rc::pin",
+    "alloc::sync::Arc::new",
+    "alloc::sync::Arc::pin",
+];
+/// `Rc` and `Arc` put their counts before the value, and then move the whole.
+const MOST_HEADER_BYTES: Bytes = Bytes(32);
+/// Smaller slots have equal sizes by chance.
+const LEAST_COPIED: Bytes = Bytes(64);
+
+/// Takes the slots that it accounts for out of `grown`.
+pub(super) fn boxed(case: &Case<'_>, grown: &mut Vec<Grown<'_>>) -> Vec<Cause> {
+    let mut causes = Vec::new();
+    for (call, called_at) in case.evidence.calls() {
+        let boxer = name::without_generics(&call.function);
+        let Some(value) = call.parameters.first().filter(|_| BOXERS.contains(&&*boxer)) else { continue };
+        let sizes = value.bytes..=value.bytes + MOST_HEADER_BYTES;
+        let holds_it = |slot: &mut Grown<'_>| {
+            let is_other_variable = slot.new.owner().is_some_and(|owner| {
+                !owner.is_inlined_from_std() && owner.value.as_ref().is_none_or(|own| own.name != value.name)
+            });
+            value.bytes >= LEAST_COPIED && sizes.contains(&slot.new.bytes) && !is_other_variable
+        };
+        let slots: Vec<_> = grown.extract_if(.., holds_it).collect();
+        if slots.is_empty() {
+            continue;
+        }
+        let variable = best_named(&slots);
+        let named = variable.filter(|variable| !variable.is_inlined_from_std());
+        let message = format!(
+            "{} is built on the stack for `{}`{}",
+            named.map_or_else(|| format!("a `{}`", type_name(value)), mention),
+            boxer.splitn(3, "::").last().unwrap_or_default(),
+            at(called_at)
+        );
+        let remedy = "build it on the heap, as `vec![0; N].into_boxed_slice()` or `Box::new_uninit` does";
+        let cause = Cause::new(CauseKind::Boxed, growth_of(&slots), message, remedy).about(variable);
+        let location = called_at.or(cause.location.as_ref()).or(case.evidence.location()).cloned();
+        causes.push(Cause { location, ..cause });
+    }
+    causes
+}
+
+pub(super) fn find(case: &Case<'_>, grown: &[Grown<'_>]) -> Vec<Cause> {
+    // A temporary counts with the values of its size, of which it is likely to be a copy.
+    let mut by_value = BTreeMap::<_, Vec<_>>::new();
+    for (index, slot) in grown.iter().enumerate() {
+        let is_by_itself = slot.new.bytes < LEAST_COPIED || is_named_array(slot.new) && !has_temporary(case, slot.new.bytes);
+        by_value.entry((slot.new.bytes, is_by_itself.then_some(index))).or_default().push(*slot);
+    }
+    by_value.values().flat_map(|slots| copies(case, slots).into_iter().chain(nature(case, slots))).collect()
+}
+
+/// Two arrays of one size are more often two buffers than one buffer twice.
+fn is_named_array(slot: &Contents) -> bool {
+    slot.owner().is_some_and(|owner| !owner.is_inlined_from_std())
+        && slot.value().is_some_and(|value| matches!(value.shape, Shape::Array))
+}
+
+fn has_temporary(case: &Case<'_>, bytes: Bytes) -> bool {
+    case.new.stack.iter().any(|slot| slot.kind == SlotKind::Temporary && slot.contents.bytes == bytes)
+}
+
+fn best_named<'a>(slots: &[Grown<'a>]) -> Option<&'a Variable> {
+    let owners = slots.iter().filter_map(|slot| slot.new.owner());
+    owners.min_by_key(|owner| (owner.is_inlined_from_std(), owner.location.as_ref().map(|at| at.line)))
+}
+
+/// Only where there are more of them than before, or all grew: else the value itself is the news.
+fn copies(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
+    let first = slots.first()?.new;
+    let value = best_named(slots).and_then(|owner| owner.value.as_ref()).or(first.value())?;
+    let is_copy = |slot: &&Contents| {
+        slot.bytes == first.bytes && (slot.owner().is_none() || slot.value().is_some_and(|own| own.name == value.name))
+    };
+    let values = case.new.slots().filter(|slot| matches!(slot.kind, SlotKind::Local | SlotKind::Temporary));
+    let all: Vec<_> = values.map(|slot| &slot.contents).filter(is_copy).collect();
+    if all.len() < 2 || first.bytes < LEAST_COPIED || all.iter().all(|slot| is_named_array(slot)) {
+        return None;
+    }
+    let named: Vec<_> = all.iter().filter_map(|slot| slot.owner()).filter(|it| !it.is_inlined_from_std()).collect();
+    let mut holders: Vec<_> = named.iter().take(3).map(|it| format!("`{}`{}", it.name, at(it.place()))).collect();
+    holders.extend(match all.len() - holders.len() {
+        0 => None,
+        _ if holders.is_empty() => Some("none has a name".to_owned()),
+        rest => Some(format!("and {rest} more")),
+    });
+    let message = format!(
+        "{} slots have the {} bytes of a `{}`: {}",
+        all.len(),
+        first.bytes,
+        type_name(value),
+        holders.join(", ")
+    );
+    let remedy = "pass it by reference or box it, since each move of it can be a copy";
+    // A value that grew in all its places is first of all a value that grew.
+    let added: Vec<_> = slots.iter().filter(|slot| slot.base.is_none()).copied().collect();
+    let bytes = if added.is_empty() { growth_of(&slots[1..]) } else { growth_of(&added) };
+    let is_new_array = matches!(value.shape, Shape::Array) && added.len() == all.len();
+    let bytes = if is_new_array { bytes - first.bytes } else { bytes };
+    Some(Cause::new(CauseKind::Copies, bytes, message, remedy).about(best_named(slots)))
+}
+
+/// What kind of value it is, or the inlining that brought it.
+fn nature(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
+    let owner = best_named(slots);
+    let slot = slots.iter().find(|slot| slot.new.owner().map(identity) == owner.map(identity))?;
+    let value = slot.new.value();
+    let subject = match (owner, value) {
+        (Some(owner), _) => mention(owner),
+        (None, Some(value)) => format!("a temporary of the size of `{}`", type_name(value)),
+        (None, None) => return None,
+    };
+    let cause = |kind, message, remedy| Some(Cause::new(kind, growth_of(slots), message, remedy).about(owner));
+    if let Some(callee) = owner.and_then(|owner| newly_inlined(case, owner)) {
+        let message = format!("`{callee}` is inlined{}, and brings {subject}", at(owner?.inlined_at.as_ref()));
+        return cause(CauseKind::Inlined, message, "mark it `#[inline(never)]`, so that its locals take room only while it runs");
+    }
+
+    let before = earlier_type(case, slot).filter(|before| before.bytes < slot.new.bytes);
+    if before.is_none() && owner.is_some_and(|owner| earlier_variable(case, owner).is_some()) {
+        return None;
+    }
+    let change = match (before, value) {
+        (Some(before), Some(value)) if before.name != value.name => format!("was `{}`", type_name(before)),
+        (Some(before), _) => format!("grew from {} to {} bytes", before.bytes, slot.new.bytes),
+        _ if case.base.is_none() => format!("takes {} bytes", slot.new.bytes),
+        _ if value.is_none() && slot.base.is_some() => format!("grew by {} bytes", slot.growth),
+        _ => format!("is new, and takes {} bytes", slot.new.bytes),
+    };
+    let origin = owner.filter(|owner| !owner.is_inlined_from_std()).and_then(|owner| owner.inlined_from.as_ref());
+    let origin = origin.map(|callee| format!(", inlined from `{callee}`,")).unwrap_or_default();
+    let message = format!("{subject}{origin} {change}");
+    let shape = value.map_or(&Shape::Other, |value| &value.shape);
+    if matches!(shape, Shape::Array) {
+        cause(CauseKind::Array, message, "make it smaller, or keep it on the heap in a `Vec`")
+    } else if let Some(sizes) = outsized_variant(shape) {
+        cause(CauseKind::EnumVariant, message + &sizes, "box the fields of that variant")
+    } else {
+        let field = telling_field(shape, before).unwrap_or_default();
+        cause(CauseKind::Value, message + &field, "box it, or its largest fields")
+    }
+}
+
+/// The callee that `variable` belongs to, unless the baseline had inlined that too.
+fn newly_inlined<'a>(case: &Case<'_>, variable: &'a Variable) -> Option<&'a String> {
+    let was_inlined = |callee: &str| {
+        let base = case.base.and_then(|(_, base)| base.subprogram.as_ref());
+        base.is_some_and(|base| base.inlined.iter().any(|inlined| inlined.signature.function == callee))
+    };
+    // An argument is the caller's own value under another name.
+    variable.inlined_from.as_ref().filter(|callee| !variable.is_parameter && !was_inlined(callee))
+}
+
+fn earlier_variable<'a>(case: &Case<'a>, variable: &Variable) -> Option<&'a Variable> {
+    let (base, _) = case.base?;
+    let in_slots = base.slots().flat_map(|slot| &slot.contents.variables);
+    let same = in_slots.filter(|other| identity(other) == identity(variable));
+    // Names repeat, so one that is still there as it was does not count.
+    let is_still_there = |other: &Variable| {
+        let now = case.new.slots().flat_map(|slot| &slot.contents.variables);
+        now.filter(|now| identity(now) == identity(other) && now.location != variable.location)
+            .any(|now| now.value.as_ref().map(|it| &it.name) == other.value.as_ref().map(|it| &it.name))
+    };
+    same.into_iter().find(|other| !is_still_there(other))
+}
+
+/// What the slot's value was in the baseline, where it may have had no slot.
+fn earlier_type<'a>(case: &Case<'a>, slot: &Grown<'a>) -> Option<&'a Type> {
+    let (_, base) = case.base?;
+    let same_name = || base.types().find(|other| slot.new.value().is_some_and(|value| value.name == other.name));
+    let Some(owner) = slot.new.owner().filter(|owner| !owner.is_inlined_from_std()) else {
+        return same_name().or_else(|| slot.base?.value());
+    };
+    let in_registers = || {
+        let mut same = base.variables().filter(|other| identity(other) == identity(owner));
+        let is_unique = case.evidence.variables().filter(|other| identity(other) == identity(owner)).count() == 1;
+        same.next().filter(|_| is_unique)
+    };
+    earlier_variable(case, owner).or_else(in_registers)?.value.as_ref()
+}
+
+/// The payload of an `Option` or a `Result` is what it is there for, and no outsized variant.
+fn outsized_variant(shape: &Shape) -> Option<String> {
+    let Shape::Enum(variants) = shape else { return None };
+    let [largest, next, ..] = &variants[..] else { return None };
+    let is_outsized = largest.bytes > next.bytes + next.bytes && largest.bytes >= LEAST_COPIED;
+    (is_outsized && !["Some", "Ok", "Continue", "Ready"].contains(&&*largest.name)).then(|| {
+        format!("; its variant `{}` has {} bytes, and the next largest {}", largest.name, largest.bytes, next.bytes)
+    })
+}
+
+/// The field that grew most, or else one that is most of the whole.
+fn telling_field(shape: &Shape, before: Option<&Type>) -> Option<String> {
+    let Shape::Struct(fields) = shape else { return None };
+    let Some(Shape::Struct(earlier)) = before.map(|before| &before.shape) else {
+        let [largest, next, ..] = &fields[..] else { return None };
+        return (largest.bytes > next.bytes + next.bytes)
+            .then(|| format!("; its field `{}` has {}", largest.name, largest.bytes));
+    };
+    let was = |field: &Part| earlier.iter().find(|other| other.name == field.name).map(|other| other.bytes);
+    let field = fields.iter().max_by_key(|field| field.bytes - was(field).unwrap_or_default())?;
+    Some(match was(field) {
+        Some(bytes) => format!("; its field `{}` grew from {bytes} to {}", field.name, field.bytes),
+        None => format!("; its new field `{}` has {}", field.name, field.bytes),
+    })
+}

@@ -1,0 +1,52 @@
+//! What the build with debug info says of one function.
+
+use crate::build::{FunctionRemarks, RemarkedSlot};
+use crate::image::dwarf::{Signature, Subprogram, Type, Variable};
+use crate::batch::Location;
+use crate::units::Bytes;
+
+pub(crate) struct Evidence {
+    /// Its frame in that build.
+    pub bytes: Bytes,
+    pub target: String,
+    pub slot_bytes: u8,
+    pub remarks: Option<FunctionRemarks>,
+    pub subprogram: Option<Subprogram>,
+    /// The functions that it calls, and that were not inlined.
+    pub callees: Vec<Signature>,
+    /// The text of its source file, where that is at hand.
+    pub source: Option<String>,
+}
+
+impl Evidence {
+    pub(super) fn slots(&self) -> Option<&[RemarkedSlot]> {
+        self.remarks.as_ref()?.slots.as_deref()
+    }
+
+    pub(super) fn is_unoptimised(&self) -> bool {
+        self.remarks.as_ref().is_some_and(|remarks| remarks.spills.is_none())
+    }
+
+    pub(super) fn location(&self) -> Option<&Location> {
+        self.subprogram.as_ref()?.location.as_ref()
+    }
+
+    pub(super) fn variables(&self) -> impl Iterator<Item = &Variable> {
+        self.subprogram.iter().flat_map(|it| &it.variables).map(|declared| &declared.variable)
+    }
+
+    /// What it calls, inlined or not, with the line of the call where that is known.
+    pub(super) fn calls(&self) -> impl Iterator<Item = (&Signature, Option<&Location>)> {
+        let inlined = self.subprogram.iter().flat_map(|subprogram| &subprogram.inlined);
+        let inlined = inlined.map(|inlined| (&inlined.signature, inlined.called_at.first()));
+        inlined.chain(self.callees.iter().map(|callee| (callee, None)))
+    }
+
+    /// The types of all values that it is known to handle.
+    pub(super) fn types(&self) -> impl Iterator<Item = &Type> {
+        let own = self.subprogram.iter().map(|subprogram| &subprogram.signature);
+        let signatures = own.chain(self.calls().map(|(signature, _)| signature));
+        let passed = signatures.flat_map(|signature| signature.parameters.iter().chain(&signature.returns));
+        self.variables().flat_map(|variable| &variable.value).chain(passed)
+    }
+}

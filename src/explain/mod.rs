@@ -1,0 +1,111 @@
+//! Says what is in a frame, what changed in it, and why. No I/O.
+
+mod cause;
+mod evidence;
+mod layout;
+mod locks;
+mod names;
+mod notation;
+mod rows;
+mod spills;
+mod state;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::cause::{Cause, CauseKind};
+pub(crate) use self::evidence::Evidence;
+pub(crate) use self::rows::Row;
+pub(crate) use self::state::{Contents, SlotKind, State, Transition};
+use crate::batch::{Frame, Function, Location, Origin};
+use crate::diff::Entry;
+use crate::image::dwarf::Future;
+use crate::units::Bytes;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Explanation {
+    pub function: String,
+    /// Its last name with the types of this instance, if it is generic.
+    pub instance: Option<String>,
+    pub artifact: String,
+    pub location: Option<Location>,
+    /// The measured frames, as the gate has them.
+    pub base_bytes: Option<Bytes>,
+    pub new_bytes: Option<Bytes>,
+    pub base: Option<State>,
+    pub new: Option<State>,
+    /// Only where the function is paired, and both states are known.
+    pub change: Option<Transition>,
+    /// The slots of both states side by side, largest change first.
+    pub rows: Vec<Row>,
+    /// Of its growth, or else of its size. Weightiest first.
+    pub causes: Vec<Cause>,
+    pub notes: Vec<String>,
+}
+
+/// Explains each entry, given the evidence on its base and on its new side.
+pub(crate) fn explain(subjects: &[(&Entry<'_>, [Option<Evidence>; 2])]) -> Vec<Explanation> {
+    // An added function has no past, but the futures in it may have one in the other functions.
+    let bases = subjects.iter().filter_map(|(_, [base, _])| base.as_ref()?.subprogram.as_ref());
+    let base_futures: Vec<_> = bases.flat_map(|subprogram| subprogram.futures.iter().cloned()).collect();
+    subjects.iter().map(|(entry, evidence)| Explanation::of(entry, evidence, &base_futures)).collect()
+}
+
+impl Explanation {
+    fn of(entry: &Entry<'_>, evidence: &[Option<Evidence>; 2], base_futures: &[Arc<Future>]) -> Self {
+        let [mut base, mut new] = evidence.each_ref().map(|side| side.as_ref().map(State::of));
+        let rows = rows::side_by_side(base.as_ref(), new.as_ref());
+        notation::write_lines(&rows, base.as_mut(), new.as_mut());
+        let [base_evidence, new_evidence] = evidence.each_ref().map(Option::as_ref);
+        let causes = new.as_ref().zip(new_evidence).map(|new| {
+            cause::find(base.as_ref().zip(base_evidence), new, &rows, base_futures)
+        });
+        let sides = [("the baseline", entry.sides.base(), base_evidence), ("the new build", entry.sides.current(), new_evidence)];
+        let mut notes: Vec<_> =
+            sides.into_iter().flat_map(|(side, measured, evidence)| notes(side, measured, evidence)).collect();
+        notes.dedup();
+        let function = entry.sides.latest();
+        let subprogram = new_evidence.or(base_evidence).and_then(|evidence| evidence.subprogram.as_ref());
+        Self {
+            function: function.name.clone(),
+            instance: subprogram.and_then(|subprogram| subprogram.instance.clone()),
+            artifact: entry.artifact.name.clone(),
+            location: subprogram.and_then(|it| it.location.clone()).or_else(|| function.location.clone()),
+            base_bytes: entry.sides.base().and_then(|base| base.frame.bytes()),
+            new_bytes: entry.sides.current().and_then(|new| new.frame.bytes()),
+            change: base.as_ref().zip(new.as_ref()).map(|(base, new)| Transition::between(base, new, &rows)),
+            causes: causes.unwrap_or_default(),
+            base,
+            new,
+            rows,
+            notes,
+        }
+    }
+}
+
+/// Where the layout of one side falls short of the frame that was measured.
+fn notes(side: &str, measured: Option<&Function>, evidence: Option<&Evidence>) -> Vec<String> {
+    let Some(measured) = measured else { return Vec::new() };
+    let Some(evidence) = evidence else { return vec![format!("there is no layout of it for {side}")] };
+    let differs = measured.frame.bytes().is_some_and(|bytes| bytes != evidence.bytes).then(|| {
+        format!(
+            "with debug info, its frame in {side} has {} bytes and not {}; the layout is of that build",
+            evidence.bytes, measured.frame
+        )
+    });
+    let inexact = match measured.frame {
+        Frame::Exact(_) => None,
+        Frame::Dynamic(_) => Some(format!("in {side} it also grows at run time, which no layout shows")),
+        Frame::Unknown => Some(format!("in {side} it could not be measured; the figure is the compiler's")),
+    };
+    let lacks = match (evidence.slots().is_some(), evidence.subprogram.is_some()) {
+        (true, true) => None,
+        (true, false) => Some("there is no DWARF for it, so the types of its variables are not known"),
+        (false, _) if measured.origin == Origin::Std => {
+            Some("std is prebuilt, so the compiler lists no slots for it; this is what its debug info has")
+        }
+        (false, _) => Some("the compiler lists no slots for it, as for C or assembly; this is what its debug info has"),
+    };
+    differs.into_iter().chain(inexact).chain(lacks.map(str::to_owned)).collect()
+}

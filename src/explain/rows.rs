@@ -1,0 +1,113 @@
+//! Sets the slots of two states side by side.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::state::Slot;
+use super::{Contents, SlotKind, State};
+use crate::image::dwarf::Variable;
+use crate::units::Bytes;
+
+/// One local or temporary, or all the slots of another kind together.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Row {
+    pub kind: SlotKind,
+    pub base: Option<Contents>,
+    pub new: Option<Contents>,
+}
+
+impl Row {
+    pub fn sizes(&self) -> [Bytes; 2] {
+        [&self.base, &self.new].map(|side| side.as_ref().map(|contents| contents.bytes).unwrap_or_default())
+    }
+
+    pub fn difference(&self) -> i128 {
+        let [base, new] = self.sizes();
+        i128::from(new.0) - i128::from(base.0)
+    }
+
+    pub(super) fn growth(&self) -> Bytes {
+        let [base, new] = self.sizes();
+        new - base
+    }
+}
+
+/// Largest change first.
+pub(super) fn side_by_side(base: Option<&State>, new: Option<&State>) -> Vec<Row> {
+    let mut pairing = Pairing { base: values(base), new: values(new), rows: Vec::new() };
+    pairing.pair_by(|slot| slot.owner().map(|owner| (identity(owner), slot.contents.bytes)));
+    pairing.pair_by(|slot| slot.owner().map(identity));
+    pairing.pair_by(|slot| slot.contents.value().map(|value| (value.name.clone(), slot.contents.bytes)));
+    // The optimiser keeps a name in one build, and loses it in the next.
+    pairing.pair_by(|slot| Some(slot.contents.bytes));
+    pairing.pair_by(|slot| slot.contents.value().map(|value| value.name.clone()));
+    pairing.pair_by(|slot| slot.contents.variables.iter().map(identity).collect::<Vec<_>>());
+    pairing.pair_by(|slot| (slot.kind == SlotKind::Temporary).then_some(()));
+
+    let Pairing { base: removed, new: added, mut rows } = pairing;
+    rows.extend(removed.iter().map(|slot| Row { kind: slot.kind, base: Some(slot.contents.clone()), new: None }));
+    rows.extend(added.iter().map(|slot| Row { kind: slot.kind, base: None, new: Some(slot.contents.clone()) }));
+    use SlotKind::{OutgoingArguments, Padding, SavedRegister, Spill, Unknown};
+    let totals = [Spill, SavedRegister, OutgoingArguments, Padding, Unknown]
+        .map(|kind| Row { kind, base: total(base, kind), new: total(new, kind) });
+    rows.extend(totals.into_iter().filter(|row| row.base.is_some() || row.new.is_some()));
+    rows.sort_by_key(|row| (Reverse((row.difference().abs(), row.sizes()[1])), row.kind));
+    rows
+}
+
+/// What stays the same about a variable when lines move.
+pub(super) fn identity(variable: &Variable) -> (&str, Option<&str>) {
+    (&variable.name, variable.inlined_from.as_deref())
+}
+
+/// The slots that are left on each side, largest first, and the rows of those that are paired.
+struct Pairing<'a> {
+    base: Vec<&'a Slot>,
+    new: Vec<&'a Slot>,
+    rows: Vec<Row>,
+}
+
+impl<'a> Pairing<'a> {
+    fn pair_by<Keys: IntoIterator<Item: Hash + Eq>>(&mut self, keys: impl Fn(&'a Slot) -> Keys) {
+        let mut waiting = FxHashMap::<_, VecDeque<_>>::default();
+        for (index, slot) in self.base.iter().enumerate() {
+            keys(slot).into_iter().for_each(|key| waiting.entry(key).or_default().push_back(index));
+        }
+        let mut base: Vec<_> = self.base.drain(..).map(Some).collect();
+        self.new.retain(|new| {
+            let partner = keys(new).into_iter().find_map(|key| {
+                let queue = waiting.get_mut(&key)?;
+                std::iter::from_fn(|| queue.pop_front()).find_map(|index| base[index].take())
+            });
+            self.rows.extend(partner.map(|base| Row {
+                kind: new.kind,
+                base: Some(base.contents.clone()),
+                new: Some(new.contents.clone()),
+            }));
+            partner.is_none()
+        });
+        self.base = base.into_iter().flatten().collect();
+    }
+}
+
+impl Slot {
+    fn owner(&self) -> Option<&Variable> {
+        self.contents.owner()
+    }
+}
+
+fn values(state: Option<&State>) -> Vec<&Slot> {
+    let slots = state.into_iter().flat_map(State::slots);
+    let mut values: Vec<_> = slots.filter(|slot| matches!(slot.kind, SlotKind::Local | SlotKind::Temporary)).collect();
+    values.sort_by_key(|slot| Reverse(slot.contents.bytes));
+    values
+}
+
+fn total(state: Option<&State>, kind: SlotKind) -> Option<Contents> {
+    let sizes = state?.stack.iter().filter(|slot| slot.kind == kind).map(|slot| slot.contents.bytes);
+    Some(Contents { bytes: sizes.reduce(|sum, bytes| sum + bytes)?, ..Contents::default() })
+}

@@ -1,0 +1,189 @@
+//! A frame as three lists, and how two of them compare.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::spills::{self, Loop};
+use super::{Evidence, Row, layout, locks};
+use crate::batch::Spills;
+use crate::image::dwarf::{Type, Variable};
+use crate::units::{Bytes, counted};
+
+/// The slots of `locals` and `stack` lie end to end, and add up to `bytes` and `red_zone`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct State {
+    pub bytes: Bytes,
+    /// How far the slots reach below the stack pointer, which is no part of the frame.
+    pub red_zone: Bytes,
+    pub locals: Vec<Slot>,
+    pub stack: Vec<Slot>,
+    /// A guard that has a slot is among the locals too.
+    pub locks: Vec<Variable>,
+    /// `[locals: [a,_,b] stack: [spill,temp] locks: [guard]]`
+    pub line: String,
+    /// The functions that its own code calls, and that were inlined into it.
+    pub inlined: Vec<String>,
+    pub spills: Option<Spills>,
+    /// Costliest first.
+    pub loops: Vec<Loop>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Slot {
+    pub kind: SlotKind,
+    /// The bytes of the frame above it.
+    pub offset: Bytes,
+    #[serde(flatten)]
+    pub contents: Contents,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Contents {
+    pub bytes: Bytes,
+    /// Largest first. Several share a slot when no two are alive at once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<Variable>,
+    /// For a temporary: a type of just its size, among those that the function handles.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub likely_type: Option<Type>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum SlotKind {
+    Local,
+    Temporary,
+    Spill,
+    SavedRegister,
+    OutgoingArguments,
+    /// An empty place.
+    Padding,
+    /// Nothing says what is there.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub(crate) enum Transition {
+    Unchanged,
+    Resized,
+    Reshaped { reason: String },
+}
+
+impl State {
+    pub(super) fn of(evidence: &Evidence) -> Self {
+        let slots = layout::slots(evidence);
+        let end = slots.last().map_or(Bytes::ZERO, |last| last.offset + last.contents.bytes);
+        let (locals, stack) = slots.into_iter().partition(|slot| slot.kind == SlotKind::Local);
+        let inlined = evidence.subprogram.iter().flat_map(|subprogram| &subprogram.inlined);
+        let mut inlined: Vec<_> =
+            inlined.filter(|it| it.is_direct).map(|it| it.signature.function.clone()).collect();
+        inlined.sort_unstable();
+        inlined.dedup();
+        Self {
+            bytes: evidence.bytes,
+            red_zone: end - evidence.bytes,
+            locals,
+            stack,
+            locks: locks::held(evidence),
+            line: String::new(),
+            inlined,
+            spills: evidence.remarks.as_ref().and_then(|remarks| remarks.spills),
+            loops: spills::loops(evidence),
+        }
+    }
+
+    pub(super) fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.locals.iter().chain(&self.stack)
+    }
+
+    /// Why the two are not compatible. Empty if they are.
+    fn incompatibilities(&self, new: &Self) -> Vec<String> {
+        let mut places = self.stack.iter().zip(&new.stack).zip(1..);
+        let stack = if self.stack.len() == new.stack.len() {
+            places.find(|((before, after), _)| before.kind != after.kind).map(|((before, after), place)| {
+                format!("place {place} of the stack changed from {} to {}", before.kind, after.kind)
+            })
+        } else {
+            Some(format!("the stack has {} and had {}", counted(new.stack.len(), "place"), self.stack.len()))
+        };
+        let locks = (self.locks.len() != new.locks.len())
+            .then(|| format!("it holds {} and held {}", counted(new.locks.len(), "lock"), self.locks.len()));
+        stack.into_iter().chain(locks).collect()
+    }
+}
+
+impl Transition {
+    pub(super) fn between(base: &State, new: &State, rows: &[Row]) -> Self {
+        let reasons = base.incompatibilities(new);
+        if !reasons.is_empty() {
+            Self::Reshaped { reason: reasons.join("; ") }
+        } else if base.bytes == new.bytes && rows.iter().all(|row| row.difference() == 0) {
+            Self::Unchanged
+        } else {
+            Self::Resized
+        }
+    }
+}
+
+impl Contents {
+    /// The variable that fills the slot. A small one can also share the slot of a large temporary.
+    pub fn owner(&self) -> Option<&Variable> {
+        let fills_it = |value: &Type| value.bytes + value.bytes > self.bytes;
+        self.variables.first().filter(|largest| largest.value.as_ref().is_none_or(fills_it))
+    }
+
+    pub fn value(&self) -> Option<&Type> {
+        self.owner().and_then(|owner| owner.value.as_ref()).or(self.likely_type.as_ref())
+    }
+}
+
+impl fmt::Display for SlotKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Local => "local",
+            Self::Temporary => "temp",
+            Self::Spill => "spill",
+            Self::SavedRegister => "saved",
+            Self::OutgoingArguments => "args",
+            Self::Padding => "padding",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::SlotKind::{Padding, Spill, Temporary};
+    use super::*;
+
+    fn state(stack: &[SlotKind], locks: usize) -> State {
+        let slot = |&kind| Slot { kind, offset: Bytes::ZERO, contents: Contents::default() };
+        State {
+            bytes: Bytes::ZERO,
+            red_zone: Bytes::ZERO,
+            locals: Vec::new(),
+            stack: stack.iter().map(slot).collect(),
+            locks: vec![Variable::default(); locks],
+            line: String::new(),
+            inlined: Vec::new(),
+            spills: None,
+            loops: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn states_are_compatible_by_length_kinds_and_locks() {
+        let base = state(&[Spill, Padding], 1);
+        for (new, reasons) in [
+            (state(&[Spill, Padding], 1), ""),
+            (state(&[Spill], 1), "the stack has 1 place and had 2"),
+            (state(&[Spill, Temporary], 1), "place 2 of the stack changed from padding to temp"),
+            (state(&[Padding, Spill], 1), "place 1 of the stack changed from spill to padding"),
+            (state(&[Spill, Padding], 2), "it holds 2 locks and held 1"),
+        ] {
+            assert_eq!(base.incompatibilities(&new).concat(), reasons);
+        }
+    }
+}

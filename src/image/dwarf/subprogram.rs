@@ -1,0 +1,174 @@
+//! The variables of a function and of all that was inlined into it.
+
+use std::sync::Arc;
+
+use gimli::{AttributeValue, Operation};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::futures::{self, Future};
+use super::node::Node;
+use super::types::{self, Type, Types};
+use crate::batch::{Location, name};
+
+/// Reaches the `F` of a `Pin<&mut F>` or a `&mut Stage<F>`.
+const STEPS_TO_A_FUTURE: usize = 2;
+
+pub(crate) struct Subprogram {
+    /// Its last name with the types of this instance, which a legacy symbol lacks.
+    pub instance: Option<String>,
+    pub location: Option<Location>,
+    pub signature: Signature,
+    pub variables: Vec<Declared>,
+    /// Each function once, however often it was inlined.
+    pub inlined: Vec<Inlined>,
+    /// Those that it or its inlined functions handle.
+    pub futures: Vec<Arc<Future>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Variable {
+    pub name: String,
+    /// `None` without DWARF, as on MSVC.
+    #[serde(rename = "type")]
+    pub value: Option<Type>,
+    pub location: Option<Location>,
+    pub inlined_from: Option<String>,
+    /// The line that calls that function, or else the nearest one outside std.
+    pub inlined_at: Option<Location>,
+    #[serde(skip)]
+    pub is_parameter: bool,
+}
+
+pub(crate) struct Inlined {
+    pub signature: Signature,
+    pub declared_at: Option<Location>,
+    /// As `Variable::inlined_at`.
+    pub called_at: Vec<Location>,
+    /// Whether the function itself calls it, as against another inlined one.
+    pub is_direct: bool,
+}
+
+pub(crate) struct Declared {
+    pub variable: Variable,
+    /// Where it or its pieces lie for all its life, from the frame's base. Empty unless in memory.
+    pub offsets: Vec<i64>,
+}
+
+pub(crate) struct Signature {
+    pub function: String,
+    pub parameters: Vec<Type>,
+    pub returns: Option<Type>,
+}
+
+/// An inlined function that the walk is inside.
+struct Scope {
+    depth: isize,
+    function: String,
+    called_at: Option<Location>,
+}
+
+impl Variable {
+    pub fn is_in_std(&self) -> bool {
+        self.location.as_ref().is_some_and(Location::is_in_std)
+    }
+
+    /// Such a name means nothing to the function's author.
+    pub fn is_inlined_from_std(&self) -> bool {
+        self.inlined_from.is_some() && self.is_in_std()
+    }
+
+    /// The line to show: its own, or else the one that leads into std.
+    pub fn place(&self) -> Option<&Location> {
+        self.inlined_at.as_ref().filter(|_| self.is_in_std()).or(self.location.as_ref())
+    }
+}
+
+pub(super) fn read(node: &Node<'_, '_>, types: &mut Types) -> Subprogram {
+    let mut subprogram = Subprogram {
+        instance: node.name().filter(|name| name.contains('<')).map(types::without_paths),
+        location: node.declared_at(),
+        signature: signature(node, types),
+        variables: Vec::new(),
+        inlined: Vec::new(),
+        futures: Vec::new(),
+    };
+    let (mut scopes, mut seen) = (Vec::<Scope>::new(), FxHashMap::default());
+    collect_futures(node, types, &mut subprogram.futures);
+    for (depth, inner) in node.descendants() {
+        scopes.truncate(scopes.partition_point(|scope| scope.depth < depth));
+        match inner.tag() {
+            gimli::DW_TAG_inlined_subroutine => {
+                let outer = scopes.last().and_then(|scope| scope.called_at.clone());
+                let called_at = inner.called_at().filter(|at| !at.is_in_std() || outer.is_none()).or(outer);
+                let origin = inner.origin().unwrap_or(inner);
+                let index = *seen.entry(origin.offset()).or_insert_with(|| {
+                    collect_futures(&origin, types, &mut subprogram.futures);
+                    let (signature, declared_at) = (signature(&origin, types), origin.declared_at());
+                    subprogram.inlined.push(Inlined { signature, declared_at, called_at: Vec::new(), is_direct: false });
+                    subprogram.inlined.len() - 1
+                });
+                let inlined = &mut subprogram.inlined[index];
+                inlined.called_at.extend(called_at.clone());
+                inlined.is_direct |= scopes.is_empty();
+                scopes.push(Scope { depth, function: inlined.signature.function.clone(), called_at });
+            }
+            gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => {
+                let Some(name) = inner.name() else { continue };
+                let variable = Variable {
+                    name: name.to_owned(),
+                    value: types.of(&inner),
+                    location: inner.declared_at(),
+                    inlined_from: scopes.last().map(|scope| scope.function.clone()),
+                    inlined_at: scopes.last().and_then(|scope| scope.called_at.clone()),
+                    is_parameter: inner.tag() == gimli::DW_TAG_formal_parameter,
+                };
+                subprogram.futures.extend(variable.value.iter().flat_map(|value| value.futures.clone()));
+                subprogram.variables.push(Declared { variable, offsets: offsets(&inner).unwrap_or_default() });
+            }
+            _ => {}
+        }
+    }
+    subprogram.futures.extend(subprogram.signature.returns.iter().flat_map(|value| value.futures.clone()));
+    futures::dedup(&mut subprogram.futures);
+    subprogram
+}
+
+pub(super) fn signature(node: &Node<'_, '_>, types: &mut Types) -> Signature {
+    let parameters = node.children(gimli::DW_TAG_formal_parameter);
+    Signature {
+        function: name::demangle(node.symbol().unwrap_or_default()).name,
+        parameters: parameters.filter_map(|parameter| types.of(&parameter)).collect(),
+        returns: types.of(node),
+    }
+}
+
+/// From the function's parameters and type arguments.
+fn collect_futures(function: &Node<'_, '_>, types: &mut Types, found: &mut Vec<Arc<Future>>) {
+    for form in [Some(function.clone()), function.origin()].into_iter().flatten() {
+        let arguments = form.children(gimli::DW_TAG_template_type_parameter);
+        for owner in arguments.chain(form.children(gimli::DW_TAG_formal_parameter)) {
+            futures::near(&owner, STEPS_TO_A_FUTURE, types, found);
+        }
+    }
+}
+
+/// `None` for a variable that moves about, or that the frame only points to.
+fn offsets(variable: &Node<'_, '_>) -> Option<Vec<i64>> {
+    let AttributeValue::Exprloc(expression) = variable.entry.attr_value(gimli::DW_AT_location)? else {
+        return None;
+    };
+    let mut offsets = Vec::new();
+    for operation in expression.operations(variable.unit.encoding()) {
+        match operation.ok()? {
+            Operation::FrameOffset { offset } | Operation::RegisterOffset { offset, .. } => offsets.push(offset),
+            Operation::PlusConstant { value } => {
+                let last: &mut i64 = offsets.last_mut()?;
+                *last = last.saturating_add_unsigned(value);
+            }
+            Operation::Piece { .. } => {}
+            _ => return None,
+        }
+    }
+    Some(offsets)
+}
