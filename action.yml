@@ -71,6 +71,15 @@ inputs:
   max-frame:
     description: The largest frame of any function.
     default: ""
+  max-spill-cost-growth:
+    description: The most that one function's spill cost may grow, such as 50 or 20%.
+    default: ""
+  weights:
+    description: A profile as folded stacks, for weighted averages.
+    default: ""
+  explain:
+    description: Add the cause to each violation. It takes two more builds, and only when the gate fails.
+    default: "true"
   config-file:
     description: A file to read the settings from, in place of Cargo.toml.
     default: ""
@@ -197,6 +206,9 @@ runs:
         FRAME_DIFF_MAX_NEW_FRAME: ${{ inputs.max-new-frame }}
         FRAME_DIFF_MAX_FRAME: ${{ inputs.max-frame }}
         FRAME_DIFF_CONFIG_FILE: ${{ inputs.config-file }}
+        FRAME_DIFF_MAX_SPILL_COST_GROWTH: ${{ inputs.max-spill-cost-growth }}
+        FRAME_DIFF_WEIGHTS: ${{ inputs.weights }}
+        FRAME_DIFF_EXPLAIN: ${{ inputs.explain }}
         FRAME_DIFF_ARGS: ${{ inputs.args }}
         FRAME_DIFF_FAIL_ON_REGRESSION: ${{ inputs.fail-on-regression }}
         FRAME_DIFF_ACCEPT_LABEL: ${{ inputs.accept-label }}

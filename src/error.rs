@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::batch::five_column::ColumnsError;
+use crate::batch::folded::FoldedError;
 use crate::batch::saved::SavedError;
 use crate::batch::stack_usage::DamagedLine;
 use crate::build::BuildError;
@@ -68,6 +69,8 @@ pub(crate) enum InputError {
     Result(#[from] ResultError),
     #[error(transparent)]
     Columns(#[from] ColumnsError),
+    #[error(transparent)]
+    Folded(#[from] FoldedError),
     #[error(transparent)]
     StackUsage(#[from] DamagedLine),
     #[error("it holds no binary and no batch; for `.su` files, compile with `-fstack-usage`")]

@@ -19,6 +19,8 @@ pub(crate) enum UnitError {
     Percent(String),
     #[error("`{0}` is neither a count, such as `10`, nor a percentage, such as `2%`")]
     Count(String),
+    #[error("`{0}` is neither a cost, such as `50`, nor a percentage, such as `20%`")]
+    Cost(String),
 }
 
 /// A number of bytes. Sums and differences saturate, since figures can come from any file.

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use super::{Error, Frames, Gate};
 use crate::build::Selection;
+use crate::gate::settings::Settings;
 use crate::progress::Progress;
 use crate::project::Project;
 
@@ -90,9 +91,10 @@ impl Build {
         Ok(Frames(Arc::new(self.project()?.apart().measure().map_err(Error::new)?)))
     }
 
-    /// The settings that `cargo frame-diff` would read from `Cargo.toml` for this build.
+    /// The settings that `cargo frame-diff` would read from `Cargo.toml` for this build, but for
+    /// `max-spill-cost-growth`: only the command records spills.
     pub fn gate(&self) -> Result<Gate, Error> {
-        self.project()?.settings().map(Gate).map_err(Error::new)
+        Ok(Gate(Settings { max_spill_cost_growth: None, ..self.project()?.settings().map_err(Error::new)? }))
     }
 
     /// Measures once for all the tests of a process. Between processes, cargo's own cache serves.

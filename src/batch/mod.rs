@@ -1,6 +1,7 @@
 //! The model: the frames of one build, and what it was built by.
 
 pub(crate) mod five_column;
+pub(crate) mod folded;
 mod graph;
 pub(crate) mod name;
 mod pattern;

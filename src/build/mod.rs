@@ -103,6 +103,6 @@ fn command_line(command: &Command) -> String {
 }
 
 /// Quotes only what a shell would misread, so that a command reads as it is typed.
-fn shell_word(word: &str) -> String {
+pub(crate) fn shell_word(word: &str) -> String {
     word.split('=').map(shell_words::quote).collect::<Vec<_>>().join("=")
 }

@@ -2,13 +2,17 @@
 
 use std::num::NonZeroU8;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
 use super::action::Step;
 use super::output::{Destination, Format};
+use crate::batch::folded::Profile;
 use crate::build::Selection;
-use crate::gate::limit::{Count, Limit, Size};
+use crate::error::Failure;
+use crate::files;
+use crate::gate::limit::{CostGrowth, Count, Limit, Size};
 use crate::gate::rule::Rule;
 use crate::gate::settings::Settings;
 use crate::project::input::DEFAULT_SLOT_BYTES;
@@ -20,6 +24,7 @@ Examples:
   cargo frame-diff --fail-on-regression           Gate this branch against the default branch
   cargo frame-diff --baseline-rev v1.2.0          See what changed since a release
   cargo frame-diff show --top 10                  List the ten largest frames
+  cargo frame-diff explain app::parse             See what is in a frame, and what changed
   cargo frame-diff compare old/app new/app        Compare two binaries
 
 Exit status: 0 done; 1 a regression, under --fail-on-regression; 2 the job could not be done.";
@@ -42,6 +47,8 @@ pub(super) enum Command {
     Show(Show),
     /// Write a batch, to use as a baseline
     Save(Save),
+    /// Show what is in a function's frame, what changed since the baseline, and why
+    Explain(Explain),
     /// Merge earlier JSON results into one report and one verdict
     Report(Report),
     /// Run a step of the GitHub Action
@@ -59,8 +66,36 @@ pub(super) struct Gate {
     /// Compare with this commit [default: the merge base with the default branch]
     #[arg(long, value_name = "REV", help_heading = "Baseline")]
     pub baseline_rev: Option<String>,
+    /// Add the cause to each violation, from builds with debug info
+    #[arg(long, help_heading = "Causes and spills")]
+    pub explain: bool,
+    /// Record each function's spills, for rules and for max-spill-cost-growth
+    #[arg(long, help_heading = "Causes and spills")]
+    pub spills: bool,
     #[command(flatten)]
     pub judging: Judging,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub(super) struct Explain {
+    /// Its name, the end of its name, or a pattern with `*`
+    pub function: String,
+    /// Explain every function that matches
+    #[arg(long)]
+    pub every: bool,
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Compare with this batch or binary, which has sizes but no layouts
+    #[arg(long, value_name = "FILE", help_heading = "Baseline", conflicts_with = "baseline_rev")]
+    pub baseline: Option<PathBuf>,
+    /// Compare with this commit [default: the merge base with the default branch]
+    #[arg(long, value_name = "REV", help_heading = "Baseline")]
+    pub baseline_rev: Option<String>,
+    /// Explain the frame as it is now, and build no baseline
+    #[arg(long, help_heading = "Baseline", conflicts_with_all = ["baseline", "baseline_rev"])]
+    pub no_baseline: bool,
     #[command(flatten)]
     pub output: Output,
 }
@@ -105,6 +140,9 @@ pub(super) struct Show {
     /// The word size of an input that states none
     #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_SLOT_BYTES, value_parser = clap::value_parser!(u8).range(1..))]
     pub slot_bytes: u8,
+    /// Record each function's spills too
+    #[arg(long, conflicts_with = "input")]
+    pub spills: bool,
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]
@@ -135,6 +173,12 @@ pub(super) struct Judging {
     /// The largest frame of any function [default: off]
     #[arg(long, value_name = "SIZE")]
     max_frame: Option<Limit<Size>>,
+    /// The most that one function's spill cost may grow, as a number or a percentage [default: off]
+    #[arg(long, value_name = "COST")]
+    max_spill_cost_growth: Option<Limit<CostGrowth>>,
+    /// Add averages that are weighted by this profile, given as folded stacks
+    #[arg(long, value_name = "FILE")]
+    weights: Option<PathBuf>,
     /// Fail if this expression is true, such as `new.bytes > 2 * base.bytes`. Can be repeated
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     rule: Vec<String>,
@@ -182,10 +226,15 @@ fn markdown_limit(text: &str) -> Result<Bytes, String> {
 }
 
 impl Judging {
-    pub fn settings(&self) -> Settings {
+    pub fn settings(&self) -> Result<Settings, Failure> {
         let Self { max_avg_growth, max_worsened, tolerance, max_growth, max_new_frame, max_frame, .. } =
             *self;
-        Settings {
+        let profile = |file: &PathBuf| {
+            Profile::parse(&files::read_text(file)?).map_err(|error| Failure::input(file, error))
+        };
+        Ok(Settings {
+            max_spill_cost_growth: self.max_spill_cost_growth,
+            weights: self.weights.as_ref().map(profile).transpose()?.map(Arc::new),
             max_avg_growth,
             max_worsened,
             tolerance,
@@ -195,6 +244,6 @@ impl Judging {
             slot_bytes: self.slot_bytes,
             rule: self.rule.iter().map(|expr| Rule::from_flag(expr)).collect(),
             ..Settings::default()
-        }
+        })
     }
 }

@@ -4,6 +4,7 @@ use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use super::arguments::{Compare, Gate, Report, Save, Show};
+use super::explain;
 use super::output::{Destination, Format};
 use crate::batch::{Batch, Source, five_column, saved};
 use crate::diff::{Diff, DiffError};
@@ -28,12 +29,17 @@ pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
     let baseline = project.find_baseline(&settings)?;
     let description = baseline.description().to_owned();
     output.status("Comparing", &format!("with {description}"));
-    let new = project.measure()?;
-    let base = project.measure_baseline(baseline)?;
-    let outcome = Outcome {
+    let mut new = project.measure()?;
+    let mut base = project.measure_baseline(&baseline)?;
+    if arguments.spills || settings.needs_spills() {
+        project.add_spills(&mut new)?;
+        project.add_baseline_spills(&baseline, &mut base)?;
+    }
+    let mut outcome = Outcome {
         folder: project.folder_in_repository(),
         ..judge_batches(&base, &new, &settings, &description)?
     };
+    explain::add_causes(&mut outcome, arguments, &project, (&baseline, &base), &new);
     output.write_outcomes(std::slice::from_ref(&outcome), &destinations)?;
     Ok(outcome)
 }
@@ -45,7 +51,7 @@ pub(super) fn settings(
 ) -> Result<Settings, Failure> {
     let configured = judging.config_file.as_deref().map_or_else(|| project.settings(), read_config_file)?;
     checked(
-        Settings { baseline: baseline.clone(), baseline_rev: baseline_rev.clone(), ..judging.settings() }
+        Settings { baseline: baseline.clone(), baseline_rev: baseline_rev.clone(), ..judging.settings()? }
             .over(configured),
     )
 }
@@ -65,7 +71,7 @@ pub(super) fn compare(Compare { base, new, judging, output }: &Compare) -> Resul
     let destinations = output.destinations(Format::Terminal)?;
     let settings = checked(
         judging
-            .settings()
+            .settings()?
             .over(judging.config_file.as_deref().map(read_config_file).transpose()?.unwrap_or_default()),
     )?;
     let [base_batch, new_batch] = input::read_pair(
@@ -116,7 +122,7 @@ pub(super) fn save(Save { label, what }: &Save) -> Result<(), Failure> {
 
 /// The batch of the input or else of the project, and where `save` puts it by default.
 fn one_batch(
-    Show { input, slot_bytes, selection, output }: &Show,
+    Show { input, slot_bytes, spills, selection, output }: &Show,
     lines: Lines,
 ) -> Result<(Batch, PathBuf), Failure> {
     let (batch, default_file) = if let Some(file) = input {
@@ -126,7 +132,11 @@ fn one_batch(
         (batch, default_file)
     } else {
         let mut project = Project::open(Path::new("."), selection.clone(), output)?;
-        (project.measure()?, project.snapshot_path())
+        let mut batch = project.measure()?;
+        if *spills {
+            project.add_spills(&mut batch)?;
+        }
+        (batch, project.snapshot_path())
     };
     batch.skipped.iter().for_each(|skipped| output.warn(&skipped.to_string()));
     if batch.functions().next().is_none() {

@@ -3,6 +3,7 @@
 mod action;
 mod arguments;
 mod commands;
+mod explain;
 mod output;
 
 use std::process::ExitCode;
@@ -32,6 +33,7 @@ pub fn main() -> ExitCode {
             commands::report(report).map(|verdict| report.fail_on_regression && verdict == Verdict::Fail),
         ),
         Some(Command::Action { step }) => (&gate.output, action::run(*step).map(|()| false)),
+        Some(Command::Explain(it)) => (&it.output, explain::explain(it).map(|()| false)),
         Some(Command::Show(show)) => (&show.output, commands::show(show).map(|()| false)),
         Some(Command::Save(save)) => (&save.what.output, commands::save(save).map(|()| false)),
     };

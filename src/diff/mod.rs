@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 pub(crate) use self::moved::Shift;
 use self::pairing::Pairing;
 use crate::batch::{Artifact, Batch, Function, Origin, Source};
+use crate::units::Bytes;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum DiffError {
@@ -64,6 +65,11 @@ impl<'a> Sides<'a> {
             Self::Both { new, .. } | Self::Added(new) => Some(new),
             Self::Removed(_) => None,
         }
+    }
+
+    /// The frames of the baseline and of the new build.
+    pub fn bytes(self) -> [Option<Bytes>; 2] {
+        [self.base(), self.current()].map(|side| side?.frame.bytes())
     }
 
     /// The function as it was last seen.

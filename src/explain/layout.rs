@@ -85,7 +85,8 @@ fn depth(slot: &RemarkedSlot) -> Bytes {
 }
 
 fn stack_alignment(evidence: &Evidence) -> Bytes {
-    let is_arm = evidence.slot_bytes == 4 && ["thumb", "arm"].iter().any(|it| evidence.target.starts_with(it));
+    let is_arm =
+        evidence.slot_bytes == 4 && ["thumb", "arm"].iter().any(|it| evidence.target.starts_with(it));
     Bytes(if is_arm { 8 } else { 16 })
 }
 

@@ -10,7 +10,8 @@ const UNNAMED: &str = "(temporary)";
 /// no other name.
 pub(super) fn held(evidence: &Evidence) -> Vec<Variable> {
     let is_guard = |value: &&Type| matches!(value.shape, Shape::Guard);
-    let guards = || evidence.variables().filter(|variable| variable.value.iter().any(|value| is_guard(&value)));
+    let guards =
+        || evidence.variables().filter(|variable| variable.value.iter().any(|value| is_guard(&value)));
     let is_named_by_author = |guard: &&Variable| {
         guard.inlined_from.is_none() || guard.location.as_ref().is_some_and(|at| at.is_in_project())
     };

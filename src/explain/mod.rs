@@ -58,12 +58,18 @@ impl Explanation {
         let rows = rows::side_by_side(base.as_ref(), new.as_ref());
         notation::write_lines(&rows, base.as_mut(), new.as_mut());
         let [base_evidence, new_evidence] = evidence.each_ref().map(Option::as_ref);
-        let causes = new.as_ref().zip(new_evidence).map(|new| {
-            cause::find(base.as_ref().zip(base_evidence), new, &rows, base_futures)
-        });
-        let sides = [("the baseline", entry.sides.base(), base_evidence), ("the new build", entry.sides.current(), new_evidence)];
-        let mut notes: Vec<_> =
-            sides.into_iter().flat_map(|(side, measured, evidence)| notes(side, measured, evidence)).collect();
+        let causes = new
+            .as_ref()
+            .zip(new_evidence)
+            .map(|new| cause::find(base.as_ref().zip(base_evidence), new, &rows, base_futures));
+        let sides = [
+            ("the baseline", entry.sides.base(), base_evidence),
+            ("the new build", entry.sides.current(), new_evidence),
+        ];
+        let mut notes: Vec<_> = sides
+            .into_iter()
+            .flat_map(|(side, measured, evidence)| notes(side, measured, evidence))
+            .collect();
         notes.dedup();
         let function = entry.sides.latest();
         let subprogram = new_evidence.or(base_evidence).and_then(|evidence| evidence.subprogram.as_ref());
@@ -105,7 +111,9 @@ fn notes(side: &str, measured: Option<&Function>, evidence: Option<&Evidence>) -
         (false, _) if measured.origin == Origin::Std => {
             Some("std is prebuilt, so the compiler lists no slots for it; this is what its debug info has")
         }
-        (false, _) => Some("the compiler lists no slots for it, as for C or assembly; this is what its debug info has"),
+        (false, _) => {
+            Some("the compiler lists no slots for it, as for C or assembly; this is what its debug info has")
+        }
     };
     differs.into_iter().chain(inexact).chain(lacks.map(str::to_owned)).collect()
 }

@@ -29,7 +29,10 @@ impl<'a> Names<'a> {
             let mut by_name = FxHashMap::<_, Vec<_>>::default();
             for declared in &subprogram.variables {
                 let Variable { name, location, .. } = &declared.variable;
-                by_name.entry((&**name, location.as_ref().map_or(0, |at| at.line))).or_default().push(declared);
+                by_name
+                    .entry((&**name, location.as_ref().map_or(0, |at| at.line)))
+                    .or_default()
+                    .push(declared);
             }
             by_name
         });
@@ -51,13 +54,20 @@ impl<'a> Names<'a> {
         if contents.owner().is_some() {
             return (SlotKind::Local, contents);
         }
-        (SlotKind::Temporary, Contents { likely_type: self.by_size.get(&slot.bytes).copied().cloned(), ..contents })
+        (
+            SlotKind::Temporary,
+            Contents { likely_type: self.by_size.get(&slot.bytes).copied().cloned(), ..contents },
+        )
     }
 
     /// `None` for one that is not in the slot: the compiler also names those that it points to.
     fn variable(&self, name: &'a str, at: &Location, slot: &RemarkedSlot) -> Option<Variable> {
         if self.declared.is_none() {
-            return Some(Variable { name: name.to_owned(), location: Some(at.clone()), ..Variable::default() });
+            return Some(Variable {
+                name: name.to_owned(),
+                location: Some(at.clone()),
+                ..Variable::default()
+            });
         }
         let start = slot.offset.saturating_add(self.shift);
         let extent = start..start.saturating_add_unsigned(slot.bytes.0);
@@ -106,7 +116,13 @@ pub(super) fn declared_slots(evidence: &Evidence) -> impl Iterator<Item = Conten
 /// Among equals, the name that the function's author knows comes first.
 fn largest_first(mut variables: Vec<Variable>) -> Vec<Variable> {
     variables.sort_by_cached_key(|it| {
-        (Reverse(size(it)), it.is_in_std(), it.inlined_from.clone(), it.location.as_ref().map(|at| at.line), it.name.clone())
+        (
+            Reverse(size(it)),
+            it.is_in_std(),
+            it.inlined_from.clone(),
+            it.location.as_ref().map(|at| at.line),
+            it.name.clone(),
+        )
     });
     variables.dedup_by(|a, b| (&a.name, &a.location) == (&b.name, &b.location));
     variables

@@ -12,7 +12,8 @@ pub(super) fn write_lines(rows: &[Row], base: Option<&mut State>, new: Option<&m
     let places: Vec<_> = places.filter(|place| place.iter().any(Option::is_some)).collect();
     for (side, state) in [base, new].into_iter().enumerate() {
         let Some(state) = state else { continue };
-        let locals = list(places.iter().map(|place| place[side].as_deref().unwrap_or(EMPTY_PLACE).to_owned()));
+        let locals =
+            list(places.iter().map(|place| place[side].as_deref().unwrap_or(EMPTY_PLACE).to_owned()));
         let stack = list(state.stack.iter().map(|slot| match slot.kind {
             SlotKind::Padding => EMPTY_PLACE.to_owned(),
             kind => kind.to_string(),

@@ -49,11 +49,22 @@ pub(super) fn side_by_side(base: Option<&State>, new: Option<&State>) -> Vec<Row
     pairing.pair_by(|slot| (slot.kind == SlotKind::Temporary).then_some(()));
 
     let Pairing { base: removed, new: added, mut rows } = pairing;
-    rows.extend(removed.iter().map(|slot| Row { kind: slot.kind, base: Some(slot.contents.clone()), new: None }));
-    rows.extend(added.iter().map(|slot| Row { kind: slot.kind, base: None, new: Some(slot.contents.clone()) }));
+    rows.extend(removed.iter().map(|slot| Row {
+        kind: slot.kind,
+        base: Some(slot.contents.clone()),
+        new: None,
+    }));
+    rows.extend(added.iter().map(|slot| Row {
+        kind: slot.kind,
+        base: None,
+        new: Some(slot.contents.clone()),
+    }));
     use SlotKind::{OutgoingArguments, Padding, SavedRegister, Spill, Unknown};
-    let totals = [Spill, SavedRegister, OutgoingArguments, Padding, Unknown]
-        .map(|kind| Row { kind, base: total(base, kind), new: total(new, kind) });
+    let totals = [Spill, SavedRegister, OutgoingArguments, Padding, Unknown].map(|kind| Row {
+        kind,
+        base: total(base, kind),
+        new: total(new, kind),
+    });
     rows.extend(totals.into_iter().filter(|row| row.base.is_some() || row.new.is_some()));
     rows.sort_by_key(|row| (Reverse((row.difference().abs(), row.sizes()[1])), row.kind));
     rows
@@ -102,7 +113,8 @@ impl Slot {
 
 fn values(state: Option<&State>) -> Vec<&Slot> {
     let slots = state.into_iter().flat_map(State::slots);
-    let mut values: Vec<_> = slots.filter(|slot| matches!(slot.kind, SlotKind::Local | SlotKind::Temporary)).collect();
+    let mut values: Vec<_> =
+        slots.filter(|slot| matches!(slot.kind, SlotKind::Local | SlotKind::Temporary)).collect();
     values.sort_by_key(|slot| Reverse(slot.contents.bytes));
     values
 }

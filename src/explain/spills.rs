@@ -19,7 +19,12 @@ pub(crate) struct Loop {
 pub(super) fn loops(evidence: &Evidence) -> Vec<Loop> {
     let remarked = evidence.remarks.iter().flat_map(|remarks| &remarks.loops);
     let with_callers = |remarked: &LoopSpills| Loop {
-        inlined_at: remarked.location.iter().filter(|at| at.is_in_std()).flat_map(|at| callers(at, evidence)).collect(),
+        inlined_at: remarked
+            .location
+            .iter()
+            .filter(|at| at.is_in_std())
+            .flat_map(|at| callers(at, evidence))
+            .collect(),
         remarked: remarked.clone(),
     };
     let mut loops: Vec<_> = remarked.map(with_callers).collect();
@@ -31,7 +36,8 @@ pub(super) fn loops(evidence: &Evidence) -> Vec<Loop> {
 fn callers(place: &Location, evidence: &Evidence) -> Vec<Location> {
     let inlined = evidence.subprogram.iter().flat_map(|subprogram| &subprogram.inlined);
     let before = inlined.filter_map(|inlined| {
-        let declared = inlined.declared_at.as_ref().filter(|at| at.file == place.file && at.line <= place.line)?;
+        let declared =
+            inlined.declared_at.as_ref().filter(|at| at.file == place.file && at.line <= place.line)?;
         Some((declared.line, &inlined.called_at))
     });
     let nearest = before.clone().map(|(line, _)| line).max();

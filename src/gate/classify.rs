@@ -2,7 +2,7 @@
 
 use super::outcome::{Change, Status};
 use super::settings::{Allowance, Settings};
-use crate::batch::{Function, Pattern, Spellings};
+use crate::batch::{Function, Pattern, Spellings, Spills};
 use crate::diff::{Entry, Sides};
 use crate::units::Bytes;
 
@@ -103,6 +103,11 @@ pub(super) fn needs_inexact_allowance(sides: Sides<'_>) -> bool {
 impl<'a> Judged<'a> {
     pub fn function(&self) -> &'a Function {
         self.entry.sides.latest()
+    }
+
+    /// Of the baseline and of the new build.
+    pub fn spills(&self) -> Option<[Spills; 2]> {
+        Some([self.entry.sides.base()?.spills?, self.entry.sides.current()?.spills?])
     }
 
     /// The sizes that enter the average, without what only moved. `None` if it stays out.

@@ -20,6 +20,13 @@ pub(crate) enum Count {
     Share(Percent),
 }
 
+/// A rise in spill cost, or a share of the baseline's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum CostGrowth {
+    Cost(f64),
+    Share(Percent),
+}
+
 /// A size that cannot be `off`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Size(pub Bytes);
@@ -65,6 +72,24 @@ impl fmt::Display for Count {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Functions(count) => count.fmt(f),
+            Self::Share(share) => share.fmt(f),
+        }
+    }
+}
+
+impl FromStr for CostGrowth {
+    type Err = UnitError;
+
+    fn from_str(text: &str) -> Result<Self, UnitError> {
+        let number: Percent = text.parse().map_err(|_| UnitError::Cost(text.to_owned()))?;
+        Ok(if text.contains('%') { Self::Share(number) } else { Self::Cost(number.0) })
+    }
+}
+
+impl fmt::Display for CostGrowth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cost(cost) => cost.fmt(f),
             Self::Share(share) => share.fmt(f),
         }
     }

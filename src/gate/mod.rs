@@ -1,6 +1,7 @@
 //! Judges a diff by the user's settings.
 
 mod budgets;
+mod causes;
 mod classify;
 pub(crate) mod limit;
 pub(crate) mod outcome;
@@ -8,7 +9,9 @@ mod per_function;
 mod remedy;
 pub(crate) mod rule;
 pub(crate) mod settings;
+mod spills;
 mod totals;
+mod weights;
 
 use std::cmp::Reverse;
 
@@ -29,6 +32,10 @@ pub(crate) enum GateError {
     UnusedBudget(String),
     #[error("the `ignore` patterns cover every paired function, so nothing was judged; narrow them")]
     AllIgnored,
+    #[error(
+        "the {0} has no spill costs to hold against max-spill-cost-growth; they need an optimised profile, and a batch file has them only from `cargo frame-diff save --spills`"
+    )]
+    NoSpills(&'static str),
     #[error(transparent)]
     Rule(#[from] RuleError),
 }
@@ -46,11 +53,15 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
         return Err(GateError::AllIgnored);
     }
     functions.sort_by_cached_key(importance);
-    let totals = Totals::of(&functions, diff.new.slot_bytes);
+    let mut totals = Totals::of(&functions, diff.new.slot_bytes);
+    totals.summary.weighted =
+        settings.weights.as_ref().map(|profile| weights::averages(profile, &functions, diff.new.slot_bytes));
+    spills::check_known(diff, thresholds.max_spill_cost_growth)?;
 
     let (mut violations, mut offenders) = (Vec::new(), Vec::new());
     for judged in &functions {
-        let found = per_function::violations(judged, &thresholds);
+        let mut found = per_function::violations(judged, &thresholds);
+        found.extend(spills::violation(judged, thresholds.max_spill_cost_growth));
         offenders.extend((!found.is_empty()).then_some(judged));
         violations.extend(found);
     }
@@ -73,6 +84,7 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
             .map(|(kind, pattern)| format!("the {kind} {}", pattern.explain_no_match(diff.new))),
     );
     warnings.extend(unjudged_warning(&functions, settings));
+    warnings.extend(totals.summary.weighted.as_ref().and_then(weights::warning));
     warnings.extend(ruling.warnings);
     let skipped_lines: Vec<_> = diff.base.skipped.iter().chain(&diff.new.skipped).cloned().collect();
     warnings.extend(skipped_lines.iter().map(ToString::to_string));
@@ -89,6 +101,7 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
             .thresholds(&thresholds)
             .into_iter()
             .chain(per_function::thresholds(&functions, &thresholds, &violations))
+            .chain(spills::threshold(&functions, thresholds.max_spill_cost_growth))
             .chain(ruling.thresholds)
             .collect(),
         metrics: ruling.metrics,
@@ -103,6 +116,9 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
             .map(Judged::to_change)
             .collect(),
         summary: totals.summary,
+        causes: Vec::new(),
+        explanations: Vec::new(),
+        explain_command: None,
     })
 }
 

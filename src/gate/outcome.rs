@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::{Certainty, Frame, Location, Origin, SkippedLine};
+use crate::explain::{Cause, Explanation};
 use crate::units::{Bytes, Percent, Slots};
 
 pub(crate) const FORMAT: u64 = 1;
@@ -32,6 +33,23 @@ pub(crate) struct Outcome {
     pub allowances: Option<Allowances>,
     /// Largest first.
     pub changes: Vec<Change>,
+    /// Under `--explain`: each cause once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<SharedCause>,
+    /// Under `--explain`: the functions that the violations are about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub explanations: Vec<Explanation>,
+    /// Without `--explain`: the command that explains the first violation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explain_command: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SharedCause {
+    #[serde(flatten)]
+    pub cause: Cause,
+    /// One for each violation that has it.
+    pub functions: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -59,6 +77,18 @@ pub(crate) struct Summary {
     pub ignored: usize,
     pub dynamic: usize,
     pub unknown: usize,
+    /// Under `--weights`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weighted: Option<Weighted>,
+}
+
+/// Averages over a profile's samples. `None` where no function with that figure has a sample.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Weighted {
+    pub base_slots: Option<f64>,
+    pub new_slots: Option<f64>,
+    pub base_spill_cost: Option<f64>,
+    pub new_spill_cost: Option<f64>,
 }
 
 /// A threshold, and the figure that it was held against.
@@ -101,6 +131,11 @@ pub(crate) struct Violation {
     pub location: Option<Location>,
     /// The `Cargo.toml` of the artifact's package.
     pub manifest: Option<String>,
+    /// The function's two frames, which tell it from others of its name.
+    #[serde(skip)]
+    pub frames: [Option<Bytes>; 2],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -171,6 +206,8 @@ impl Summary {
             ignored: sum(|summary| summary.ignored),
             dynamic: sum(|summary| summary.dynamic),
             unknown: sum(|summary| summary.unknown),
+            // Each build has a profile of its own.
+            weighted: None,
         }
     }
 

@@ -149,7 +149,7 @@ fn certainty(entry: &Entry<'_>) -> Option<String> {
 }
 
 impl Judged<'_> {
-    fn is_held_to_thresholds(&self) -> bool {
+    pub(super) fn is_held_to_thresholds(&self) -> bool {
         !self.is_ignored && self.allowance.is_none() && self.entry.sides.current().is_some()
     }
 }
@@ -165,6 +165,8 @@ impl Violation {
             artifact: Some(entry.artifact.name.clone()),
             location: function.location.clone(),
             manifest: entry.artifact.manifest.clone(),
+            frames: entry.sides.bytes(),
+            cause: None,
         }
     }
 }

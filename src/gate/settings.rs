@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 
-use super::limit::{Count, Limit, Size};
+use super::limit::{CostGrowth, Count, Limit, Size};
 use super::rule::{Definition, Rule};
 use crate::batch::Pattern;
+use crate::batch::folded::Profile;
 use crate::units::{Bytes, Percent};
 
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +35,8 @@ pub(crate) struct Settings {
     pub max_growth: Option<Limit<Size>>,
     pub max_new_frame: Option<Limit<Size>>,
     pub max_frame: Option<Limit<Size>>,
+    pub max_spill_cost_growth: Option<Limit<CostGrowth>>,
+    pub spills: Option<bool>,
     pub baseline: Option<PathBuf>,
     pub baseline_rev: Option<String>,
     #[serde(deserialize_with = "one_or_many")]
@@ -42,6 +46,8 @@ pub(crate) struct Settings {
     pub rule: Vec<Rule>,
     pub metrics: BTreeMap<String, Definition>,
     pub slot_bytes: Option<NonZeroU8>,
+    #[serde(skip)]
+    pub weights: Option<Arc<Profile>>,
     #[serde(skip)]
     pub home: Home,
     /// The crates of the members that are left out of this build.
@@ -127,6 +133,9 @@ impl Settings {
             max_growth: self.max_growth.or(lower.max_growth),
             max_new_frame: self.max_new_frame.or(lower.max_new_frame),
             max_frame: self.max_frame.or(lower.max_frame),
+            max_spill_cost_growth: self.max_spill_cost_growth.or(lower.max_spill_cost_growth),
+            spills: self.spills.or(lower.spills),
+            weights: self.weights.or(lower.weights),
             slot_bytes: self.slot_bytes.or(lower.slot_bytes),
             ..lower
         }
@@ -147,6 +156,7 @@ impl Settings {
                     other.metrics.get(name).is_some_and(|other| other.expr != metric.expr)
                 }),
             ),
+            ("max-spill-cost-growth", self.max_spill_cost_growth != other.max_spill_cost_growth),
             ("slot-bytes", self.slot_bytes != other.slot_bytes),
             ("baseline", self.baseline != other.baseline),
             ("baseline-rev", self.baseline_rev != other.baseline_rev),
@@ -171,6 +181,10 @@ impl Settings {
             .is_some_and(|(start, _)| self.unselected_crates.iter().any(|name| name == start))
     }
 
+    pub fn needs_spills(&self) -> bool {
+        self.spills == Some(true) || self.thresholds().max_spill_cost_growth.value().is_some()
+    }
+
     pub fn thresholds(&self) -> Thresholds {
         Thresholds {
             max_avg_growth: self.max_avg_growth.unwrap_or(Limit::At(Percent(5.0))),
@@ -180,6 +194,7 @@ impl Settings {
             max_growth: self.max_growth.unwrap_or(Limit::At(Size(Bytes::kibibytes(2)))),
             max_new_frame: self.max_new_frame.unwrap_or(Limit::At(Size(Bytes::kibibytes(4)))),
             max_frame: self.max_frame.unwrap_or(Limit::Off),
+            max_spill_cost_growth: self.max_spill_cost_growth.unwrap_or(Limit::Off),
         }
     }
 }
@@ -194,6 +209,7 @@ pub(crate) struct Thresholds {
     pub max_growth: Limit<Size>,
     pub max_new_frame: Limit<Size>,
     pub max_frame: Limit<Size>,
+    pub max_spill_cost_growth: Limit<CostGrowth>,
 }
 
 impl ManifestSettings {

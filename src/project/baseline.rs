@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::cache::{Entry, Inputs};
 use super::records::Records;
-use super::side::Side;
+use super::remarked::{Remarked, purpose};
+use super::side::{Measured, Side};
 use super::{Project, input};
-use crate::batch::Batch;
+use crate::batch::{Batch, saved};
 use crate::build::{
-    BuildError, Checkout, Repository, Revision, Selection, SharedConfig, Toolchain, Workspace,
+    BuildError, Checkout, Overrides, Repository, Revision, Selection, SharedConfig, Toolchain, Topic,
+    Workspace,
 };
 use crate::digest::digest;
 use crate::error::Failure;
@@ -20,6 +22,41 @@ use crate::measure::Lines;
 pub(crate) enum Baseline {
     File { batch: Batch, description: String },
     Commit(Repository, Revision),
+}
+
+/// What is kept of the build of a commit.
+trait Kept: Sized {
+    fn of(measured: Measured, root: &Path) -> Self;
+    fn write(&self) -> serde_json::Result<String>;
+    fn read(text: &str) -> Option<Self>;
+}
+
+impl Kept for Batch {
+    fn of(measured: Measured, _root: &Path) -> Self {
+        measured.batch
+    }
+
+    fn write(&self) -> serde_json::Result<String> {
+        saved::write(self)
+    }
+
+    fn read(text: &str) -> Option<Self> {
+        saved::read(text).ok()
+    }
+}
+
+impl Kept for Remarked {
+    fn of(measured: Measured, root: &Path) -> Self {
+        Self { root: root.to_owned(), artifacts: measured.artifacts }
+    }
+
+    fn write(&self) -> serde_json::Result<String> {
+        serde_json::to_string(self)
+    }
+
+    fn read(text: &str) -> Option<Self> {
+        serde_json::from_str(text).ok()
+    }
 }
 
 impl Baseline {
@@ -67,24 +104,40 @@ impl Project<'_> {
             selection.arguments(),
             self.manifest(),
         ));
-        Some((self.batch_folder(), format!("{}-{build}", revision.commit)))
+        Some((self.cache_folder(None), format!("{}-{build}", revision.commit)))
     }
 
-    fn batch_folder(&self) -> PathBuf {
-        self.own_folder().join("batches")
+    fn cache_folder(&self, topic: Option<Topic>) -> PathBuf {
+        self.folder_for(topic).join("batches")
     }
 
     /// Call this after `measure`, whose Cargo.lock serves a commit that has none.
-    pub fn measure_baseline(&self, baseline: Baseline) -> Result<Batch, Failure> {
+    pub fn measure_baseline(&self, baseline: &Baseline) -> Result<Batch, Failure> {
         match baseline {
-            Baseline::File { batch, .. } => Ok(batch),
-            Baseline::Commit(repository, revision) => self
-                .measure_commit(&repository, &revision)
-                .map_err(|failure| failure.in_side(format!("the baseline, {}", revision.description))),
+            Baseline::File { batch, .. } => Ok(batch.clone()),
+            Baseline::Commit(repository, revision) => {
+                self.of_commit(repository, revision, None).map_err(in_baseline(revision))
+            }
         }
     }
 
-    fn measure_commit(&self, repository: &Repository, revision: &Revision) -> Result<Batch, Failure> {
+    /// `None` for a file, which cannot be built again.
+    pub(super) fn remark_baseline(
+        &self,
+        baseline: &Baseline,
+        topic: Topic,
+    ) -> Result<Option<Remarked>, Failure> {
+        let Baseline::Commit(repository, revision) = baseline else { return Ok(None) };
+        self.of_commit(repository, revision, Some(topic)).map(Some).map_err(in_baseline(revision))
+    }
+
+    fn of_commit<T: Kept>(
+        &self,
+        repository: &Repository,
+        revision: &Revision,
+        topic: Option<Topic>,
+    ) -> Result<T, Failure> {
+        let subject = format!("baseline, {}{}", revision.description, purpose(topic));
         let Workspace { toolchain, selection, .. } = &self.workspace;
         let commit = &revision.commit;
         let lockfile = self
@@ -96,35 +149,35 @@ impl Project<'_> {
             let places = [&toolchain.folder, self.workspace.root(), &self.manifest()]
                 .map(|path| path.strip_prefix(&repository.root).unwrap_or(path).to_owned());
             Entry::new(
-                &self.batch_folder(),
+                &self.cache_folder(topic),
                 (commit, rustc, selection.arguments(), places, lockfile, config.contents()),
             )
         };
         let cached = |rustc: &str| {
-            entry(rustc).load().inspect(|_| {
-                self.progress.status("Reusing", &format!("the cached baseline, {}", revision.description))
-            })
+            T::read(&entry(rustc).load()?)
+                .inspect(|_| self.progress.status("Reusing", &format!("the cached {subject}")))
         };
 
         // A toolchain that the user named outranks the files, for both sides.
         let is_named =
             std::env::var("RUSTUP_TOOLCHAIN_SOURCE").is_ok_and(|source| source == "cli" || source == "env");
         let chooses_anew = !is_named && repository.changed_toolchain(commit, &toolchain.folder);
-        if !chooses_anew && let Some(batch) = cached(&self.workspace.setup.rustc) {
-            return Ok(batch);
+        if !chooses_anew && let Some(kept) = cached(&self.workspace.setup.rustc) {
+            return Ok(kept);
         }
         let checkout = Checkout::of(repository, commit)?;
         config.apply_to(&checkout)?;
         let workspace = self.open_copy(&checkout, chooses_anew, lockfile)?;
-        if chooses_anew && let Some(batch) = cached(&workspace.setup.rustc) {
-            return Ok(batch);
+        if chooses_anew && let Some(kept) = cached(&workspace.setup.rustc) {
+            return Ok(kept);
         }
-        self.progress.status("Building", &format!("the baseline, {}", revision.description));
-        let (batch, inputs) = self.build_copy(repository, &checkout, &workspace)?;
-        if let Err(failure) = entry(&workspace.setup.rustc).store(inputs, &batch) {
+        self.progress.status("Building", &format!("the {subject}"));
+        let (measured, inputs) = self.build_copy(repository, &checkout, &workspace, topic)?;
+        let kept = T::of(measured, workspace.root());
+        if let Err(failure) = entry(&workspace.setup.rustc).store(inputs, &kept.write()?) {
             self.progress.note(&format!("the baseline is not cached: {failure}"));
         }
-        Ok(batch)
+        Ok(kept)
     }
 
     fn open_copy(
@@ -164,13 +217,17 @@ impl Project<'_> {
         repository: &Repository,
         checkout: &Checkout,
         workspace: &Workspace,
-    ) -> Result<(Batch, Inputs), Failure> {
-        let own_folder = self.own_folder().join("baseline");
+        topic: Option<Topic>,
+    ) -> Result<(Measured, Inputs), Failure> {
+        let own_folder = self.folder_for(topic).join("baseline");
         let side = Side {
             workspace,
             own_folder: &own_folder,
             is_users_tree: false,
-            overrides: self.overrides.for_same_target(),
+            overrides: Overrides {
+                remarks: topic.or(self.overrides.remarks),
+                ..self.overrides.for_same_target()
+            },
             progress: self.progress,
         };
         let mut measured = side.measure()?;
@@ -184,8 +241,8 @@ impl Project<'_> {
             fs::remove_dir_all(&own_folder).on_file("remove", &own_folder)?;
             measured = side.measure()?;
         }
-        let packages = measured.local_packages.into_iter().map(|(folder, _)| folder);
-        let outside: Vec<_> = packages.filter_map(|folder| checkout.resolve_outside(&folder)).collect();
+        let packages = measured.local_packages.iter().map(|(folder, _)| folder);
+        let outside: Vec<_> = packages.filter_map(|folder| checkout.resolve_outside(folder)).collect();
         if let Some(folder) =
             outside.iter().find(|folder| folder.starts_with(&repository.root) && repository.tracks(folder))
         {
@@ -194,6 +251,14 @@ impl Project<'_> {
         let mut records = Records::read(&own_folder, workspace.root());
         records.sources =
             records.sources.iter().filter_map(|file| checkout.resolve_outside(file)).chain(outside).collect();
-        Ok((measured.batch, Inputs::of(records)))
+        if topic.is_some() {
+            // These are read again, so the entry ends when another commit is built over them.
+            records.sources.extend(measured.artifacts.iter().map(|artifact| artifact.file.clone()));
+        }
+        Ok((measured, Inputs::of(records)))
     }
+}
+
+fn in_baseline(revision: &Revision) -> impl Fn(Failure) -> Failure {
+    |failure| failure.in_side(format!("the baseline, {}", revision.description))
 }

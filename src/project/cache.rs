@@ -1,4 +1,4 @@
-//! Keeps a baseline's batch for as long as all that went into it stays the same.
+//! Keeps what was learnt of a baseline for as long as all that went into it stays the same.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::records::Records;
-use crate::batch::{Batch, saved};
 use crate::digest::digest;
 use crate::error::Failure;
 use crate::files;
@@ -42,10 +41,10 @@ pub(super) struct Inputs {
 #[derive(Serialize, Deserialize)]
 struct Head {
     inputs: Inputs,
-    batch_digest: String,
+    text_digest: String,
 }
 
-/// One file: a `Head` on the first line, and then the batch.
+/// One file: a `Head` on the first line, and then the text.
 pub(super) struct Entry(PathBuf);
 
 impl Entry {
@@ -61,17 +60,16 @@ impl Entry {
     }
 
     /// An entry that is damaged or out of date counts as absent.
-    pub fn load(&self) -> Option<Batch> {
-        let text = fs::read_to_string(&self.0).ok()?;
-        let (head, batch) = text.split_once('\n')?;
+    pub fn load(&self) -> Option<String> {
+        let file = fs::read_to_string(&self.0).ok()?;
+        let (head, text) = file.split_once('\n')?;
         let head: Head = serde_json::from_str(head).ok()?;
-        (head.batch_digest == digest(batch) && head.inputs.are_current()).then(|| saved::read(batch).ok())?
+        (head.text_digest == digest(text) && head.inputs.are_current()).then(|| text.to_owned())
     }
 
-    pub fn store(&self, inputs: Inputs, batch: &Batch) -> Result<(), Failure> {
-        let batch = saved::write(batch)?;
-        let head = serde_json::to_string(&Head { inputs, batch_digest: digest(&batch) })?;
-        files::write_atomically(&self.0, format!("{head}\n{batch}").as_bytes())?;
+    pub fn store(&self, inputs: Inputs, text: &str) -> Result<(), Failure> {
+        let head = serde_json::to_string(&Head { inputs, text_digest: digest(text) })?;
+        files::write_atomically(&self.0, format!("{head}\n{text}").as_bytes())?;
         self.evict_oldest();
         Ok(())
     }

@@ -15,7 +15,8 @@ use crate::batch::{Batch, saved};
 use crate::build::Remarks;
 use crate::error::{Failure, InputError};
 use crate::files::{self, FileError, OnFile};
-use crate::image::{Image, wasm};
+use crate::image::dwarf::DebugInfo;
+use crate::image::{Image, Sidecars, wasm};
 use crate::measure::Lines;
 
 /// For the files that state no word size.
@@ -174,6 +175,22 @@ fn open(path: &Path) -> Result<Contents, FileError> {
 /// A file that a build has just made.
 pub(super) fn read_built(path: &Path, lines: Lines, remarks: Option<&Remarks>) -> Result<Batch, Failure> {
     binary::measure(&open(path)?, path, String::new(), lines, remarks).map_err(about(path))
+}
+
+/// Source paths under `root` are given relative to it.
+pub(super) fn with_debug_info(
+    path: &Path,
+    root: &Path,
+    read: impl FnOnce(&DebugInfo<'_>),
+) -> Result<(), Failure> {
+    let (contents, sidecars) = (open(path)?, Sidecars::beside(path));
+    let sections = if wasm::recognises(&contents) {
+        wasm::parse(&contents).map_err(about(path))?.iter().map(wasm::Module::debug_sections).collect()
+    } else {
+        Image::parse(&contents, &sidecars).map_err(about(path))?.debug_sections()
+    };
+    read(&DebugInfo::new(&sections, root));
+    Ok(())
 }
 
 fn about<E: Into<InputError>>(file: &Path) -> impl Fn(E) -> Failure {

@@ -4,14 +4,17 @@ mod baseline;
 mod binary;
 mod cache;
 mod config;
+mod explain;
 pub(crate) mod input;
 mod provenance;
 mod records;
+mod remarked;
 mod side;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::baseline::Baseline;
 pub(crate) use self::config::read_config_file;
 use self::side::{Measured, Side};
 use crate::batch::Batch;
@@ -59,21 +62,13 @@ impl<'a> Project<'a> {
         if self.turn.is_none() {
             self.turn = Some(self.take_turn()?);
         }
-        // Only where our build may write the file: any other change to it is the user's own.
-        let lockfile = self.workspace.root().join("Cargo.lock");
-        let _guard = (!self.workspace.has_current_lockfile()).then(|| LockfileGuard::new(lockfile.clone()));
-        let own_folder = self.own_folder().join(format!("new-{:.8}", digest(self.workspace.root())));
-        let side = Side {
-            workspace: &self.workspace,
-            own_folder: &own_folder,
-            is_users_tree: true,
-            overrides: Overrides::default(),
-            progress: self.progress,
-        };
+        let _guard = self.guard_lockfile();
+        let own_folder = self.own_folder().join(self.tree_name());
+        let side = self.working_tree(&own_folder, Overrides::default());
         let Measured { mut batch, overrides, .. } =
             side.measure().map_err(|failure| failure.in_side("the new build, of the working tree"))?;
         self.overrides = overrides;
-        self.lockfile = std::fs::read(lockfile).ok();
+        self.lockfile = std::fs::read(self.workspace.root().join("Cargo.lock")).ok();
         input::shorten_paths(&mut batch, self.workspace.root());
         Ok(batch)
     }
@@ -90,6 +85,27 @@ impl<'a> Project<'a> {
         let repository = Repository::containing(self.workspace.root()).ok()?;
         let folder = self.workspace.root().strip_prefix(repository.root).ok()?;
         Some(folder.to_string_lossy().replace('\\', "/")).filter(|folder| !folder.is_empty())
+    }
+
+    fn working_tree<'b>(&'b self, own_folder: &'b Path, overrides: Overrides) -> Side<'b> {
+        Side {
+            workspace: &self.workspace,
+            own_folder,
+            is_users_tree: true,
+            overrides,
+            progress: self.progress,
+        }
+    }
+
+    /// Checkouts may share a target folder, but never a build.
+    fn tree_name(&self) -> String {
+        format!("new-{:.8}", digest(self.workspace.root()))
+    }
+
+    /// Only where our build may write the file: any other change to it is the user's own.
+    fn guard_lockfile(&self) -> Option<LockfileGuard> {
+        let lockfile = self.workspace.root().join("Cargo.lock");
+        (!self.workspace.has_current_lockfile()).then(|| LockfileGuard::new(lockfile)).flatten()
     }
 
     fn take_turn(&self) -> Result<File, Failure> {

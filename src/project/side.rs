@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{input, provenance};
 use crate::batch::{Artifact, Batch, Origin, Source};
-use crate::build::{Built, BuiltArtifact, Overrides, Workspace};
+use crate::build::{Built, BuiltArtifact, Overrides, Topic, Workspace};
 use crate::error::{Failure, InputError};
 use crate::image::wasm::WasmError;
 use crate::image::{ImageError, PdbError};
@@ -25,6 +25,8 @@ pub(super) struct Side<'a> {
 pub(super) struct Measured {
     pub batch: Batch,
     pub overrides: Overrides,
+    /// The files that it was read from.
+    pub artifacts: Vec<BuiltArtifact>,
     /// The folders of the path packages that went into it, and whether cargo reused their output.
     pub local_packages: BTreeSet<(PathBuf, bool)>,
 }
@@ -32,33 +34,30 @@ pub(super) struct Measured {
 impl Side<'_> {
     /// Takes each artifact from the build with the fewest overrides that lets it be measured.
     pub fn measure(&self) -> Result<Measured, Failure> {
-        let Workspace { setup, selection, .. } = self.workspace;
-        let mut batch = Batch {
-            target: setup.target.clone(),
-            slot_bytes: 0,
-            profile: Some(selection.profile().to_owned()),
-            rustc: Some(setup.rustc.clone()),
-            source: Source::Code,
-            artifacts: Vec::new(),
-            skipped: Vec::new(),
-        };
+        let (mut batch, mut artifacts) = (self.empty_batch(), Vec::<BuiltArtifact>::new());
         let mut overrides = Overrides { keep_symbols: self.workspace.strips_symbols(), ..self.overrides };
         let mut local_packages = BTreeSet::new();
         loop {
             let built = self.build(overrides)?;
             local_packages.extend(built.local_packages);
             let mut needed = overrides;
-            for artifact in &built.artifacts {
-                let Err(failure) = self.add(artifact, &mut batch) else { continue };
+            for artifact in built.artifacts {
+                if artifacts.iter().any(|known| known.name == artifact.name) {
+                    continue;
+                }
+                let Err(failure) = self.add(&artifact, &mut batch) else {
+                    artifacts.push(artifact);
+                    continue;
+                };
                 if cured(overrides, &failure) == overrides {
                     return Err(failure);
                 }
                 needed = cured(needed, &failure);
             }
             if needed == overrides {
-                self.explain_libraries(&built.artifacts);
+                self.explain_libraries(&artifacts);
                 batch.artifacts.sort_by(|a, b| a.name.cmp(&b.name));
-                return Ok(Measured { batch, overrides, local_packages });
+                return Ok(Measured { batch, overrides, artifacts, local_packages });
             }
             // A program is measured with its LTO, so that goes last.
             let with_lto = Overrides { no_lto: overrides.no_lto, ..needed };
@@ -66,13 +65,41 @@ impl Side<'_> {
         }
     }
 
+    /// Measures again what was built before.
+    pub fn read(&self, artifacts: &[BuiltArtifact]) -> Result<Batch, Failure> {
+        let mut batch = self.empty_batch();
+        artifacts.iter().try_for_each(|artifact| self.add(artifact, &mut batch))?;
+        Ok(batch)
+    }
+
+    fn empty_batch(&self) -> Batch {
+        let Workspace { setup, selection, .. } = self.workspace;
+        Batch {
+            target: setup.target.clone(),
+            slot_bytes: 0,
+            profile: Some(selection.profile().to_owned()),
+            rustc: Some(setup.rustc.clone()),
+            source: Source::Code,
+            artifacts: Vec::new(),
+            skipped: Vec::new(),
+        }
+    }
+
+    /// Whether it is measured for the user, and not built again to learn more.
+    fn is_shown(&self) -> bool {
+        self.is_users_tree && self.overrides.remarks.is_none()
+    }
+
     fn build(&self, overrides: Overrides) -> Result<Built, Failure> {
         let is_overridden = overrides != Overrides::default();
-        if is_overridden && self.is_users_tree {
+        if is_overridden && self.is_shown() {
             self.progress.note(&format!("{} in {}", overrides.describe(), self.own_folder.display()));
         }
+        // The programs that were built with LTO are read again later, so they must stay.
+        let apart =
+            (overrides.no_lto && self.overrides.remarks.is_some()).then(|| self.own_folder.join("no-lto"));
         let mut built = self.workspace.build(
-            (is_overridden || !self.is_users_tree).then_some(self.own_folder),
+            (is_overridden || !self.is_users_tree).then_some(apart.as_deref().unwrap_or(self.own_folder)),
             overrides,
             self.progress,
         )?;
@@ -87,10 +114,7 @@ impl Side<'_> {
     }
 
     fn add(&self, built: &BuiltArtifact, batch: &mut Batch) -> Result<(), Failure> {
-        if batch.artifacts.iter().any(|artifact| artifact.name == built.name) {
-            return Ok(());
-        }
-        let lines = if self.is_users_tree { Lines::Read } else { Lines::Skip };
+        let lines = if self.is_shown() { Lines::Read } else { Lines::Skip };
         let mut measured = input::read_built(&built.file, lines, built.remarks.as_ref())?;
         let crates = self.workspace.crate_names();
         for function in measured.functions_mut() {
@@ -125,7 +149,7 @@ impl Side<'_> {
             .filter(|artifact| artifact.is_rlib)
             .map(|artifact| format!("`{}`", artifact.name))
             .collect();
-        if self.is_users_tree && !names.is_empty() {
+        if self.is_shown() && !names.is_empty() {
             self.progress.note(&format!("generic code of the library {}, like functions small enough to inline, is measured where it is instantiated; add `--tests` or `--example NAME` to cover it", names.join(", ")));
         }
     }
@@ -143,7 +167,9 @@ fn cured(overrides: Overrides, failure: &Failure) -> Overrides {
             ImageError::Pdb(PdbError::LacksFunctions) => Overrides { line_tables: true, ..overrides },
             _ => overrides,
         },
-        InputError::NoStackSizes(_) | InputError::FewStackSizes => Overrides { remarks: true, ..overrides },
+        InputError::NoStackSizes(_) | InputError::FewStackSizes => {
+            Overrides { remarks: overrides.remarks.or(Some(Topic::Frames)), ..overrides }
+        }
         _ => overrides,
     }
 }

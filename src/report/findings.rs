@@ -1,8 +1,7 @@
 //! Violations as code hosts want them: each on a line of a file in the repository.
 
-use std::path::Path;
-
 use super::wording;
+use crate::batch::is_in_project;
 use crate::batch::saved::numbered;
 use crate::digest::digest;
 use crate::gate::outcome::{Outcome, Violation};
@@ -38,25 +37,33 @@ fn finding<'a>(violation: &'a Violation, outcome: &Outcome, is_one_of_many: bool
     if is_one_of_many {
         message = format!("{message} [{}]", wording::title(outcome));
     }
-    let is_in_project = |file: &str| !Path::new(file).has_root() && !file.contains(":\\");
-    let (file, line) = match &violation.location {
-        Some(location) if is_in_project(&location.file) => (location.file.as_str(), location.line),
-        elsewhere => {
-            match elsewhere {
-                Some(location) => message = format!("{message}. It is at {location}."),
-                None if violation.function.is_some() => message = format!("{message}. {HOW_TO_GET_LINES}"),
-                None => {}
+    // A future grows the executor's frames, and the line to change is that of the cause.
+    let of_cause = violation.cause.as_ref().and_then(|cause| cause.location.as_ref());
+    let (file, line) =
+        match violation.location.iter().chain(of_cause).find(|location| location.is_in_project()) {
+            Some(location) => (location.file.as_str(), location.line),
+            None => {
+                match &violation.location {
+                    Some(location) => message = format!("{message}. It is at {location}."),
+                    None if violation.function.is_some() => {
+                        message = format!("{message}. {HOW_TO_GET_LINES}")
+                    }
+                    None => {}
+                }
+                (
+                    violation
+                        .manifest
+                        .as_deref()
+                        .filter(|manifest| is_in_project(manifest))
+                        .unwrap_or("Cargo.toml"),
+                    1,
+                )
             }
-            (
-                violation
-                    .manifest
-                    .as_deref()
-                    .filter(|manifest| is_in_project(manifest))
-                    .unwrap_or("Cargo.toml"),
-                1,
-            )
-        }
-    };
+        };
+    if let Some(cause) = &violation.cause {
+        message = format!("{}. Cause: {}.", message.trim_end_matches('.'), cause.message);
+        message.extend(cause.remedy.iter().map(|remedy| format!(" Help: {remedy}.")));
+    }
     let identity = [
         outcome.folder.as_ref(),
         Some(&outcome.target),

@@ -1,5 +1,9 @@
 //! Annotations for GitHub Actions.
 
+use std::ptr;
+
+use rustc_hash::FxHashMap;
+
 use super::findings::findings;
 use super::text::one_line;
 use crate::gate::outcome::Outcome;
@@ -17,7 +21,17 @@ pub(crate) enum Level {
 
 /// `level` is that of the violations.
 pub(crate) fn annotations(outcomes: &[Outcome], level: Level) -> String {
-    let findings = findings(outcomes);
+    // Else the frames that one future grew would use up the annotations, all on one line.
+    let listed = outcomes.iter().flat_map(Outcome::listed_violations);
+    let others: FxHashMap<_, _> =
+        listed.map(|(violation, others)| (ptr::from_ref(violation), others)).collect();
+    let mut findings = findings(outcomes);
+    findings.retain_mut(|finding| {
+        let others = others.get(&ptr::from_ref(finding.violation)).copied();
+        let folded = others.filter(|&count| count > 0).map(|count| counted(count, "more frame"));
+        finding.message.extend(folded.map(|frames| format!(" It also grew {frames}.")));
+        others.is_some()
+    });
     let located = findings.iter().take(MOST_PER_LEVEL).map(|finding| {
         let title = format!("frame-diff: {}", finding.violation.rule);
         command(

@@ -61,7 +61,11 @@ impl Section<'_> {
             .iter()
             .take(self.rows)
             .map(|warning| format!("> **Warning:** {}\n", quoting_prose(warning)));
-        let violations = outcome.violations.iter().take(self.rows).map(|violation| self.violation(violation));
+        let violations = outcome
+            .listed_violations()
+            .into_iter()
+            .take(self.rows)
+            .map(|(it, others)| self.violation(it, others));
         let blocks = [
             if has_title {
                 format!("#### {mark} {}\n", prose(&wording::title(outcome)))
@@ -77,6 +81,7 @@ impl Section<'_> {
             violations.collect(),
             self.thresholds(),
             format!("{}\n", wording::counts(&outcome.summary)),
+            wording::weighted(&outcome.summary).map(|weighted| weighted + "\n").unwrap_or_default(),
             wording::metrics(outcome)
                 .filter(|_| self.rows > 0)
                 .map(|metrics| prose(&metrics) + "\n")
@@ -88,14 +93,21 @@ impl Section<'_> {
         blocks.iter().filter(|block| !block.is_empty()).flat_map(|block| ["\n", block]).collect()
     }
 
-    fn violation(&self, violation: &Violation) -> String {
+    fn violation(&self, violation: &Violation, others: usize) -> String {
         let message = wording::message(violation, self.outcome);
         let name =
             violation.function.as_deref().map(wording::short_name).filter(|name| message.starts_with(name));
         let text = name.map_or_else(|| prose(&message), |name| code(&name) + &prose(&message[name.len()..]));
-        let place =
-            violation.location.as_ref().map(|location| format!(" ({})", code(&location.to_string())));
-        format!("- **Error:** {text}{}\n", place.unwrap_or_default())
+        let place = violation.location.as_ref().map(|location| format!(" ({})", code(&location.to_string())));
+        let others = wording::others(others).map(|others| format!(", {others}")).unwrap_or_default();
+        let cause = violation
+            .cause
+            .iter()
+            .flat_map(|cause| [("Cause", Some(&cause.message)), ("Help", cause.remedy.as_ref())]);
+        let cause: String = cause
+            .filter_map(|(label, text)| Some(format!("  - **{label}:** {}\n", quoting_prose(text?))))
+            .collect();
+        format!("- **Error:** {text}{}{others}\n{cause}", place.unwrap_or_default())
     }
 
     fn thresholds(&self) -> String {
@@ -158,9 +170,9 @@ impl Section<'_> {
     }
 
     fn left_out(&self) -> String {
-        let Outcome { violations, changes, warnings, budgets, allowances, .. } = self.outcome;
+        let Outcome { changes, warnings, budgets, allowances, .. } = self.outcome;
         let lists = [
-            (violations.len(), "violation"),
+            (self.outcome.listed_violations().len(), "violation"),
             (changes.len(), "change"),
             (warnings.len(), "warning"),
             (budgets.len(), "budget"),

@@ -3,6 +3,8 @@
 #[cfg(feature = "cli")]
 pub(crate) mod classic;
 #[cfg(feature = "cli")]
+pub(crate) mod explanation;
+#[cfg(feature = "cli")]
 mod findings;
 #[cfg(feature = "cli")]
 pub(crate) mod github;

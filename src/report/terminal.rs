@@ -5,6 +5,7 @@ use owo_colors::{OwoColorize, Style};
 use super::text::{indented, one_line};
 use super::wording;
 use crate::batch::{Batch, Certainty};
+use crate::explain::Cause;
 use crate::gate::outcome::{Outcome, Status, Verdict};
 use crate::units::{Grouped, counted};
 
@@ -13,7 +14,7 @@ const ROWS_OF_A_PASS: usize = 5;
 const ROWS: usize = 20;
 
 #[derive(Clone, Copy)]
-enum Align {
+pub(super) enum Align {
     Left,
     Right,
 }
@@ -96,7 +97,8 @@ fn verdict(outcome: &Outcome, top: usize) -> Vec<String> {
         )];
     }
     let mut lines = Vec::new();
-    for violation in outcome.violations.iter().take(top) {
+    let listed = outcome.listed_violations();
+    for &(violation, others) in listed.iter().take(top) {
         lines.push(labelled("error", Style::new().red(), &wording::message(violation, outcome)));
         lines.extend(
             violation
@@ -104,8 +106,10 @@ fn verdict(outcome: &Outcome, top: usize) -> Vec<String> {
                 .as_ref()
                 .map(|location| format!("  {} {}", "-->".blue().bold(), one_line(&location.to_string()))),
         );
+        lines.extend(wording::others(others).map(|others| format!("  {others}")));
+        lines.extend(violation.cause.iter().flat_map(|it| cause(it, "  ")));
     }
-    lines.extend(left_out(outcome.violations.len(), top));
+    lines.extend(left_out(listed.len(), top));
     if let Some(allowances) = &outcome.allowances {
         lines.push(format!(
             "\nTo accept this, add to {}:\n\n{}",
@@ -118,7 +122,20 @@ fn verdict(outcome: &Outcome, top: usize) -> Vec<String> {
         labelled("fail", Style::new().red(), &wording::verdict(std::slice::from_ref(outcome)))
     ));
     lines.push(format!("  {}", labelled("help", Style::new().cyan(), &wording::next_step(outcome))));
+    let explain = outcome.explain_command.iter().map(|command| format!("see what grew with `{command}`"));
+    lines.extend(explain.map(|help| format!("  {}", labelled("help", Style::new().cyan(), &help))));
     lines
+}
+
+pub(super) fn cause(cause: &Cause, indent: &str) -> Vec<String> {
+    let remedy = cause
+        .remedy
+        .iter()
+        .map(|remedy| format!("{indent} {}", labelled("help", Style::new().cyan(), remedy)));
+    [format!("{indent}{}", labelled("cause", Style::new().yellow(), &cause.message))]
+        .into_iter()
+        .chain(remedy)
+        .collect()
 }
 
 /// The largest frames of a batch.
@@ -167,6 +184,16 @@ fn table<const N: usize>(
     rows: Vec<([String; N], Style, String, Vec<String>)>,
     total: usize,
 ) -> Vec<String> {
+    titled_table(columns, "function", rows, total)
+}
+
+/// `subject` is the title of the names.
+pub(super) fn titled_table<const N: usize>(
+    columns: [(&str, Align); N],
+    subject: &str,
+    rows: Vec<([String; N], Style, String, Vec<String>)>,
+    total: usize,
+) -> Vec<String> {
     if rows.is_empty() {
         return Vec::new();
     }
@@ -182,7 +209,7 @@ fn table<const N: usize>(
     };
     let mut lines = vec![
         String::new(),
-        format!("{}  function", aligned(columns.map(|(title, _)| title))).bold().to_string(),
+        format!("{}  {subject}", aligned(columns.map(|(title, _)| title))).bold().to_string(),
     ];
     for (cells, style, name, remarks) in &rows {
         let remarks = if remarks.is_empty() {
@@ -211,6 +238,6 @@ pub(crate) fn heading(verb: &str, subject: &str) -> String {
     format!("{:>12} {}", verb.green().bold(), one_line(subject))
 }
 
-fn labelled(label: &str, style: Style, text: &str) -> String {
+pub(super) fn labelled(label: &str, style: Style, text: &str) -> String {
     format!("{}: {}", label.style(style.bold()), one_line(text))
 }

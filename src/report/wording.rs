@@ -24,10 +24,12 @@ pub(super) fn build(profile: Option<&str>, target: &str) -> String {
 /// The cells `base`, `new` and `change`.
 pub(super) fn sizes(change: &Change) -> [String; 3] {
     let size = |frame: Option<Frame>| frame.map_or("-".to_owned(), |frame| frame.to_string());
-    let difference = change.difference().map_or("?".to_owned(), |bytes| {
-        format!("{}{}", ["-", "", "+"][(bytes.signum() + 1) as usize], Grouped(bytes.unsigned_abs()))
-    });
+    let difference = change.difference().map_or("?".to_owned(), signed);
     [size(change.base_frame()), size(change.new_frame()), difference]
+}
+
+pub(super) fn signed(bytes: i128) -> String {
+    format!("{}{}", ["-", "", "+"][(bytes.signum() + 1) as usize], Grouped(bytes.unsigned_abs()))
 }
 
 /// What there is to say of a change, beyond its name and its sizes.
@@ -69,10 +71,27 @@ pub(super) fn totals(outcome: &Outcome) -> String {
             .unwrap_or_default()
     };
     format!(
-        "average {before:.2} → {after:.2} slots, {} · worsened {}",
+        "average {before:.2} → {after:.2} slots, {} · worsened {}{}",
         beside_limit(MAX_AVG_GROWTH),
-        beside_limit(MAX_WORSENED)
+        beside_limit(MAX_WORSENED),
+        weighted(&outcome.summary).map(|text| format!(" · {text}")).unwrap_or_default()
     )
+}
+
+pub(super) fn weighted(summary: &Summary) -> Option<String> {
+    let weighted = summary.weighted?;
+    let pair = |label: &str, sides: [Option<f64>; 2]| {
+        let [base, new] = sides.map(|side| side.map_or("none".to_owned(), |figure| format!("{figure:.2}")));
+        sides.iter().any(Option::is_some).then(|| format!("weighted {label} {base} → {new}"))
+    };
+    let slots = pair("slots", [weighted.base_slots, weighted.new_slots]);
+    let cost = pair("spill cost", [weighted.base_spill_cost, weighted.new_spill_cost]);
+    slots.into_iter().chain(cost).reduce(|slots, cost| format!("{slots} · {cost}"))
+}
+
+/// For the violations that one cause folds into another.
+pub(super) fn others(count: usize) -> Option<String> {
+    (count > 0).then(|| format!("and {}, for the same cause", counted(count, "more frame")))
 }
 
 pub(super) fn metrics(outcome: &Outcome) -> Option<String> {

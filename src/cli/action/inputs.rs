@@ -26,6 +26,8 @@ const VALUES: &[&str] = &[
     "max-growth",
     "max-new-frame",
     "max-frame",
+    "max-spill-cost-growth",
+    "weights",
     "config-file",
 ];
 
@@ -63,7 +65,9 @@ pub(super) fn variable(name: &str) -> Option<String> {
 pub(super) fn gate() -> Result<Gate, Failure> {
     let mut words = vec!["cargo-frame-diff".to_owned()];
     // An expression that comes out empty must not turn the gate off.
-    for (name, default) in SWITCHES.iter().map(|&name| (name, false)).chain([("fail-on-regression", true)]) {
+    for (name, default) in
+        SWITCHES.iter().map(|&name| (name, false)).chain([("fail-on-regression", true), ("explain", true)])
+    {
         if switch(name)?.unwrap_or(default) {
             words.push(format!("--{name}"));
         }

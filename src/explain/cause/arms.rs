@@ -64,7 +64,9 @@ fn largest_match(source: &str, first_line: u64) -> Option<Match> {
                         break 'lines;
                     }
                 }
-                '=' if rest.starts_with("=>") => open.last_mut().into_iter().flatten().for_each(|it| it.arms += 1),
+                '=' if rest.starts_with("=>") => {
+                    open.last_mut().into_iter().flatten().for_each(|it| it.arms += 1)
+                }
                 'm' if rest.starts_with("match ") && !before.ends_with(is_word) => pending = Some(line),
                 _ => {}
             }

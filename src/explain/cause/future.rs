@@ -74,7 +74,10 @@ impl<'a> Culprit<'a> {
         let may_hold_it = match slot.new.value() {
             Some(value) if !value.futures.is_empty() => true,
             // The value itself, on its way into the future.
-            Some(value) => value.name == self.held.value.name && slot.new.owner().is_none_or(Variable::is_inlined_from_std),
+            Some(value) => {
+                value.name == self.held.value.name
+                    && slot.new.owner().is_none_or(Variable::is_inlined_from_std)
+            }
             None => slot.new.owner().is_none(),
         };
         let growth = self.growth().0;

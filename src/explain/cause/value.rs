@@ -59,7 +59,8 @@ pub(super) fn find(case: &Case<'_>, grown: &[Grown<'_>]) -> Vec<Cause> {
     // A temporary counts with the values of its size, of which it is likely to be a copy.
     let mut by_value = BTreeMap::<_, Vec<_>>::new();
     for (index, slot) in grown.iter().enumerate() {
-        let is_by_itself = slot.new.bytes < LEAST_COPIED || is_named_array(slot.new) && !has_temporary(case, slot.new.bytes);
+        let is_by_itself =
+            slot.new.bytes < LEAST_COPIED || is_named_array(slot.new) && !has_temporary(case, slot.new.bytes);
         by_value.entry((slot.new.bytes, is_by_itself.then_some(index))).or_default().push(*slot);
     }
     by_value.values().flat_map(|slots| copies(case, slots).into_iter().chain(nature(case, slots))).collect()
@@ -85,15 +86,18 @@ fn copies(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
     let first = slots.first()?.new;
     let value = best_named(slots).and_then(|owner| owner.value.as_ref()).or(first.value())?;
     let is_copy = |slot: &&Contents| {
-        slot.bytes == first.bytes && (slot.owner().is_none() || slot.value().is_some_and(|own| own.name == value.name))
+        slot.bytes == first.bytes
+            && (slot.owner().is_none() || slot.value().is_some_and(|own| own.name == value.name))
     };
     let values = case.new.slots().filter(|slot| matches!(slot.kind, SlotKind::Local | SlotKind::Temporary));
     let all: Vec<_> = values.map(|slot| &slot.contents).filter(is_copy).collect();
     if all.len() < 2 || first.bytes < LEAST_COPIED || all.iter().all(|slot| is_named_array(slot)) {
         return None;
     }
-    let named: Vec<_> = all.iter().filter_map(|slot| slot.owner()).filter(|it| !it.is_inlined_from_std()).collect();
-    let mut holders: Vec<_> = named.iter().take(3).map(|it| format!("`{}`{}", it.name, at(it.place()))).collect();
+    let named: Vec<_> =
+        all.iter().filter_map(|slot| slot.owner()).filter(|it| !it.is_inlined_from_std()).collect();
+    let mut holders: Vec<_> =
+        named.iter().take(3).map(|it| format!("`{}`{}", it.name, at(it.place()))).collect();
     holders.extend(match all.len() - holders.len() {
         0 => None,
         _ if holders.is_empty() => Some("none has a name".to_owned()),
@@ -125,10 +129,16 @@ fn nature(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
         (None, Some(value)) => format!("a temporary of the size of `{}`", type_name(value)),
         (None, None) => return None,
     };
-    let cause = |kind, message, remedy| Some(Cause::new(kind, growth_of(slots), message, remedy).about(owner));
+    let cause =
+        |kind, message, remedy| Some(Cause::new(kind, growth_of(slots), message, remedy).about(owner));
     if let Some(callee) = owner.and_then(|owner| newly_inlined(case, owner)) {
-        let message = format!("`{callee}` is inlined{}, and brings {subject}", at(owner?.inlined_at.as_ref()));
-        return cause(CauseKind::Inlined, message, "mark it `#[inline(never)]`, so that its locals take room only while it runs");
+        let message =
+            format!("`{callee}` is inlined{}, and brings {subject}", at(owner?.inlined_at.as_ref()));
+        return cause(
+            CauseKind::Inlined,
+            message,
+            "mark it `#[inline(never)]`, so that its locals take room only while it runs",
+        );
     }
 
     let before = earlier_type(case, slot).filter(|before| before.bytes < slot.new.bytes);
@@ -142,7 +152,8 @@ fn nature(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
         _ if value.is_none() && slot.base.is_some() => format!("grew by {} bytes", slot.growth),
         _ => format!("is new, and takes {} bytes", slot.new.bytes),
     };
-    let origin = owner.filter(|owner| !owner.is_inlined_from_std()).and_then(|owner| owner.inlined_from.as_ref());
+    let origin =
+        owner.filter(|owner| !owner.is_inlined_from_std()).and_then(|owner| owner.inlined_from.as_ref());
     let origin = origin.map(|callee| format!(", inlined from `{callee}`,")).unwrap_or_default();
     let message = format!("{subject}{origin} {change}");
     let shape = value.map_or(&Shape::Other, |value| &value.shape);
@@ -182,13 +193,15 @@ fn earlier_variable<'a>(case: &Case<'a>, variable: &Variable) -> Option<&'a Vari
 /// What the slot's value was in the baseline, where it may have had no slot.
 fn earlier_type<'a>(case: &Case<'a>, slot: &Grown<'a>) -> Option<&'a Type> {
     let (_, base) = case.base?;
-    let same_name = || base.types().find(|other| slot.new.value().is_some_and(|value| value.name == other.name));
+    let same_name =
+        || base.types().find(|other| slot.new.value().is_some_and(|value| value.name == other.name));
     let Some(owner) = slot.new.owner().filter(|owner| !owner.is_inlined_from_std()) else {
         return same_name().or_else(|| slot.base?.value());
     };
     let in_registers = || {
         let mut same = base.variables().filter(|other| identity(other) == identity(owner));
-        let is_unique = case.evidence.variables().filter(|other| identity(other) == identity(owner)).count() == 1;
+        let is_unique =
+            case.evidence.variables().filter(|other| identity(other) == identity(owner)).count() == 1;
         same.next().filter(|_| is_unique)
     };
     earlier_variable(case, owner).or_else(in_registers)?.value.as_ref()
@@ -200,7 +213,10 @@ fn outsized_variant(shape: &Shape) -> Option<String> {
     let [largest, next, ..] = &variants[..] else { return None };
     let is_outsized = largest.bytes > next.bytes + next.bytes && largest.bytes >= LEAST_COPIED;
     (is_outsized && !["Some", "Ok", "Continue", "Ready"].contains(&&*largest.name)).then(|| {
-        format!("; its variant `{}` has {} bytes, and the next largest {}", largest.name, largest.bytes, next.bytes)
+        format!(
+            "; its variant `{}` has {} bytes, and the next largest {}",
+            largest.name, largest.bytes, next.bytes
+        )
     })
 }
 

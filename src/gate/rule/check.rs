@@ -77,7 +77,7 @@ impl<'a> Checker<'a> {
             if variables::names().any(|known| known == name) {
                 return Ok(Type {
                     is_condition: false,
-                    is_column: variables::column(name).is_some(),
+                    is_column: variables::column(name).is_some() || variables::spill_column(name).is_some(),
                     height: 1,
                 });
             }

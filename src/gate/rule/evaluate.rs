@@ -75,6 +75,12 @@ impl<'a> Evaluator<'a> {
         if let Some(column) = variables::column(name) {
             return Value::Column(self.rows.iter().map(|row| column(row, self.slot_bytes) as f64).collect());
         }
+        if let Some(column) = variables::spill_column(name) {
+            return Value::Column(self.rows.iter().map(|row| row.spills.map_or(f64::NAN, column)).collect());
+        }
+        if let Some(scalar) = variables::weighted_scalar(name) {
+            return Value::Scalar(self.summary.weighted.and_then(scalar).unwrap_or(f64::NAN));
+        }
         let Some((name, expression)) = self.metrics.get_key_value(name) else {
             return Value::Scalar(
                 variables::scalar(name).map_or(f64::NAN, |scalar| scalar(self.summary) as f64),

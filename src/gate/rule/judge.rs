@@ -1,6 +1,7 @@
 //! Holds the paired functions against the rules.
 
 use super::evaluate::{Evaluator, Value};
+use super::needs::Needs;
 use super::syntax::{Expression, Kind, number_text};
 use super::variables::Row;
 use super::{Level, Rule, RuleError, Rules};
@@ -61,16 +62,27 @@ impl Rules<'_> {
             let idle = patterns.iter().filter_map(|pattern| why_idle(pattern, &scope, new));
             ruling.warnings.extend(idle.map(|why| format!("in the scope of {}, {why}", rule.title())));
 
+            let needs = Needs::of(expression, &self.metrics);
+            if let Some(problem) = needs.unmet(&paired, summary) {
+                return Err(RuleError::Undecided { what: rule.title(), problem });
+            }
+            let scope = needs.among(&scope);
             let rows: Vec<_> = scope.iter().filter_map(|judged| row(judged)).collect();
             let evaluator = Evaluator::new(&rows, new.slot_bytes, summary, &self.metrics);
             ruling.add(rule, rule.breaches(expression, &scope, evaluator)?);
         }
 
-        let rows: Vec<_> = paired.iter().filter_map(|judged| row(judged)).collect();
-        let mut evaluator = Evaluator::new(&rows, new.slot_bytes, summary, &self.metrics);
-        ruling.metrics.extend(self.metrics.keys().map(|name| {
-            let value = evaluator.named(name);
+        let [all, with_spills] = [false, true].map(|needs_spills| {
+            let rows = paired.iter().filter_map(|judged| row(judged));
+            rows.filter(|row| !needs_spills || row.spills.is_some()).collect::<Vec<_>>()
+        });
+        let mut evaluators =
+            [&all, &with_spills].map(|rows| Evaluator::new(rows, new.slot_bytes, summary, &self.metrics));
+        ruling.metrics.extend(self.metrics.iter().map(|(name, expression)| {
+            let needs = Needs::of(expression, &self.metrics);
+            let value = evaluators[usize::from(needs.spill_column().is_some())].named(name);
             let largest = value.all().iter().copied().reduce(f64::max).filter(|largest| largest.is_finite());
+            let largest = largest.filter(|_| needs.unmet(&paired, summary).is_none());
             Metric { name: name.clone(), value: largest, is_per_function: value.is_column() }
         }));
         Ok(ruling)
@@ -190,6 +202,7 @@ fn row<'a>(judged: &Judged<'a>) -> Option<Row<'a>> {
         name: &function.name,
         base: judged.entry.sides.base()?.frame.bytes()?,
         new: function.frame.bytes()?,
+        spills: judged.spills(),
     })
 }
 

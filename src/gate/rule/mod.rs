@@ -5,6 +5,7 @@ mod check;
 mod evaluate;
 mod judge;
 mod mistake;
+mod needs;
 mod parse;
 mod syntax;
 mod variables;

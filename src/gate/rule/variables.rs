@@ -1,6 +1,7 @@
 //! The names that an expression can use, besides the user's metrics.
 
-use crate::gate::outcome::Summary;
+use crate::batch::Spills;
+use crate::gate::outcome::{Summary, Weighted};
 use crate::units::Bytes;
 
 /// A paired function that has a figure on both sides.
@@ -8,6 +9,8 @@ pub(super) struct Row<'a> {
     pub name: &'a str,
     pub base: Bytes,
     pub new: Bytes,
+    /// Of the baseline and of the new build.
+    pub spills: Option<[Spills; 2]>,
 }
 
 /// Reads a row, given the size of a slot.
@@ -37,6 +40,35 @@ const SCALARS: [(&str, Scalar); 13] = [
     ("unknown", |summary| summary.unknown as u64),
 ];
 
+type SpillColumn = fn([Spills; 2]) -> f64;
+type WeightedScalar = fn(Weighted) -> Option<f64>;
+
+/// Not every function has these.
+const SPILL_COLUMNS: [(&str, SpillColumn); 6] = [
+    ("base.spills", |[base, _]| base.stores as f64),
+    ("base.reloads", |[base, _]| base.reloads as f64),
+    ("base.spill_cost", |[base, _]| base.cost),
+    ("new.spills", |[_, new]| new.stores as f64),
+    ("new.reloads", |[_, new]| new.reloads as f64),
+    ("new.spill_cost", |[_, new]| new.cost),
+];
+
+/// Not every run has these.
+const WEIGHTED_SCALARS: [(&str, WeightedScalar); 4] = [
+    ("base_weighted_slots", |weighted| weighted.base_slots),
+    ("new_weighted_slots", |weighted| weighted.new_slots),
+    ("base_weighted_spill_cost", |weighted| weighted.base_spill_cost),
+    ("new_weighted_spill_cost", |weighted| weighted.new_spill_cost),
+];
+
+pub(super) fn spill_column(wanted: &str) -> Option<SpillColumn> {
+    SPILL_COLUMNS.into_iter().find(|(name, _)| *name == wanted).map(|(_, column)| column)
+}
+
+pub(super) fn weighted_scalar(wanted: &str) -> Option<WeightedScalar> {
+    WEIGHTED_SCALARS.into_iter().find(|(name, _)| *name == wanted).map(|(_, scalar)| scalar)
+}
+
 pub(super) fn column(wanted: &str) -> Option<Column> {
     COLUMNS.into_iter().find(|(name, _)| *name == wanted).map(|(_, column)| column)
 }
@@ -46,5 +78,10 @@ pub(super) fn scalar(wanted: &str) -> Option<Scalar> {
 }
 
 pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
-    COLUMNS.map(|(name, _)| name).into_iter().chain(SCALARS.map(|(name, _)| name))
+    COLUMNS
+        .map(|(name, _)| name)
+        .into_iter()
+        .chain(SCALARS.map(|(name, _)| name))
+        .chain(SPILL_COLUMNS.map(|(name, _)| name))
+        .chain(WEIGHTED_SCALARS.map(|(name, _)| name))
 }

@@ -59,7 +59,8 @@ pub(super) fn read(node: &Node<'_, '_>, path: &str, bytes: Bytes, types: &mut Ty
         }
     }
     // Only a symbol has the type of an `impl`.
-    let function = body.and_then(|body| body.symbol()).map_or(path.to_owned(), |symbol| name::demangle(symbol).name);
+    let function =
+        body.and_then(|body| body.symbol()).map_or(path.to_owned(), |symbol| name::demangle(symbol).name);
     let function = function.split("::{{closure").next().and_then(|name| name.split("::{async").next());
     Future {
         id: path.to_owned(),
@@ -75,7 +76,9 @@ fn is_suspended(state: &str) -> bool {
 }
 
 /// Those of inlined functions have their names elsewhere.
-fn own_variables<'a, 'data>(body: &Node<'a, 'data>) -> impl Iterator<Item = Node<'a, 'data>> + use<'a, 'data> {
+fn own_variables<'a, 'data>(
+    body: &Node<'a, 'data>,
+) -> impl Iterator<Item = Node<'a, 'data>> + use<'a, 'data> {
     let nodes = body.descendants().map(|(_, node)| node);
     nodes.filter(|node| node.tag() == gimli::DW_TAG_variable && node.entry.has_attr(gimli::DW_AT_name))
 }

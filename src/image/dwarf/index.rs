@@ -79,7 +79,10 @@ impl<'data> Index<'data> {
             let (at, depth) = (entries.next_offset(), entries.next_depth());
             let Some(abbreviation) = entries.read_abbreviation()? else { continue };
             let tag = abbreviation.tag();
-            if !matches!(tag, gimli::DW_TAG_namespace | gimli::DW_TAG_structure_type | gimli::DW_TAG_subprogram) {
+            if !matches!(
+                tag,
+                gimli::DW_TAG_namespace | gimli::DW_TAG_structure_type | gimli::DW_TAG_subprogram
+            ) {
                 entries.skip_attributes(abbreviation.attributes())?;
                 continue;
             }

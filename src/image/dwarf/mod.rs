@@ -35,7 +35,8 @@ pub(crate) struct DebugInfo<'data>(Vec<Index<'data>>);
 
 impl<'data> Sections<'data> {
     pub(super) fn load(is_little_endian: bool, section: impl Fn(&str) -> Option<Cow<'data, [u8]>>) -> Self {
-        let Ok(contents) = DwarfSections::load(|id| Ok::<_, Infallible>(section(id.name()).unwrap_or_default()));
+        let Ok(contents) =
+            DwarfSections::load(|id| Ok::<_, Infallible>(section(id.name()).unwrap_or_default()));
         Self { contents, endian: if is_little_endian { RunTimeEndian::Little } else { RunTimeEndian::Big } }
     }
 }

@@ -71,7 +71,9 @@ impl<'a, 'data> Node<'a, 'data> {
         let cursor = unit.entries_at_offset(self.entry.offset()).ok();
         let mut cursor = cursor.and_then(|mut cursor| cursor.next_entry().is_ok().then_some(cursor));
         let entries = std::iter::from_fn(move || cursor.as_mut()?.next_dfs().ok()?.cloned());
-        entries.take_while(|entry| entry.depth() > 0).map(move |entry| (entry.depth(), Self { index, unit, entry }))
+        entries
+            .take_while(|entry| entry.depth() > 0)
+            .map(move |entry| (entry.depth(), Self { index, unit, entry }))
     }
 
     fn inherited<T>(&self, read: impl Fn(&Self) -> Option<T>) -> Option<T> {

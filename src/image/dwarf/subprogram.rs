@@ -105,7 +105,12 @@ pub(super) fn read(node: &Node<'_, '_>, types: &mut Types) -> Subprogram {
                 let index = *seen.entry(origin.offset()).or_insert_with(|| {
                     collect_futures(&origin, types, &mut subprogram.futures);
                     let (signature, declared_at) = (signature(&origin, types), origin.declared_at());
-                    subprogram.inlined.push(Inlined { signature, declared_at, called_at: Vec::new(), is_direct: false });
+                    subprogram.inlined.push(Inlined {
+                        signature,
+                        declared_at,
+                        called_at: Vec::new(),
+                        is_direct: false,
+                    });
                     subprogram.inlined.len() - 1
                 });
                 let inlined = &mut subprogram.inlined[index];
@@ -124,7 +129,9 @@ pub(super) fn read(node: &Node<'_, '_>, types: &mut Types) -> Subprogram {
                     is_parameter: inner.tag() == gimli::DW_TAG_formal_parameter,
                 };
                 subprogram.futures.extend(variable.value.iter().flat_map(|value| value.futures.clone()));
-                subprogram.variables.push(Declared { variable, offsets: offsets(&inner).unwrap_or_default() });
+                subprogram
+                    .variables
+                    .push(Declared { variable, offsets: offsets(&inner).unwrap_or_default() });
             }
             _ => {}
         }
@@ -161,7 +168,9 @@ fn offsets(variable: &Node<'_, '_>) -> Option<Vec<i64>> {
     let mut offsets = Vec::new();
     for operation in expression.operations(variable.unit.encoding()) {
         match operation.ok()? {
-            Operation::FrameOffset { offset } | Operation::RegisterOffset { offset, .. } => offsets.push(offset),
+            Operation::FrameOffset { offset } | Operation::RegisterOffset { offset, .. } => {
+                offsets.push(offset)
+            }
             Operation::PlusConstant { value } => {
                 let last: &mut i64 = offsets.last_mut()?;
                 *last = last.saturating_add_unsigned(value);

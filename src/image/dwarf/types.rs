@@ -142,7 +142,10 @@ fn is_guard(name: &str, fields: &[Part]) -> bool {
     match name {
         "Ref" | "RefMut" => fields.iter().any(|field| field.name == "borrow"),
         "StdinLock" | "StdoutLock" | "StderrLock" => true,
-        _ => name.ends_with("Guard") && ["Mutex", "Lock", "Read", "Write"].iter().any(|kind| name.contains(kind)),
+        _ => {
+            name.ends_with("Guard")
+                && ["Mutex", "Lock", "Read", "Write"].iter().any(|kind| name.contains(kind))
+        }
     }
 }
 

@@ -35,7 +35,11 @@ pub(super) fn in_recorded_objects(object: &PlacedObject<'_>) -> Lines {
     }
     by_object
         .into_par_iter()
-        .filter_map(|(index, functions)| with_object(map.objects().get(index)?, object.sidecars, |recorded| in_object(recorded, &functions)))
+        .filter_map(|(index, functions)| {
+            with_object(map.objects().get(index)?, object.sidecars, |recorded| {
+                in_object(recorded, &functions)
+            })
+        })
         .flatten_iter()
         .collect()
 }

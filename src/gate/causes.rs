@@ -1,0 +1,99 @@
+//! Adds explanations to an outcome. The verdict stays as it is.
+
+use rustc_hash::FxHashMap;
+
+use super::outcome::{Outcome, SharedCause, Status, Violation};
+use super::spills::MAX_SPILL_COST_GROWTH;
+use crate::batch::name;
+use crate::diff::{Diff, Entry};
+use crate::explain::{Cause, CauseKind, Explanation};
+use crate::units::Bytes;
+
+/// Every violation gets its cause, but a layout can take 100 KB of JSON.
+const MOST_EXPLANATIONS: usize = 50;
+
+/// A function's artifact, name and two frames, which tell apart the instances of a generic.
+type Key<'a> = (&'a str, &'a str, [Option<Bytes>; 2]);
+
+impl Outcome {
+    /// The entries that the violations are about, each once.
+    pub fn culprits<'a>(&self, diff: &'a Diff<'a>) -> Vec<&'a Entry<'a>> {
+        let key =
+            |entry: &'a Entry<'a>| (&*entry.artifact.name, &*entry.sides.latest().name, entry.sides.bytes());
+        let mut entries: FxHashMap<Key<'_>, _> = FxHashMap::default();
+        for entry in &diff.entries {
+            // Among equals, a spill cost can still differ.
+            let known = entries.entry(key(entry)).or_insert(entry);
+            *known = std::cmp::max_by(*known, entry, |a, b| spill_growth(a).total_cmp(&spill_growth(b)));
+        }
+        self.violations.iter().filter_map(|violation| entries.remove(&self.subject(violation)?)).collect()
+    }
+
+    pub fn add_explanations(&mut self, mut explanations: Vec<Explanation>) {
+        let by_key: FxHashMap<Key<'_>, _> = explanations
+            .iter()
+            .map(|it| ((&*it.artifact, &*it.function, [it.base_bytes, it.new_bytes]), it))
+            .collect();
+        let cause_of = |violation| cause(violation, by_key.get(&self.subject(violation)?)?);
+        let causes: Vec<_> = self.violations.iter().map(cause_of).collect();
+        let mut places = FxHashMap::default();
+        for (violation, cause) in self.violations.iter_mut().zip(causes) {
+            if let Some((cause, function)) = cause.as_ref().zip(violation.function.clone()) {
+                let place = *places.entry(cause.message.clone()).or_insert_with(|| {
+                    self.causes.push(SharedCause { cause: cause.clone(), functions: Vec::new() });
+                    self.causes.len() - 1
+                });
+                self.causes[place].functions.push(function);
+            }
+            violation.cause = cause;
+        }
+        explanations.truncate(MOST_EXPLANATIONS);
+        self.explanations = explanations;
+    }
+
+    /// The function to look at first.
+    pub fn first_culprit(&self) -> Option<&str> {
+        self.violations.iter().find_map(|violation| self.subject(violation)).map(|(_, function, _)| function)
+    }
+
+    /// The violations to list. Of the frames that one future grew, the first stands for the others,
+    /// whose number is beside it.
+    pub fn listed_violations(&self) -> Vec<(&Violation, usize)> {
+        let (mut listed, mut places) = (Vec::<(_, usize)>::new(), FxHashMap::default());
+        for violation in &self.violations {
+            let future = violation.cause.as_ref().filter(|cause| cause.kind == CauseKind::Future);
+            let place =
+                future.map(|cause| *places.entry((&violation.rule, &cause.message)).or_insert(listed.len()));
+            match place.and_then(|place| listed.get_mut(place)) {
+                Some((_, others)) => *others += 1,
+                None => listed.push((violation, 0)),
+            }
+        }
+        listed
+    }
+
+    /// A violation of all functions together is explained by the one that grew most.
+    fn subject<'a>(&'a self, violation: &'a Violation) -> Option<Key<'a>> {
+        if let Some((artifact, function)) = violation.artifact.as_ref().zip(violation.function.as_ref()) {
+            return Some((artifact, function, violation.frames));
+        }
+        let largest = self.changes.iter().find(|change| change.status == Status::Worsened)?;
+        Some((&largest.artifact, &largest.name, [largest.base_bytes, largest.new_bytes]))
+    }
+}
+
+fn spill_growth(entry: &Entry<'_>) -> f64 {
+    let [base, new] = [entry.sides.base(), entry.sides.current()].map(|side| Some(side?.spills?.cost));
+    base.zip(new).map_or(0.0, |(base, new)| new - base)
+}
+
+fn cause(violation: &Violation, explanation: &Explanation) -> Option<Cause> {
+    let is_about_spills = violation.rule == MAX_SPILL_COST_GROWTH;
+    let spills = explanation.causes.iter().find(|cause| is_about_spills && cause.kind == CauseKind::Spills);
+    let mut cause = spills.or(explanation.causes.first())?.clone();
+    if violation.function.is_none() {
+        let function = name::shortened(&explanation.function, 72);
+        cause.message = format!("in `{function}`, which grew most, {}", cause.message);
+    }
+    Some(cause)
+}

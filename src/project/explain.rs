@@ -1,0 +1,90 @@
+//! Gathers the evidence on some functions from the builds with debug info.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::baseline::Baseline;
+use super::remarked::{Remarked, Twin, Twins};
+use super::{Project, input};
+use crate::batch::{Batch, Function};
+use crate::build::Topic;
+use crate::diff::Entry;
+use crate::error::Failure;
+use crate::explain::{self, Evidence, Explanation};
+use crate::files;
+use crate::image::dwarf::DebugInfo;
+
+impl Project<'_> {
+    /// The functions of `entries` are those of `base` and `new`. Call this after `measure`.
+    pub fn explain(
+        &self,
+        base: Option<(&Baseline, &Batch)>,
+        new: &Batch,
+        entries: &[&Entry<'_>],
+    ) -> Result<Vec<Explanation>, Failure> {
+        let functions: Vec<_> = entries.iter().map(|entry| entry.sides.current()).collect();
+        let after = self.gather(&self.remark(Topic::Layouts)?, new, &functions)?;
+
+        let functions: Vec<_> = entries.iter().map(|entry| entry.sides.base()).collect();
+        let of_baseline = |(baseline, batch)| match self.remark_baseline(baseline, Topic::Layouts)? {
+            Some(remarked) => self.gather(&remarked, batch, &functions),
+            None => Ok(Vec::new()),
+        };
+        let before = base.filter(|_| functions.iter().any(Option::is_some)).map(of_baseline).transpose();
+        // The new side alone still says much.
+        let before = before.inspect_err(|failure| self.progress.note(&failure.to_string()));
+        let mut before = before.ok().flatten().unwrap_or_default().into_iter();
+        let subjects =
+            entries.iter().zip(after).map(|(&entry, after)| (entry, [before.next().flatten(), after]));
+        Ok(explain::explain(&subjects.collect::<Vec<_>>()))
+    }
+
+    /// One item for each of `functions`.
+    fn gather(
+        &self,
+        remarked: &Remarked,
+        measured: &Batch,
+        functions: &[Option<&Function>],
+    ) -> Result<Vec<Option<Evidence>>, Failure> {
+        let batch = self.batch_of(remarked)?;
+        let twins = Twins::of(measured, &batch, remarked)?;
+        let mut gathered: Vec<_> = functions.iter().map(|_| None).collect();
+        for built in &remarked.artifacts {
+            let twin = |function: &Option<&Function>| {
+                twins.get((*function)?).filter(|twin| twin.artifact.name == built.name)
+            };
+            if functions.iter().any(|function| twin(function).is_some()) {
+                input::with_debug_info(&built.file, &remarked.root, |debug_info| {
+                    gathered.par_iter_mut().zip(functions).for_each(|(place, function)| {
+                        if let Some(twin) = twin(function) {
+                            *place = evidence(twin, &batch, debug_info, &remarked.root);
+                        }
+                    });
+                })?;
+            }
+        }
+        Ok(gathered)
+    }
+}
+
+fn evidence(twin: Twin<'_>, batch: &Batch, debug_info: &DebugInfo<'_>, root: &Path) -> Option<Evidence> {
+    let Twin { function, artifact, remarks } = twin;
+    let mut remarks = remarks.cloned();
+    for each in remarks.iter_mut().flat_map(|remarks| &mut remarks.loops) {
+        each.location = each.location.take().map(|location| location.relative_to(root));
+    }
+    let subprogram = debug_info.subprogram(function);
+    let is_unoptimised = remarks.as_ref().is_some_and(|remarks| remarks.spills.is_none());
+    let location = subprogram.as_ref().and_then(|it| it.location.as_ref()).filter(|_| is_unoptimised);
+    let file = location.map(|location| root.join(&location.file)).filter(|file| file.is_file());
+    Some(Evidence {
+        bytes: function.frame.bytes().or(remarks.as_ref().map(|remarks| remarks.bytes))?,
+        target: batch.target.clone(),
+        slot_bytes: batch.slot_bytes,
+        callees: function.callees().filter_map(|it| debug_info.signature(&artifact.functions[it])).collect(),
+        source: file.and_then(|file| files::read_text(&file).ok()),
+        remarks,
+        subprogram,
+    })
+}

@@ -1,0 +1,113 @@
+//! The builds that ask the compiler for more than a binary holds: spills, slots and variables.
+
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::Project;
+use super::baseline::Baseline;
+use super::side::Side;
+use crate::batch::{Artifact, Batch, Function};
+use crate::build::{BuiltArtifact, FunctionRemarks, Overrides, Topic};
+use crate::diff::{Diff, Sides};
+use crate::error::Failure;
+
+/// One side, built once more in a folder of our own.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Remarked {
+    /// Where the workspace was when it was built.
+    pub root: PathBuf,
+    pub artifacts: Vec<BuiltArtifact>,
+}
+
+/// What a measured function is in the other build.
+#[derive(Clone, Copy)]
+pub(super) struct Twin<'a> {
+    pub function: &'a Function,
+    pub artifact: &'a Artifact,
+    pub remarks: Option<&'a FunctionRemarks>,
+}
+
+/// By the address of the measured function, which tells apart those of one name.
+pub(super) struct Twins<'a>(FxHashMap<usize, Twin<'a>>);
+
+impl Project<'_> {
+    /// Call this after `measure`.
+    pub fn add_spills(&self, new: &mut Batch) -> Result<(), Failure> {
+        self.copy_spills(&self.remark(Topic::Spills)?, new)
+    }
+
+    /// A file has them only if it was saved with them.
+    pub fn add_baseline_spills(&self, baseline: &Baseline, base: &mut Batch) -> Result<(), Failure> {
+        let remarked = self.remark_baseline(baseline, Topic::Spills)?;
+        remarked.map_or(Ok(()), |remarked| self.copy_spills(&remarked, base))
+    }
+
+    fn copy_spills(&self, remarked: &Remarked, measured: &mut Batch) -> Result<(), Failure> {
+        let batch = self.batch_of(remarked)?;
+        let twins = Twins::of(measured, &batch, remarked)?;
+        for function in measured.functions_mut() {
+            function.spills = twins.get(function).and_then(|twin| twin.remarks?.spills);
+        }
+        Ok(())
+    }
+
+    pub(super) fn remark(&self, topic: Topic) -> Result<Remarked, Failure> {
+        self.progress.status("Building", &format!("the working tree{}", purpose(Some(topic))));
+        let _guard = self.guard_lockfile();
+        let folder = self.folder_for(Some(topic)).join(self.tree_name());
+        let overrides = Overrides { remarks: Some(topic), ..self.overrides.for_same_target() };
+        let artifacts = self.working_tree(&folder, overrides).measure()?.artifacts;
+        Ok(Remarked { root: self.workspace.root().to_owned(), artifacts })
+    }
+
+    pub(super) fn batch_of(&self, remarked: &Remarked) -> Result<Batch, Failure> {
+        let folder = self.own_folder();
+        Side { is_users_tree: false, ..self.working_tree(&folder, Overrides::default()) }
+            .read(&remarked.artifacts)
+    }
+
+    /// Each topic has other flags, and would make cargo build the others' folders anew.
+    pub(super) fn folder_for(&self, topic: Option<Topic>) -> PathBuf {
+        match topic {
+            None | Some(Topic::Frames) => self.own_folder(),
+            Some(Topic::Spills) => self.own_folder().join("spills"),
+            Some(Topic::Layouts) => self.own_folder().join("layouts"),
+        }
+    }
+}
+
+/// Goes on from the name of what is built.
+pub(super) fn purpose(topic: Option<Topic>) -> &'static str {
+    match topic {
+        None | Some(Topic::Frames) => "",
+        Some(Topic::Spills) => ", for its spills",
+        Some(Topic::Layouts) => ", with debug info",
+    }
+}
+
+impl<'a> Twins<'a> {
+    /// Other flags give other symbols, so the two are paired as any two builds are.
+    pub fn of(measured: &Batch, batch: &'a Batch, remarked: &'a Remarked) -> Result<Self, Failure> {
+        let address = |function: &Function| std::ptr::from_ref(function).addr();
+        let paired = Diff::of(measured, batch)?.entries.into_iter().filter_map(|entry| match entry.sides {
+            Sides::Both { base, new } => Some((address(base), address(new))),
+            Sides::Added(_) | Sides::Removed(_) => None,
+        });
+        let functions: FxHashMap<_, _> = batch.functions().map(|it| (address(it.1), it)).collect();
+        let twins = paired.filter_map(|(measured, twin)| {
+            let &(artifact, function) = functions.get(&twin)?;
+            let remarks =
+                remarked.artifacts.iter().find(|built| built.name == artifact.name)?.remarks.as_ref();
+            let remarks =
+                remarks.and_then(|it| it.of(&function.symbols, function.frame.bytes().unwrap_or_default()));
+            Some((measured, Twin { function, artifact, remarks }))
+        });
+        Ok(Self(twins.collect()))
+    }
+
+    pub fn get(&self, measured: &Function) -> Option<Twin<'a>> {
+        self.0.get(&std::ptr::from_ref(measured).addr()).copied()
+    }
+}
