@@ -27,6 +27,7 @@ mod depth;
 mod diff;
 mod digest;
 mod error;
+mod explain;
 mod files;
 mod gate;
 mod harness;

@@ -20,7 +20,7 @@ pub(crate) use self::git::Repository;
 pub(crate) use self::github::Event;
 pub(crate) use self::lockfile::LockfileGuard;
 pub(crate) use self::overrides::Overrides;
-pub(crate) use self::remarks::Remarks;
+pub(crate) use self::remarks::{FunctionRemarks, LoopSpills, RemarkedSlot, Remarks, Topic};
 pub(crate) use self::revision::Revision;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::shared_config::SharedConfig;
@@ -103,6 +103,6 @@ fn command_line(command: &Command) -> String {
 }
 
 /// Quotes only what a shell would misread, so that a command reads as it is typed.
-fn shell_word(word: &str) -> String {
+pub(crate) fn shell_word(word: &str) -> String {
     word.split('=').map(shell_words::quote).collect::<Vec<_>>().join("=")
 }

@@ -149,7 +149,7 @@ fn certainty(entry: &Entry<'_>) -> Option<String> {
 }
 
 impl Judged<'_> {
-    fn is_held_to_thresholds(&self) -> bool {
+    pub(super) fn is_held_to_thresholds(&self) -> bool {
         !self.is_ignored && self.allowance.is_none() && self.entry.sides.current().is_some()
     }
 }
@@ -157,7 +157,7 @@ impl Judged<'_> {
 impl Violation {
     /// `finding` goes on from the function's name.
     pub(super) fn of(entry: &Entry<'_>, rule: &str, finding: &str) -> Self {
-        Self::about(entry.artifact, entry.sides.latest(), rule, finding)
+        Self { frames: entry.sides.bytes(), ..Self::about(entry.artifact, entry.sides.latest(), rule, finding) }
     }
 
     pub(super) fn about(artifact: &Artifact, function: &Function, rule: &str, finding: &str) -> Self {
@@ -168,6 +168,7 @@ impl Violation {
             artifact: Some(artifact.name.clone()),
             location: function.location.clone(),
             manifest: artifact.manifest.clone(),
+            ..Self::default()
         }
     }
 }

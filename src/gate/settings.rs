@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 
 use super::depth::settings::{DepthSettings, RootSettings, StackSize};
-use super::limit::{Count, Limit, Size};
+use super::limit::{CostGrowth, Count, Limit, Size};
 use super::rule::{Definition, Rule};
 use crate::batch::Pattern;
+use crate::batch::folded::Profile;
 use crate::units::{Bytes, Percent};
 
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +42,8 @@ pub(crate) struct Settings {
     pub stack_size: Option<Limit<StackSize>>,
     pub depth: DepthSettings,
     pub root: Vec<RootSettings>,
+    pub max_spill_cost_growth: Option<Limit<CostGrowth>>,
+    pub spills: Option<bool>,
     pub baseline: Option<PathBuf>,
     pub baseline_rev: Option<String>,
     #[serde(deserialize_with = "one_or_many")]
@@ -49,6 +53,8 @@ pub(crate) struct Settings {
     pub rule: Vec<Rule>,
     pub metrics: BTreeMap<String, Definition>,
     pub slot_bytes: Option<NonZeroU8>,
+    #[serde(skip)]
+    pub weights: Option<Arc<Profile>>,
     #[serde(skip)]
     pub home: Home,
     /// The crates of the members that are left out of this build.
@@ -140,6 +146,9 @@ impl Settings {
             max_growth: self.max_growth.or(lower.max_growth),
             max_new_frame: self.max_new_frame.or(lower.max_new_frame),
             max_frame: self.max_frame.or(lower.max_frame),
+            max_spill_cost_growth: self.max_spill_cost_growth.or(lower.max_spill_cost_growth),
+            spills: self.spills.or(lower.spills),
+            weights: self.weights.or(lower.weights),
             slot_bytes: self.slot_bytes.or(lower.slot_bytes),
             ..lower
         }
@@ -165,6 +174,7 @@ impl Settings {
             ("max-recursion-growth", self.max_recursion_growth != other.max_recursion_growth),
             ("stack-size", self.stack_size != other.stack_size),
             ("depth", self.depth.contradicts(&other.depth)),
+            ("max-spill-cost-growth", self.max_spill_cost_growth != other.max_spill_cost_growth),
             ("slot-bytes", self.slot_bytes != other.slot_bytes),
             ("baseline", self.baseline != other.baseline),
             ("baseline-rev", self.baseline_rev != other.baseline_rev),
@@ -208,6 +218,10 @@ impl Settings {
         }
     }
 
+    pub fn needs_spills(&self) -> bool {
+        self.spills == Some(true) || self.thresholds().max_spill_cost_growth.value().is_some()
+    }
+
     pub fn thresholds(&self) -> Thresholds {
         Thresholds {
             max_avg_growth: self.max_avg_growth.unwrap_or(Limit::At(Percent(5.0))),
@@ -217,6 +231,7 @@ impl Settings {
             max_growth: self.max_growth.unwrap_or(Limit::At(Size(Bytes::kibibytes(2)))),
             max_new_frame: self.max_new_frame.unwrap_or(Limit::At(Size(Bytes::kibibytes(4)))),
             max_frame: self.max_frame.unwrap_or(Limit::Off),
+            max_spill_cost_growth: self.max_spill_cost_growth.unwrap_or(Limit::Off),
         }
     }
 }
@@ -231,6 +246,7 @@ pub(crate) struct Thresholds {
     pub max_growth: Limit<Size>,
     pub max_new_frame: Limit<Size>,
     pub max_frame: Limit<Size>,
+    pub max_spill_cost_growth: Limit<CostGrowth>,
 }
 
 impl ManifestSettings {

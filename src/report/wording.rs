@@ -21,24 +21,15 @@ pub(super) fn build(profile: Option<&str>, target: &str) -> String {
         .join(" · ")
 }
 
-/// Cuts the compiler's and the registry's folders from a path, since they only take up room.
-pub(super) fn place(location: &Location) -> String {
-    let path = location.file.replace('\\', "/");
-    let after_folder =
-        |marker| path.split_once(marker).and_then(|(_, rest)| rest.split_once('/')).map(|(_, rest)| rest);
-    let file = after_folder("/registry/src/")
-        .or_else(|| path.strip_prefix("/rust/deps/"))
-        .or_else(|| after_folder("/rustc/").filter(|rest| rest.starts_with("library/")));
-    format!("{}:{}", file.unwrap_or(&path), location.line)
-}
-
 /// The cells `base`, `new` and `change`.
 pub(super) fn sizes(change: &Change) -> [String; 3] {
     let size = |frame: Option<Frame>| frame.map_or("-".to_owned(), |frame| frame.to_string());
-    let difference = change.difference().map_or("?".to_owned(), |bytes| {
-        format!("{}{}", ["-", "", "+"][(bytes.signum() + 1) as usize], Grouped(bytes.unsigned_abs()))
-    });
+    let difference = change.difference().map_or("?".to_owned(), signed);
     [size(change.base_frame()), size(change.new_frame()), difference]
+}
+
+pub(super) fn signed(bytes: i128) -> String {
+    format!("{}{}", ["-", "", "+"][(bytes.signum() + 1) as usize], Grouped(bytes.unsigned_abs()))
 }
 
 /// What there is to say of a change, beyond its name and its sizes.
@@ -49,7 +40,7 @@ pub(super) fn remarks(change: &Change, outcome: &Outcome) -> Vec<String> {
         change.base_name.as_ref().map(|name| format!("was {}", short_name(name))),
         is_partly_moved.then(|| format!("{} moved, {} counted", change.moved_bytes, change.counted_growth)),
         change.reason.clone(),
-        change.location.as_ref().map(place),
+        change.location.as_ref().map(Location::to_string),
     ];
     remarks.into_iter().flatten().collect()
 }
@@ -80,10 +71,27 @@ pub(super) fn totals(outcome: &Outcome) -> String {
             .unwrap_or_default()
     };
     format!(
-        "average {before:.2} → {after:.2} slots, {} · worsened {}",
+        "average {before:.2} → {after:.2} slots, {} · worsened {}{}",
         beside_limit(MAX_AVG_GROWTH),
-        beside_limit(MAX_WORSENED)
+        beside_limit(MAX_WORSENED),
+        weighted(&outcome.summary).map(|text| format!(" · {text}")).unwrap_or_default()
     )
+}
+
+pub(super) fn weighted(summary: &Summary) -> Option<String> {
+    let weighted = summary.weighted?;
+    let pair = |label: &str, sides: [Option<f64>; 2]| {
+        let [base, new] = sides.map(|side| side.map_or("none".to_owned(), |figure| format!("{figure:.2}")));
+        sides.iter().any(Option::is_some).then(|| format!("weighted {label} {base} → {new}"))
+    };
+    let slots = pair("slots", [weighted.base_slots, weighted.new_slots]);
+    let cost = pair("spill cost", [weighted.base_spill_cost, weighted.new_spill_cost]);
+    slots.into_iter().chain(cost).reduce(|slots, cost| format!("{slots} · {cost}"))
+}
+
+/// For the violations that one cause folds into another.
+pub(super) fn others(count: usize) -> Option<String> {
+    (count > 0).then(|| format!("and {}, for the same cause", counted(count, "more frame")))
 }
 
 pub(super) fn metrics(outcome: &Outcome) -> Option<String> {
