@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{Build, TARGETS};
 use crate::accuracy::check::{Row, compare};
 use crate::measure::Functions;
+use crate::no_core::{self, buffer_function, compile, remarked};
 use crate::support::{Project, TOOL};
 
 /// Those for which the compiler's outliner found something in the probe.
@@ -84,6 +85,19 @@ fn the_numbers_of_outlined_functions_play_no_part_in_a_batch() {
             Functions::saved(&project, &file).0,
             "{target}"
         );
+    }
+}
+
+#[test]
+fn registers_that_a_riscv_library_routine_saves_count_with_its_caller() {
+    let project = no_core::project();
+    let flags = ["-O", "-Ctarget-feature=+save-restore", "-Cremark=prologepilog"];
+    for target in ["riscv32imac-unknown-none-elf", "riscv64gc-unknown-none-elf"] {
+        let messages = compile(&project, &buffer_function("work", 400), target, "app.o", &flags);
+        let functions = Functions::saved(&project, "app.o");
+        let work = functions.named("work");
+        assert!(work["calls"].to_string().contains("__riscv_save_"), "{work}");
+        assert_eq!(work["bytes"], remarked(&messages, "work"), "{target}");
     }
 }
 
