@@ -1,7 +1,8 @@
 //! Measures the stack frame of every function in a binary, and judges how it changed.
 //!
 //! In a test, [`assert_frames_snapshot!`] keeps frames in an insta snapshot, and
-//! [`assert_frame_size!`] holds a function to a budget. Without macros, the steps are measure,
+//! [`assert_frame_size!`] holds a function to a budget. [`assert_stack_depth!`] does that for a function
+//! with all that it calls, and [`measure_stack`] finds what one run really uses. Without macros, the steps are measure,
 //! compare and judge:
 //!
 //! ```no_run
@@ -39,12 +40,12 @@ mod report;
 mod units;
 
 pub use api::{Build, Comparison, Error, Frames, FunctionFrame, Gate, Report};
-pub use harness::Functions;
+pub use harness::{Functions, measure_stack};
 
 /// What the macros expand to. It can change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use insta;
 
-    pub use crate::harness::{assert_frame_size, frames_snapshot, report_snapshot};
+    pub use crate::harness::{assert_frame_size, assert_stack_depth, frames_snapshot, report_snapshot};
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
 use super::action::Step;
+use super::depth::{Depth, DepthFlags};
 use super::output::{Destination, Format};
 use crate::batch::folded::Profile;
 use crate::build::Selection;
@@ -25,6 +26,7 @@ Examples:
   cargo frame-diff --baseline-rev v1.2.0          See what changed since a release
   cargo frame-diff show --top 10                  List the ten largest frames
   cargo frame-diff explain app::parse             See what is in a frame, and what changed
+  cargo frame-diff depth --stack-size 64KiB       See whether the stack can overflow
   cargo frame-diff compare old/app new/app        Compare two binaries
 
 Exit status: 0 done; 1 a regression, under --fail-on-regression; 2 the job could not be done.";
@@ -49,6 +51,8 @@ pub(super) enum Command {
     Save(Save),
     /// Show what is in a function's frame, what changed since the baseline, and why
     Explain(Explain),
+    /// Find the most stack that the program can use, and the path that uses it
+    Depth(Depth),
     /// Merge earlier JSON results into one report and one verdict
     Report(Report),
     /// Run a step of the GitHub Action
@@ -173,6 +177,12 @@ pub(super) struct Judging {
     /// The largest frame of any function [default: off]
     #[arg(long, value_name = "SIZE")]
     max_frame: Option<Limit<Size>>,
+    /// The most that the depth of any root may grow [default: off]
+    #[arg(long, value_name = "SIZE")]
+    max_depth_growth: Option<Limit<Size>>,
+    /// The most that one level of a recursion may grow [default: off]
+    #[arg(long, value_name = "SIZE")]
+    max_recursion_growth: Option<Limit<Size>>,
     /// The most that one function's spill cost may grow, as a number or a percentage [default: off]
     #[arg(long, value_name = "COST")]
     max_spill_cost_growth: Option<Limit<CostGrowth>>,
@@ -188,6 +198,8 @@ pub(super) struct Judging {
     /// Read the settings from this file, and not from Cargo.toml
     #[arg(long, value_name = "FILE")]
     pub config_file: Option<PathBuf>,
+    #[command(flatten)]
+    depth: DepthFlags,
 }
 
 #[derive(Args)]
@@ -243,7 +255,9 @@ impl Judging {
             max_frame,
             slot_bytes: self.slot_bytes,
             rule: self.rule.iter().map(|expr| Rule::from_flag(expr)).collect(),
-            ..Settings::default()
+            max_depth_growth: self.max_depth_growth,
+            max_recursion_growth: self.max_recursion_growth,
+            ..self.depth.settings()
         })
     }
 }

@@ -22,7 +22,7 @@ use crate::units::counted;
 
 pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
     let Gate { selection, output, .. } = arguments;
-    let destinations = output.destinations(Format::Terminal)?;
+    let destinations = output.outcome_destinations()?;
     let mut project = Project::open(Path::new("."), selection.clone(), output)?;
     let settings = settings(arguments, &project)?;
 
@@ -57,7 +57,7 @@ pub(super) fn settings(
 }
 
 pub(super) fn report(Report { results, output, .. }: &Report) -> Result<Verdict, Failure> {
-    let destinations = output.destinations(Format::Terminal)?;
+    let destinations = output.outcome_destinations()?;
     let mut outcomes = Vec::new();
     for file in results {
         let read = json::read_outcomes(&files::read_text(file)?);
@@ -68,7 +68,7 @@ pub(super) fn report(Report { results, output, .. }: &Report) -> Result<Verdict,
 }
 
 pub(super) fn compare(Compare { base, new, judging, output }: &Compare) -> Result<Outcome, Failure> {
-    let destinations = output.destinations(Format::Terminal)?;
+    let destinations = output.outcome_destinations()?;
     let settings = checked(
         judging
             .settings()?

@@ -3,6 +3,7 @@
 mod action;
 mod arguments;
 mod commands;
+mod depth;
 mod explain;
 mod output;
 
@@ -31,6 +32,10 @@ pub fn main() -> ExitCode {
         Some(Command::Report(report)) => (
             &report.output,
             commands::report(report).map(|verdict| report.fail_on_regression && verdict == Verdict::Fail),
+        ),
+        Some(Command::Depth(depth)) => (
+            &depth.output,
+            depth::depth(depth).map(|verdict| depth.fail_on_regression && verdict == Verdict::Fail),
         ),
         Some(Command::Action { step }) => (&gate.output, action::run(*step).map(|()| false)),
         Some(Command::Explain(it)) => (&it.output, explain::explain(it).map(|()| false)),

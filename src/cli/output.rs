@@ -28,6 +28,8 @@ pub(super) enum Format {
     Junit,
     Gitlab,
     Classic,
+    Dot,
+    Folded,
 }
 
 #[derive(Clone)]
@@ -73,6 +75,18 @@ impl Output {
         Ok(destinations)
     }
 
+    /// As `destinations`, for a command that reports the gate's verdict.
+    pub fn outcome_destinations(&self) -> Result<Vec<Destination>, Failure> {
+        match self
+            .formats
+            .iter()
+            .find(|destination| matches!(destination.format, Format::Dot | Format::Folded))
+        {
+            Some(destination) => Err(only_for_depth(destination.format)),
+            None => self.destinations(Format::Terminal),
+        }
+    }
+
     /// For a command that has no verdict to report.
     pub fn check_formats(&self, supported: &[Format]) -> Result<(), Failure> {
         let Some(other) = self.formats.iter().find(|destination| !supported.contains(&destination.format))
@@ -106,6 +120,7 @@ impl Output {
                 Format::Junit => junit::report(outcomes),
                 Format::Gitlab => gitlab::report(outcomes),
                 Format::Classic => classic::report(outcomes),
+                Format::Dot | Format::Folded => return Err(only_for_depth(destination.format)),
             };
             self.write(destination, &report)
         })
@@ -165,6 +180,10 @@ impl Output {
             ColorChoice::Never => anstream::ColorChoice::Never,
         }
     }
+}
+
+fn only_for_depth(format: Format) -> Failure {
+    Failure::Usage(format!("only `cargo frame-diff depth` writes {}", format.name()))
 }
 
 impl Progress for Output {

@@ -8,6 +8,8 @@ use crate::units::Bytes;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Depths {
+    /// Whether the limits and the headroom are about the depth with panics.
+    pub counts_panics: bool,
     /// Deepest first.
     pub roots: Vec<Root>,
     /// Those of direct calls first, and then the costliest.

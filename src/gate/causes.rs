@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::depth::is_about_depth;
 use super::outcome::{Outcome, SharedCause, Status, Violation};
 use super::spills::MAX_SPILL_COST_GROWTH;
 use crate::batch::name;
@@ -72,9 +73,11 @@ impl Outcome {
         listed
     }
 
-    /// A violation of all functions together is explained by the one that grew most.
+    /// A violation of all functions together, or of a whole path, is explained by the one that grew most.
     fn subject<'a>(&'a self, violation: &'a Violation) -> Option<Key<'a>> {
-        if let Some((artifact, function)) = violation.artifact.as_ref().zip(violation.function.as_ref()) {
+        if let Some((artifact, function)) = violation.artifact.as_ref().zip(violation.function.as_ref())
+            && !is_about_depth(&violation.rule)
+        {
             return Some((artifact, function, violation.frames));
         }
         let largest = self.changes.iter().find(|change| change.status == Status::Worsened)?;
@@ -91,7 +94,7 @@ fn cause(violation: &Violation, explanation: &Explanation) -> Option<Cause> {
     let is_about_spills = violation.rule == MAX_SPILL_COST_GROWTH;
     let spills = explanation.causes.iter().find(|cause| is_about_spills && cause.kind == CauseKind::Spills);
     let mut cause = spills.or(explanation.causes.first())?.clone();
-    if violation.function.is_none() {
+    if violation.function.is_none() || is_about_depth(&violation.rule) {
         let function = name::shortened(&explanation.function, 72);
         cause.message = format!("in `{function}`, which grew most, {}", cause.message);
     }

@@ -15,6 +15,8 @@ pub(super) struct Judged<'a> {
     pub allowance: Option<&'a Allowance>,
     /// An allowance that names the function, but does not cover the new frame.
     pub outgrown: Option<&'a Allowance>,
+    /// Of the baseline and of the new build, where rules may need them.
+    pub depths: Option<[Bytes; 2]>,
 }
 
 /// Also returns the patterns that match no function.
@@ -38,6 +40,7 @@ pub(super) fn classify<'a>(
             is_ignored: false,
             allowance: None,
             outgrown: None,
+            depths: None,
         };
         let spellings = (!patterns.is_empty()).then(|| Spellings::of(entry.sides.latest()));
         for (&(pattern, allowance), is_used) in patterns.iter().zip(&mut is_used) {

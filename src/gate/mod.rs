@@ -66,6 +66,12 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
         return Err(GateError::AllIgnored);
     }
     functions.sort_by_cached_key(importance);
+    let survey = Survey::of_diff(diff, settings)?;
+    if let Some(survey) =
+        survey.as_ref().filter(|_| !settings.rule.is_empty() || !settings.metrics.is_empty())
+    {
+        survey.add_depths(&mut functions);
+    }
     let mut totals = Totals::of(&functions, diff.new.slot_bytes);
     totals.summary.weighted =
         settings.weights.as_ref().map(|profile| weights::averages(profile, &functions, diff.new.slot_bytes));
@@ -79,12 +85,10 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
         violations.extend(found);
     }
     let budgets = budgets::check(diff, settings, &mut violations)?;
-    let survey = Survey::of_diff(diff, settings)?;
     let depth =
         survey.as_ref().map(|survey| survey.examine(ROOTS_IN_A_RESULT)).transpose()?.unwrap_or_default();
     violations.extend(depth.violations);
-    let ruling =
-        Rules::of(settings)?.judge(&functions, &totals.summary, diff.new, survey.as_ref(), settings)?;
+    let ruling = Rules::of(settings)?.judge(&functions, &totals.summary, diff.new, settings)?;
     violations.extend(ruling.violations);
     offenders.extend(ruling.offenders);
     let manifest = diff.new.artifacts.first().and_then(|artifact| artifact.manifest.as_ref());
@@ -157,7 +161,6 @@ pub(crate) fn judge_depth(batch: &Batch, settings: &Settings) -> Result<DepthOut
         target: batch.target.clone(),
         profile: batch.profile.clone(),
         artifacts: batch.artifacts.iter().map(|artifact| artifact.name.clone()).collect(),
-        counts_panics: settings.depth.counts_panics(),
         warnings,
         violations,
         depths,

@@ -64,8 +64,6 @@ pub(crate) struct DepthOutcome {
     pub target: String,
     pub profile: Option<String>,
     pub artifacts: Vec<String>,
-    /// Whether the limits and the headroom are about the depth with panics.
-    pub counts_panics: bool,
     pub warnings: Vec<String>,
     pub violations: Vec<Violation>,
     #[serde(flatten)]

@@ -157,7 +157,10 @@ impl Judged<'_> {
 impl Violation {
     /// `finding` goes on from the function's name.
     pub(super) fn of(entry: &Entry<'_>, rule: &str, finding: &str) -> Self {
-        Self { frames: entry.sides.bytes(), ..Self::about(entry.artifact, entry.sides.latest(), rule, finding) }
+        Self {
+            frames: entry.sides.bytes(),
+            ..Self::about(entry.artifact, entry.sides.latest(), rule, finding)
+        }
     }
 
     pub(super) fn about(artifact: &Artifact, function: &Function, rule: &str, finding: &str) -> Self {

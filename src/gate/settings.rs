@@ -57,6 +57,9 @@ pub(crate) struct Settings {
     pub weights: Option<Arc<Profile>>,
     #[serde(skip)]
     pub home: Home,
+    /// The baseline is made of a snapshot's rows, which have no calls.
+    #[serde(skip)]
+    pub skips_depth: bool,
     /// The crates of the members that are left out of this build.
     #[serde(skip)]
     pub unselected_crates: Vec<String>,
@@ -204,18 +207,6 @@ impl Settings {
         sizes.into_iter().flatten().any(|limit| limit.value().is_some())
             || self.stack_size.is_some_and(|limit| limit.value().is_some())
             || !self.root.is_empty()
-    }
-
-    /// For judging only some functions, or only some of the limits.
-    pub fn without_depth_limits(self) -> Self {
-        Self {
-            max_depth: None,
-            max_depth_growth: None,
-            max_recursion_growth: None,
-            stack_size: None,
-            root: Vec::new(),
-            ..self
-        }
     }
 
     pub fn needs_spills(&self) -> bool {

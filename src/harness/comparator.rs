@@ -82,7 +82,7 @@ impl ByThresholds {
     }
 
     fn settings(&self, baseline: &Baseline<'_>) -> Settings {
-        let mut settings = self.gate.0.clone();
+        let mut settings = Settings { skips_depth: true, ..self.gate.0.clone() };
         if let Some(limit) = baseline.floor.zip(baseline.max_growth).map(|(floor, growth)| floor + growth)
             && settings.thresholds().max_new_frame.value().is_none_or(|size| size.0 > limit)
         {

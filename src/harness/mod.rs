@@ -5,12 +5,18 @@
 mod baseline;
 mod comparator;
 mod functions;
+mod painted;
 mod rows;
 
 pub use self::functions::Functions;
+pub use self::painted::measure_stack;
 use crate::api::{Build, Error, Report};
 use crate::batch::Pattern;
-use crate::gate::budget_overrun;
+use crate::gate::depth::settings::DepthSettings;
+use crate::gate::limit::{Limit, Size};
+use crate::gate::settings::Settings;
+use crate::gate::{budget_overrun, judge_depth};
+use crate::report::depth::terminal;
 use crate::report::text::one_line;
 use crate::units::Bytes;
 
@@ -52,6 +58,26 @@ macro_rules! assert_frame_size {
     };
     ($pattern:expr, <= $bytes:expr, $build:expr $(,)?) => {
         $crate::__private::assert_frame_size(&$pattern, $bytes, &$build)
+    };
+}
+
+/// Asserts that each function that matches a pattern uses at most so many bytes, with all that it calls.
+///
+/// It judges as `max-depth` does, with the `depth` settings of `Cargo.toml`.
+///
+/// ```no_run
+/// use frame_diff::{Build, assert_stack_depth};
+///
+/// assert_stack_depth!("app::handle", <= 32 * 1024);
+/// assert_stack_depth!("app::handle", <= 64 * 1024, Build::new().profile("dev"));
+/// ```
+#[macro_export]
+macro_rules! assert_stack_depth {
+    ($pattern:expr, <= $bytes:expr $(,)?) => {
+        $crate::assert_stack_depth!($pattern, <= $bytes, $crate::Build::new())
+    };
+    ($pattern:expr, <= $bytes:expr, $build:expr $(,)?) => {
+        $crate::__private::assert_stack_depth(&$pattern, $bytes, &$build)
     };
 }
 
@@ -105,7 +131,7 @@ pub fn report_snapshot(report: &Report) -> (insta::Settings, String) {
 /// The body of `assert_frame_size!`.
 #[track_caller]
 pub fn assert_frame_size(pattern: &str, bytes: impl TryInto<u64>, build: &Build) {
-    let Ok(limit) = bytes.try_into().map(Bytes) else { panic!("a budget cannot be negative") };
+    let limit = budget(bytes);
     let (frames, pattern) = (or_fail(build.measure_once()), Pattern::from(pattern.to_owned()));
     let functions = frames.matching(&pattern);
     assert!(!functions.is_empty(), "{}", pattern.explain_no_match(&frames.0));
@@ -116,6 +142,27 @@ pub fn assert_frame_size(pattern: &str, bytes: impl TryInto<u64>, build: &Build)
         })
         .collect();
     assert!(overruns.is_empty(), "{}", overruns.join("\n"));
+}
+
+/// The body of `assert_stack_depth!`.
+#[track_caller]
+pub fn assert_stack_depth(pattern: &str, bytes: impl TryInto<u64>, build: &Build) {
+    let max_depth = Some(Limit::At(Size(budget(bytes))));
+    let depth = DepthSettings { roots: vec![pattern.to_owned().into()], ..or_fail(build.gate()).0.depth };
+    let settings = Settings { max_depth, depth, ..Settings::default() };
+    let outcome = or_fail(judge_depth(&or_fail(build.measure_once()).0, &settings).map_err(Error::new));
+    assert!(
+        outcome.violations.is_empty(),
+        "{}",
+        anstream::adapter::strip_str(&terminal::report(&outcome, None))
+    );
+    outcome.warnings.iter().for_each(|warning| eprintln!("warning: {}", one_line(warning)));
+}
+
+#[track_caller]
+fn budget(bytes: impl TryInto<u64>) -> Bytes {
+    let Ok(bytes) = bytes.try_into() else { panic!("a budget cannot be negative") };
+    Bytes(bytes)
 }
 
 fn settings_for(target: &str, profile: Option<&str>) -> insta::Settings {

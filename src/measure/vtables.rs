@@ -8,7 +8,6 @@ use crate::image::Image;
 const LARGEST_ALIGNMENT: u64 = 1 << 29;
 
 pub(super) struct Vtable {
-    pub start: u64,
     /// Each slot that holds a routine, in order. The last may belong to whatever data follows.
     pub slots: Vec<(u32, usize)>,
 }
@@ -61,7 +60,7 @@ impl Vtables {
             .collect();
         let last = slots.last().map_or(0, |&(slot, _)| slot);
         self.words.extend((0..=last).map(|slot| (place(slot), (self.all.len(), slot))));
-        self.all.push(Vtable { start, slots });
+        self.all.push(Vtable { slots });
     }
 }
 

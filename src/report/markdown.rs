@@ -1,5 +1,6 @@
 //! GitHub-flavoured Markdown, for a comment or a job summary.
 
+use super::depth::notes;
 use super::text::{indented, one_line};
 use super::wording;
 use crate::gate::outcome::{Change, Outcome, Verdict, Violation};
@@ -86,6 +87,7 @@ impl Section<'_> {
                 .filter(|_| self.rows > 0)
                 .map(|metrics| prose(&metrics) + "\n")
                 .unwrap_or_default(),
+            self.depth(),
             self.changes(),
             self.allowances().unwrap_or_default(),
             self.left_out(),
@@ -126,6 +128,15 @@ impl Section<'_> {
         });
         "| | Threshold | Value | Limit |\n|-|-|-:|-:|\n".to_owned()
             + &thresholds.chain(budgets).collect::<String>()
+    }
+
+    fn depth(&self) -> String {
+        let notes = notes::of(self.outcome).into_iter().take(self.rows).map(|note| {
+            let details =
+                note.details.iter().take(self.rows).map(|detail| format!("  - {}\n", quoting_prose(detail)));
+            format!("- **Depth:** {}\n{}", quoting_prose(&note.text), details.collect::<String>())
+        });
+        notes.collect()
     }
 
     fn changes(&self) -> String {

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cli")]
 pub(crate) mod classic;
+pub(crate) mod depth;
 #[cfg(feature = "cli")]
 pub(crate) mod explanation;
 #[cfg(feature = "cli")]

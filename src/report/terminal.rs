@@ -2,6 +2,7 @@
 
 use owo_colors::{OwoColorize, Style};
 
+use super::depth::notes;
 use super::text::{indented, one_line};
 use super::wording;
 use crate::batch::{Batch, Certainty};
@@ -59,6 +60,10 @@ fn outcome(outcome: &Outcome, top: Option<usize>) -> String {
             .iter()
             .map(|budget| format!("  budget {}: {}", one_line(&budget.pattern), wording::budget_use(budget))),
     );
+    for note in notes::of(outcome) {
+        lines.push(format!("\n{}", labelled("depth", Style::new().cyan(), &note.text)));
+        lines.extend(note.details.iter().map(|detail| format!("  {}", one_line(detail))));
+    }
     lines.push(String::new());
     lines.extend(verdict(outcome, top.max(1)));
     lines.join("\n") + "\n"

@@ -1,6 +1,7 @@
 //! The phrases that the reports for people share.
 
 use crate::batch::{Frame, Location, UNKNOWN_TARGET, name};
+use crate::gate::depth::is_about_depth;
 use crate::gate::outcome::{Budget, Change, Outcome, Status, Summary, Verdict, Violation};
 use crate::gate::rule::number_text;
 use crate::gate::{BUDGET, MAX_AVG_GROWTH, MAX_WORSENED};
@@ -160,5 +161,13 @@ pub(super) fn next_step(outcome: &Outcome) -> String {
     let accept = outcome.allowances.as_ref().map(|_| "accept the growth with the allowance above");
     let raise =
         outcome.violations.iter().any(|violation| violation.rule == BUDGET).then_some("raise the budget");
-    ["move large values to the heap"].into_iter().chain(accept).chain(raise).collect::<Vec<_>>().join(", or ")
+    let is_too_deep = outcome.violations.iter().any(|violation| is_about_depth(&violation.rule));
+    let paths = is_too_deep.then_some("see the paths with `cargo frame-diff depth`");
+    ["move large values to the heap"]
+        .into_iter()
+        .chain(accept)
+        .chain(raise)
+        .chain(paths)
+        .collect::<Vec<_>>()
+        .join(", or ")
 }

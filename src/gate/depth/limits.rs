@@ -7,10 +7,14 @@ use crate::gate::limit::{Limit, Size};
 use crate::gate::settings::Settings;
 use crate::units::Bytes;
 
-pub(crate) const MAX_DEPTH: &str = "max-depth";
-pub(crate) const MAX_DEPTH_GROWTH: &str = "max-depth-growth";
-pub(crate) const MAX_RECURSION_GROWTH: &str = "max-recursion-growth";
-pub(crate) const STACK_SIZE: &str = "stack-size";
+pub(super) const MAX_DEPTH: &str = "max-depth";
+pub(super) const MAX_DEPTH_GROWTH: &str = "max-depth-growth";
+pub(super) const MAX_RECURSION_GROWTH: &str = "max-recursion-growth";
+pub(super) const STACK_SIZE: &str = "stack-size";
+
+pub(crate) fn is_about_depth(rule: &str) -> bool {
+    [MAX_DEPTH, MAX_DEPTH_GROWTH, MAX_RECURSION_GROWTH, STACK_SIZE].contains(&rule)
+}
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Limits {

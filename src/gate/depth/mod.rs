@@ -11,9 +11,11 @@ use std::ptr;
 use rustc_hash::FxHashMap;
 
 use self::limits::Limits;
-pub(crate) use self::limits::{MAX_DEPTH, MAX_DEPTH_GROWTH, MAX_RECURSION_GROWTH, STACK_SIZE};
+pub(crate) use self::limits::is_about_depth;
+use self::limits::{MAX_DEPTH, MAX_DEPTH_GROWTH, MAX_RECURSION_GROWTH, STACK_SIZE};
 use self::sides::{Base, Sides};
 use super::GateError;
+use super::classify::Judged;
 use super::outcome::{Threshold, Violation};
 use super::settings::Settings;
 use crate::batch::{Batch, Callee, Frame, Function, Source, Spellings};
@@ -49,6 +51,9 @@ impl<'a> Survey<'a> {
 
     /// `None` where a side has no calls, and no limit needs them.
     pub fn of_diff(diff: &'a Diff<'a>, settings: &'a Settings) -> Result<Option<Self>, GateError> {
+        if settings.skips_depth {
+            return Ok(None);
+        }
         if let Some(source) =
             [diff.new.source, diff.base.source].into_iter().find(|&source| source != Source::Code)
         {
@@ -66,18 +71,23 @@ impl<'a> Survey<'a> {
         Ok(Some(survey))
     }
 
-    /// The depth of each function of both sides, by its place in memory.
-    pub fn depths_by_function(&self) -> FxHashMap<*const Function, Bytes> {
+    /// For the columns of rules.
+    pub(super) fn add_depths(&self, functions: &mut [Judged<'_>]) {
         let analyses = self.artifacts.iter().flat_map(|sides| {
             std::iter::once(&sides.new).chain(sides.base.as_ref().map(|base| &base.analysis))
         });
         let counts_panics = self.settings.depth.counts_panics();
-        let depths = analyses.flat_map(|analysis| {
+        let by_place = analyses.flat_map(|analysis| {
             let functions = analysis.artifact.functions.iter().enumerate();
             functions
                 .map(move |(index, function)| (ptr::from_ref(function), analysis.depth(index, counts_panics)))
         });
-        depths.collect()
+        let by_place: FxHashMap<_, _> = by_place.collect();
+        for judged in functions {
+            let depth = |side: Option<&Function>| by_place.get(&ptr::from_ref(side?)).copied();
+            judged.depths =
+                depth(judged.entry.sides.base()).zip(depth(judged.entry.sides.current())).map(Into::into);
+        }
     }
 
     /// Keeps at most `most_roots` of each artifact, besides those that there is something to say of.
@@ -94,6 +104,7 @@ impl<'a> Survey<'a> {
         cycles.sort_by_key(|cycle| (cycle.through_pointer, Reverse(cycle.bytes_per_level)));
         assumptions.sort();
         assumptions.dedup();
+        examined.depths.counts_panics = self.settings.depth.counts_panics();
         examined.thresholds = self.thresholds(&examined);
         Ok(examined)
     }

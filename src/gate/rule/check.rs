@@ -75,11 +75,7 @@ impl<'a> Checker<'a> {
         let metrics = self.metrics;
         let Some((name, expression)) = metrics.get_key_value(name) else {
             if variables::names().any(|known| known == name) {
-                return Ok(Type {
-                    is_condition: false,
-                    is_column: variables::column(name).is_some() || variables::spill_column(name).is_some(),
-                    height: 1,
-                });
+                return Ok(Type { is_condition: false, is_column: variables::is_column(name), height: 1 });
             }
             let known = variables::names().chain(metrics.keys().map(String::as_str));
             return Err(Mistake::unknown(place, "name", name, known).into());

@@ -78,6 +78,14 @@ impl<'a> Evaluator<'a> {
         if let Some(column) = variables::spill_column(name) {
             return Value::Column(self.rows.iter().map(|row| row.spills.map_or(f64::NAN, column)).collect());
         }
+        if let Some(side) = variables::depth_column(name) {
+            return Value::Column(
+                self.rows
+                    .iter()
+                    .map(|row| row.depths.map_or(f64::NAN, |depths| depths[side].0 as f64))
+                    .collect(),
+            );
+        }
         if let Some(scalar) = variables::weighted_scalar(name) {
             return Value::Scalar(self.summary.weighted.and_then(scalar).unwrap_or(f64::NAN));
         }

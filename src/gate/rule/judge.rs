@@ -63,6 +63,9 @@ impl Rules<'_> {
             ruling.warnings.extend(idle.map(|why| format!("in the scope of {}, {why}", rule.title())));
 
             let needs = Needs::of(expression, &self.metrics);
+            if settings.skips_depth && needs.depth_column().is_some() {
+                continue;
+            }
             if let Some(problem) = needs.unmet(&paired, summary) {
                 return Err(RuleError::Undecided { what: rule.title(), problem });
             }
@@ -203,6 +206,7 @@ fn row<'a>(judged: &Judged<'a>) -> Option<Row<'a>> {
         base: judged.entry.sides.base()?.frame.bytes()?,
         new: function.frame.bytes()?,
         spills: judged.spills(),
+        depths: judged.depths,
     })
 }
 

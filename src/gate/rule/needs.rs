@@ -37,12 +37,23 @@ impl<'a> Needs<'a> {
         {
             return Some(format!("`{name}` needs `--spills` and an optimised profile, on both sides"));
         }
+        if let Some(name) =
+            self.depth_column().filter(|_| functions.iter().any(|judged| judged.depths.is_none()))
+        {
+            return Some(format!(
+                "`{name}` needs the calls between functions, which only a binary or its batch has"
+            ));
+        }
         let is_missing = |name: &&&str| {
             variables::weighted_scalar(name).is_some_and(|it| summary.weighted.and_then(it).is_none())
         };
         let name = self.0.iter().find(is_missing)?;
         let spills = if name.ends_with("spill_cost") { "`--spills`, and " } else { "" };
         Some(format!("`{name}` needs {spills}`--weights` with a sample in a function of that side"))
+    }
+
+    pub fn depth_column(&self) -> Option<&'a str> {
+        self.0.iter().copied().find(|name| variables::depth_column(name).is_some())
     }
 
     pub fn spill_column(&self) -> Option<&'a str> {

@@ -11,6 +11,7 @@ pub(super) struct Row<'a> {
     pub new: Bytes,
     /// Of the baseline and of the new build.
     pub spills: Option<[Spills; 2]>,
+    pub depths: Option<[Bytes; 2]>,
 }
 
 /// Reads a row, given the size of a slot.
@@ -61,6 +62,18 @@ const WEIGHTED_SCALARS: [(&str, WeightedScalar); 4] = [
     ("new_weighted_spill_cost", |weighted| weighted.new_spill_cost),
 ];
 
+/// Only the batches of binaries have these.
+const DEPTH_COLUMNS: [&str; 2] = ["base.depth", "new.depth"];
+
+/// Which of a row's two depths it is.
+pub(super) fn depth_column(wanted: &str) -> Option<usize> {
+    DEPTH_COLUMNS.iter().position(|name| *name == wanted)
+}
+
+pub(super) fn is_column(name: &str) -> bool {
+    column(name).is_some() || spill_column(name).is_some() || depth_column(name).is_some()
+}
+
 pub(super) fn spill_column(wanted: &str) -> Option<SpillColumn> {
     SPILL_COLUMNS.into_iter().find(|(name, _)| *name == wanted).map(|(_, column)| column)
 }
@@ -82,6 +95,7 @@ pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
         .map(|(name, _)| name)
         .into_iter()
         .chain(SCALARS.map(|(name, _)| name))
+        .chain(DEPTH_COLUMNS)
         .chain(SPILL_COLUMNS.map(|(name, _)| name))
         .chain(WEIGHTED_SCALARS.map(|(name, _)| name))
 }

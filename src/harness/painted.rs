@@ -1,0 +1,59 @@
+//! Measures the stack that a closure really uses, by painting a fresh one and seeing what is left.
+
+use std::hint::black_box;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+const PAINTED_BYTES: usize = 16 << 20;
+/// For the frames of this module, and for those that a guard page needs.
+const SPARE_BYTES: usize = 256 << 10;
+/// Keeps the closure's frames apart from those that later look for the paint.
+const GAP_BYTES: usize = 4096;
+const PAINT: u64 = 0xA5C3_5A3C_E187_1E78;
+const RETURN_ADDRESS_BYTES: usize =
+    if cfg!(any(target_arch = "x86", target_arch = "x86_64")) { size_of::<usize>() } else { 0 };
+
+/// Runs a closure on a fresh stack of 16 MiB, and returns the most bytes of it that were in use.
+///
+/// The figure is that of one run, in the profile of the test, and includes the closure's own frame.
+/// Memory that is reserved and never written does not count.
+///
+/// ```
+/// let used = frame_diff::measure_stack(|| std::hint::black_box(&mut [1u8; 10_000]).len());
+/// assert!((10_000..30_000).contains(&used));
+/// ```
+pub fn measure_stack<T>(work: impl FnOnce() -> T) -> usize {
+    stacker::grow(PAINTED_BYTES + SPARE_BYTES, || {
+        let painted = paint();
+        let (top, _result) = run_below_gap(work);
+        // SAFETY: the range lies in this thread's stack, which stays mapped until `grow` returns, and
+        // every word of it was written. No frame that is in use reaches below the gap.
+        let is_painted = |address: usize| unsafe { std::ptr::with_exposed_provenance::<u64>(address).read_volatile() } == PAINT;
+        let lowest = (painted.start..top.min(painted.end))
+            .step_by(size_of::<u64>())
+            .find(|&address| !is_painted(address));
+        lowest.map_or(0, |lowest| (top - lowest).saturating_sub(RETURN_ADDRESS_BYTES))
+    })
+}
+
+/// A local array makes the system commit the pages, as Windows needs.
+#[inline(never)]
+fn paint() -> Range<usize> {
+    let mut words = [const { MaybeUninit::<u64>::uninit() }; PAINTED_BYTES / size_of::<u64>()];
+    words.fill(MaybeUninit::new(PAINT));
+    let range = black_box(&mut words).as_mut_ptr_range();
+    range.start.expose_provenance()..range.end.expose_provenance()
+}
+
+/// Returns the stack pointer at the call. Dropping the result here would use the measured stack.
+#[inline(never)]
+fn run_below_gap<T>(work: impl FnOnce() -> T) -> (usize, T) {
+    let mut gap = MaybeUninit::<[u8; GAP_BYTES]>::uninit();
+    black_box(&mut gap);
+    (psm::stack_pointer().addr(), black_box(run(work)))
+}
+
+#[inline(never)]
+fn run<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}

@@ -1,0 +1,112 @@
+//! What the gate's reports say of depth, in plain words with names in backticks.
+
+use crate::depth::result::{Cycle, Depths, Figure, Root, Step};
+use crate::gate::depth::is_about_depth;
+use crate::gate::outcome::Outcome;
+use crate::report::wording::{short_name, signed};
+use crate::units::{Grouped, counted};
+
+const MOST_NOTES: usize = 3;
+const MOST_STEPS: usize = 6;
+
+/// A sentence, and the lines that go under it.
+pub(in crate::report) struct Note {
+    pub text: String,
+    pub details: Vec<String>,
+}
+
+pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
+    let Some(depths) = &outcome.depth else { return Vec::new() };
+    let breaks_limit = |root: &Root| {
+        let mut violations = outcome.violations.iter().filter(|violation| is_about_depth(&violation.rule));
+        violations.any(|violation| {
+            violation.function.as_ref() == Some(&root.name)
+                && violation.artifact.as_ref() == Some(&root.artifact)
+        })
+    };
+    let mut roots: Vec<_> = depths
+        .roots
+        .iter()
+        .filter(|root| root.deepened || (root.with_panics.growth().0 > 0 && breaks_limit(root)))
+        .collect();
+    roots.sort_by_key(|root| std::cmp::Reverse(root.without_panics.growth()));
+    let cycles = depths.cycles.iter().filter(|cycle| cycle.deepened);
+    let plain = |text| Note { text, details: Vec::new() };
+    let has_limits = outcome.thresholds.iter().any(|threshold| is_about_depth(&threshold.name));
+    let assumed = (has_limits && !depths.assumptions.is_empty())
+        .then(|| Note { text: "the depths assume that".to_owned(), details: depths.assumptions.clone() });
+    (roots.into_iter().take(MOST_NOTES).map(deepened))
+        .chain(cycles.take(MOST_NOTES).map(costlier).map(plain))
+        .chain(least_headroom(depths).map(plain))
+        .chain(assumed)
+        .collect()
+}
+
+fn deepened(root: &Root) -> Note {
+    let (figure, place) = if root.without_panics.growth().0 > 0 {
+        (&root.without_panics, "")
+    } else {
+        (&root.with_panics, " on a panic's path")
+    };
+    let (name, base) = (short_name(&root.name), figure.base_bytes.unwrap_or_default());
+    Note {
+        text: format!("`{name}` got {} bytes deeper{place} ({base} → {figure})", figure.growth()),
+        details: path_changes(figure),
+    }
+}
+
+/// The largest of them, in the order of the path.
+fn path_changes(figure: &Figure) -> Vec<String> {
+    let holding = |step: &Step, verb| {
+        (
+            step.bytes.0,
+            format!("`{}` {verb} the deepest path, with {} bytes", short_name(&step.name), step.bytes),
+        )
+    };
+    let on_path = figure.path.iter().filter_map(|step| match step.growth {
+        _ if step.joined => Some(holding(step, "joined")),
+        Some(growth) if growth != 0 => Some((
+            growth.unsigned_abs(),
+            format!("`{}` changed by {} bytes", short_name(&step.name), signed(growth.into())),
+        )),
+        _ => None,
+    });
+    let mut changes: Vec<_> =
+        on_path.chain(figure.left_path.iter().map(|step| holding(step, "left"))).enumerate().collect();
+    let more = changes.len().checked_sub(MOST_STEPS).filter(|&more| more > 0);
+    changes.sort_by_key(|(_, (bytes, _))| std::cmp::Reverse(*bytes));
+    changes.truncate(MOST_STEPS);
+    changes.sort_by_key(|(place, _)| *place);
+    let lines = changes.into_iter().map(|(_, (_, line))| line);
+    lines.chain(more.map(|more| format!("and {}", counted(more, "smaller change")))).collect()
+}
+
+fn costlier(cycle: &Cycle) -> String {
+    let (base, fit) =
+        (cycle.base_bytes_per_level.unwrap_or_default(), levels(cycle).map(|levels| format!("; {levels}")));
+    let first = cycle.functions.first().map(|name| short_name(name)).unwrap_or_default();
+    format!(
+        "each level of the recursion in `{first}` takes {} bytes, up from {base}{}",
+        cycle.bytes_per_level,
+        fit.unwrap_or_default()
+    )
+}
+
+pub(super) fn levels(cycle: &Cycle) -> Option<String> {
+    Some(format!("{} levels fit {}", Grouped(cycle.levels?), cycle.stack_size?.as_setting()))
+}
+
+fn least_headroom(depths: &Depths) -> Option<String> {
+    let root = depths.roots.iter().filter(|root| root.headroom.is_some()).min_by_key(|root| root.headroom)?;
+    let figure = root.figure(depths.counts_panics);
+    Some(format!("`{}` uses {figure} bytes, and {}", short_name(&root.name), headroom(root, figure)?))
+}
+
+pub(super) fn headroom(root: &Root, figure: &Figure) -> Option<String> {
+    let (bytes, size) = (root.headroom?, root.stack_size?.as_setting());
+    Some(match (Grouped(bytes.unsigned_abs()), bytes < 0, figure.bounded) {
+        (bytes, true, _) => format!("overflows a stack of {size} by {bytes} bytes"),
+        (bytes, false, true) => format!("leaves {bytes} bytes of headroom in a stack of {size}"),
+        (bytes, false, false) => format!("leaves at most {bytes} bytes of headroom in a stack of {size}"),
+    })
+}

@@ -1,0 +1,130 @@
+//! The report of `depth` for a terminal.
+
+use owo_colors::{OwoColorize, Style};
+
+use super::notes;
+use crate::depth::result::{Cycle, Depths, Figure, Root, Via};
+use crate::gate::outcome::DepthOutcome;
+use crate::report::terminal::{Align, heading, labelled, titled_table};
+use crate::report::text::one_line;
+use crate::report::wording::{build, short_name};
+use crate::units::{Bytes, counted};
+
+const ROWS: usize = 10;
+const ROOTS_WITH_PATHS: usize = 3;
+const UNKNOWNS_OF_A_KIND: usize = 5;
+const NAMES_OF_A_CYCLE: usize = 4;
+
+pub(crate) fn report(outcome: &DepthOutcome, top: Option<usize>) -> String {
+    let DepthOutcome { depths, artifacts, .. } = outcome;
+    let subject =
+        format!("{} · {}", artifacts.join(", "), build(outcome.profile.as_deref(), &outcome.target));
+    let mut lines = vec![heading("Depth", &subject)];
+    lines.extend(outcome.warnings.iter().map(|warning| labelled("warning", Style::new().yellow(), warning)));
+    lines.extend(roots(depths, top.unwrap_or(ROWS), artifacts.len() > 1));
+    for root in depths.roots.iter().take(top.unwrap_or(ROOTS_WITH_PATHS)) {
+        lines.extend(paths(root, depths.counts_panics, top));
+    }
+    lines.extend(cycles(&depths.cycles, top.unwrap_or(ROWS)));
+    lines.push(String::new());
+    lines.extend(
+        depths.assumptions.iter().map(|assumption| labelled("assumed", Style::new().cyan(), assumption)),
+    );
+    lines.extend(
+        outcome.violations.iter().map(|violation| labelled("error", Style::new().red(), &violation.message)),
+    );
+    if depths.roots.iter().any(|root| !root.figure(depths.counts_panics).bounded) {
+        let help = "`≥` is no bound; the `depth` settings can state an import's cost, a call's targets and a recursion's limit";
+        lines.push(labelled("help", Style::new().cyan(), help));
+    }
+    lines.join("\n").trim_end().to_owned() + "\n"
+}
+
+fn roots(depths: &Depths, top: usize, names_artifact: bool) -> Vec<String> {
+    let cell = |figure: &Figure| format!("{}{}", if figure.bounded { "" } else { "≥" }, figure.bytes);
+    let rows = depths.roots.iter().take(top).map(|root| {
+        let artifact = names_artifact.then(|| format!("in {}", root.artifact));
+        let remarks = artifact.into_iter().chain(notes::headroom(root, root.figure(depths.counts_panics)));
+        let style =
+            if root.headroom.is_some_and(|bytes| bytes < 0) { Style::new().red() } else { Style::new() };
+        (
+            [root.kind.to_string(), cell(&root.with_panics), cell(&root.without_panics)],
+            style,
+            short_name(&root.name),
+            remarks.collect(),
+        )
+    });
+    let columns = [("", Align::Left), ("worst case", Align::Right), ("without panics", Align::Right)];
+    titled_table(columns, "root", rows.collect(), depths.roots.len())
+}
+
+fn paths(root: &Root, counts_panics: bool, top: Option<usize>) -> Vec<String> {
+    let (plain, worst, name) = (&root.without_panics, &root.with_panics, short_name(&root.name));
+    let differs = counts_panics && (worst.bytes, &worst.unknowns) != (plain.bytes, &plain.unknowns);
+    let mut lines =
+        path(plain, &format!("deepest path of {name}{}", if differs { ", without panics" } else { "" }));
+    lines.extend(unknowns(plain, None, top));
+    if differs && worst.bytes > plain.bytes {
+        lines.extend(path(worst, &format!("deepest path of {name}, with a panic")));
+    }
+    lines.extend(unknowns(worst, Some(plain), top).into_iter().filter(|_| differs));
+    lines
+}
+
+pub(crate) fn path(figure: &Figure, title: &str) -> Vec<String> {
+    let rows = figure.path.iter().scan(Bytes::ZERO, |total, step| {
+        *total = *total + step.bytes;
+        let remark = step.via.and_then(|via| match via {
+            Via::TailCall => Some("by a tail call"),
+            Via::Pointer => Some("through a pointer"),
+            Via::Recursion => Some("its repeated levels"),
+            Via::Exception => None,
+        });
+        Some((
+            [step.bytes.to_string(), total.to_string()],
+            Style::new(),
+            short_name(&step.name),
+            Vec::from_iter(remark.map(str::to_owned)),
+        ))
+    });
+    titled_table(
+        [("bytes", Align::Right), ("total", Align::Right)],
+        &one_line(title),
+        rows.collect(),
+        figure.path.len(),
+    )
+}
+
+/// A line for each kind, without those that `shown` has.
+fn unknowns(figure: &Figure, shown: Option<&Figure>, top: Option<usize>) -> Vec<String> {
+    let new: Vec<_> = figure
+        .unknowns
+        .iter()
+        .filter(|unknown| shown.is_none_or(|shown| shown.unknowns.binary_search(unknown).is_err()))
+        .collect();
+    let (most, label) = (
+        top.unwrap_or(UNKNOWNS_OF_A_KIND).max(1),
+        if shown.is_some() { "unknown in a panic" } else { "unknown" },
+    );
+    let lines = new.chunk_by(|a, b| a.kind == b.kind).map(|alike| {
+        let names: Vec<_> = alike.iter().take(most).map(|unknown| short_name(&unknown.name)).collect();
+        let more =
+            if alike.len() > most { format!(", and {} more", alike.len() - most) } else { String::new() };
+        format!("  {}: {} {}{more}", label.yellow().bold(), alike[0].kind, one_line(&names.join(", ")))
+    });
+    lines.collect()
+}
+
+fn cycles(cycles: &[Cycle], top: usize) -> Vec<String> {
+    let rows = cycles.iter().take(top).map(|cycle| {
+        let mut names: Vec<_> =
+            cycle.functions.iter().take(NAMES_OF_A_CYCLE).map(|name| short_name(name)).collect();
+        let more = cycle.functions.len() - names.len();
+        names.extend((more > 0).then(|| counted(more, "more function")));
+        let remarks = notes::levels(cycle)
+            .into_iter()
+            .chain(cycle.through_pointer.then(|| "possible, through a pointer".to_owned()));
+        ([cycle.bytes_per_level.to_string()], Style::new(), names.join(" → "), remarks.collect())
+    });
+    titled_table([("bytes per level", Align::Right)], "recursion", rows.collect(), cycles.len())
+}
