@@ -74,19 +74,10 @@ impl<'a> Resolver<'a, '_> {
         self.graph.nodes[list].edges.extend(member.map(edge));
     }
 
-    /// The lists that an indirect call of `caller` can lead into.
-    fn lists_of(&self, caller: &Function, through: Through, scope: Scope) -> Vec<usize> {
-        let places = match through {
-            Through::Nowhere => vec![],
-            // LLVM can pass drop glue as an argument, to what drops a trait object.
-            Through::Any if name::last_segment(&name::without_generics(&caller.name)).starts_with("drop") => {
-                vec![through, Through::Variable, Through::Slot(0)]
-            }
-            _ => vec![through, Through::Variable],
-        };
-        let keys = places
-            .into_iter()
-            .flat_map(|place| scope.purposes().iter().map(move |&purpose| (place, purpose)));
+    /// The lists that an indirect call can lead into.
+    fn lists_of(&self, through: Through, scope: Scope) -> Vec<usize> {
+        let places = [through, Through::Variable].into_iter().filter(|_| through != Through::Nowhere);
+        let keys = places.flat_map(|place| scope.purposes().iter().map(move |&purpose| (place, purpose)));
         keys.filter_map(|key| self.lists.get(&key).copied()).collect()
     }
 
@@ -114,9 +105,7 @@ impl<'a> Resolver<'a, '_> {
             for call in &function.calls {
                 match call.callee {
                     Callee::Function(callee) => pending.push(callee),
-                    Callee::Indirect(through) => {
-                        pending.extend(self.lists_of(function, through, Scope::General))
-                    }
+                    Callee::Indirect(through) => pending.extend(self.lists_of(through, Scope::General)),
                     Callee::Import(_) => {}
                 }
             }
@@ -152,7 +141,7 @@ impl<'a> Resolver<'a, '_> {
                     (self.stated_targets(caller, targets, &mut node), Some(Via::Pointer))
                 }
                 (Callee::Indirect(through), None) => {
-                    let lists = self.lists_of(function, *through, scope);
+                    let lists = self.lists_of(*through, scope);
                     self.count_indirect(self.is_resolved(*through, &lists), &mut node);
                     (lists, Some(Via::Pointer))
                 }

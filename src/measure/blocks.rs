@@ -8,6 +8,7 @@ use super::effect::{Flow, Operand};
 use super::listing::Listing;
 use super::program::Destination;
 use super::state::{Observed, State};
+use super::trace::Site;
 
 /// Straight-line code, from a place that a jump can reach up to the next one.
 #[derive(Default)]
@@ -30,6 +31,7 @@ pub(super) struct Run {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct CallSite<'data> {
     pub destination: Destination<'data>,
+    pub site: Site,
     pub depth: i64,
     pub is_tail: bool,
 }

@@ -1,7 +1,7 @@
 //! What an instruction does, in words that fit every architecture.
 
 /// A general register, by a number below 64 that its architecture chooses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Register(pub u8);
 
 impl Register {
@@ -71,6 +71,10 @@ pub(super) enum Effect {
     Push(u8),
     /// Uses memory at an offset from a register, which may be in the red zone.
     Touch(Register, i64),
+    /// The first register keeps its value, or takes the second's.
+    Either(Register, Register),
+    /// Writes the first register to memory, at an offset from the second.
+    Store(Register, Register, i64),
     /// Puts a value where the walk does not follow it. An address stands for the word there too.
     Keep(Operand),
     /// Compares the stack pointer with a register, as a probe loop does.
@@ -88,7 +92,7 @@ impl Effect {
 
     pub fn writes(self, register: Register) -> bool {
         match self {
-            Self::Set(to, ..) => to == register,
+            Self::Set(to, ..) | Self::Either(to, _) => to == register,
             Self::Clobber(registers) => registers & register.bit() != 0,
             _ => false,
         }

@@ -1,6 +1,7 @@
 //! Measures the frame and the calls of every function in an image.
 
 mod arch;
+mod arguments;
 mod blocks;
 mod constants;
 mod effect;
@@ -18,6 +19,7 @@ pub(crate) mod wasm;
 
 use rayon::prelude::*;
 
+use self::arguments::Questions;
 use self::listing::Listing;
 use self::program::Program;
 use self::vtables::Vtables;
@@ -53,11 +55,15 @@ pub(crate) fn measure(
     let program = Program::new(image, architecture, &vtables);
     let routines = image.routines.all();
     let walk = |listing: &mut Listing, (index, routine): (usize, &Routine<'_>)| {
-        let Walked { frame, red_zone, calls, mentions } = walk::walk(&program, index, listing);
+        let Walked { frame, red_zone, calls, mentions, of_arguments, .. } =
+            walk::walk(&program, index, &Questions::default(), listing);
         let code_size = Some(Bytes(routine.code_bytes()));
-        (Function { red_zone, code_size, calls, ..Function::of_symbols(&routine.symbols, frame) }, mentions)
+        (
+            Function { red_zone, code_size, calls, ..Function::of_symbols(&routine.symbols, frame) },
+            (mentions, of_arguments),
+        )
     };
-    let (mut lines, (mut functions, mentions)): (_, (Vec<_>, Vec<_>)) = rayon::join(
+    let (mut lines, (mut functions, (mentions, open))): (_, (Vec<_>, (Vec<_>, Vec<_>))) = rayon::join(
         || if lines == Lines::Read { image.source_lines() } else { Default::default() },
         || {
             routines
@@ -72,6 +78,7 @@ pub(crate) fn measure(
         let source = lines.remove(&routine.entry);
         function.location = source.map(|source| Location { file: source.file, line: source.line });
     }
+    arguments::resolve(&program, open.into_iter().flatten().collect(), &mut functions);
     let linkage = pointers::add(image, &vtables, &stored, &mentions, &mut functions);
     Ok((functions, linkage))
 }

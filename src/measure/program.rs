@@ -3,10 +3,9 @@
 use std::sync::OnceLock;
 
 use super::arch::Architecture;
-use super::effect::{Flow, Operand};
+use super::effect::{Flow, Operand, Register};
 use super::listing::Listing;
 use super::state::{Observed, State};
-use super::trace::Site;
 use super::value::{Table, Value};
 use super::vtables::Vtables;
 use crate::batch::name::OUTLINED;
@@ -31,7 +30,7 @@ pub(super) enum Destination<'data> {
     Routine(usize),
     Import(&'data str),
     /// A register's value is not known.
-    Pointer(Site),
+    Pointer(Register),
     /// No function is at the address.
     Unknown,
 }
@@ -81,15 +80,10 @@ impl<'a, 'data> Program<'a, 'data> {
         self.owner(address).or_else(|| self.owner(self.stub_target(address)?)).unwrap_or(Destination::Unknown)
     }
 
-    /// As `destination`, for the operand of the instruction at `index`.
-    pub fn destination_of(&self, target: Operand, index: usize, state: &State) -> Destination<'data> {
+    pub fn destination_of(&self, target: Operand, state: &State) -> Destination<'data> {
         match (state.value(target), target) {
             (value @ Some(Value::Constant(_)), _) => self.destination(value),
-            (_, Operand::Register(register)) => Destination::Pointer(Site {
-                instruction: index,
-                register,
-                stack_addresses: state.stack_addresses(),
-            }),
+            (_, Operand::Register(register)) => Destination::Pointer(register),
             _ => Destination::Unknown,
         }
     }

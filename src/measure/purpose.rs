@@ -5,6 +5,16 @@ use crate::batch::{Callee, Function, Origin, name};
 
 /// The traits and types whose pointers std gives to its users.
 const HANDED_OUT: [&str; 4] = ["core::error::Error", "core::any::Any", "::task::", "::default_hook"];
+/// What std takes the address of in generic code, and its users cannot name.
+const PRIVATE: [&str; 5] = [
+    "__rustc::",
+    "std::panicking::catch_unwind::do_",
+    "std::panicking::try::do_",
+    "<std::io::default_write_fmt::Adapter",
+    "<rustc_demangle::SizeLimitedFmtAdapter",
+];
+/// Parts of std that have no Rust symbol.
+const UNMANGLED: [&str; 2] = ["rust_eh_personality", "__rust_try"];
 /// Where formatting has nothing left to call but its `dyn Write`.
 const PADDING: [&str; 5] = [
     "core::fmt::Formatter::pad",
@@ -22,7 +32,8 @@ pub(super) fn is_std_alone(function: &Function) -> bool {
         let mut crates = name.split(|c| !is_word(c)).filter_map(|path| path.split_once("::"));
         crates.all(|(start, _)| start.is_empty() || Origin::of(Some(start), None) == Origin::Std)
     };
-    function.origin == Origin::Std
+    UNMANGLED.contains(&function.name.as_str())
+        || function.origin == Origin::Std
         && function.symbols.iter().all(|symbol| symbol.starts_with("_R"))
         && function.names().all(names_only_std)
         // It calls `main` through a pointer, which LTO can resolve.
@@ -35,9 +46,9 @@ pub(super) fn scope(function: &Function) -> Scope {
         if is_named_fmt(function) { Scope::Formatting } else { Scope::General }
     } else if PADDING.iter().any(|start| name.starts_with(start)) {
         Scope::Padding
-    } else if name.starts_with("core::fmt::") || (name.starts_with("<&") && is_named_fmt(function)) {
+    } else if name.starts_with("core::fmt::") || (is_named_fmt(function) && !name.contains("std::")) {
         Scope::Fmt
-    } else if name.starts_with("std::rt::") || name.ends_with("::thread_start") {
+    } else if name.starts_with("std::rt::lang_start") || is_thread_start(name) {
         Scope::Runtime
     } else {
         Scope::Std
@@ -46,6 +57,10 @@ pub(super) fn scope(function: &Function) -> Scope {
 
 /// The purposes of a pointer to `function`, which is kept with pointers to `beside`, itself included.
 pub(super) fn purposes(function: &Function, beside: &Group, all: &[Function]) -> Vec<Purpose> {
+    // Only the C library and the unwinder call these.
+    if ["main", "rust_eh_personality"].contains(&function.name.as_str()) || is_thread_start(&function.name) {
+        return Vec::new();
+    }
     let is_formatting_only =
         function.names().all(|name| name.ends_with("::fmt") && name.contains("core::fmt::"));
     let uses_formatter = || {
@@ -93,13 +108,17 @@ impl Group {
                     || name.ends_with("::write_char")
             }),
             starts: has_name(&|name| name.starts_with("std::rt::lang_start") || is_spawned(name))
-                || (has_name(&is_main)
-                    && all_makers(&|maker| maker.name == "main" || maker.name == "_start")),
-            is_kept_by_std: has_name(&|name| name == "rust_eh_personality")
+                || (has_name(&is_main) && all_makers(&|maker| maker.name == "main")),
+            is_kept_by_std: has_name(&|name| PRIVATE.iter().any(|start| name.starts_with(start)))
+                || matches!(members, [lone] if lone.names().all(|name| name.starts_with("std::sys::")))
                 || (all_makers(&is_std_alone)
                     && !has_name(&|name| HANDED_OUT.iter().any(|mark| name.contains(mark)))),
         }
     }
+}
+
+fn is_thread_start(name: &str) -> bool {
+    name.starts_with("std::sys::") && name.ends_with("::thread_start")
 }
 
 fn is_main(name: &str) -> bool {

@@ -81,7 +81,11 @@ impl State {
                 self.depth += i64::from(bytes);
                 observed.pushed = true;
             }
-            Effect::Keep(_) => {}
+            Effect::Either(register, _) => {
+                observed.is_dynamic |= register == Register::STACK;
+                self.forget(register.bit());
+            }
+            Effect::Store(..) | Effect::Keep(_) => {}
             Effect::Touch(base, offset) => {
                 if let Some(Value::Stack(depth)) = self.value(base.into()) {
                     let touched = depth.saturating_sub(offset);

@@ -1,58 +1,86 @@
-//! Traces the destination of an indirect call back to the load that it came from.
+//! Traces a function pointer back to where it came from.
+//!
+//! A vtable's entry is no value of the program's: it gets only into registers, spill slots and, where
+//! LLVM loads it in a caller, arguments. Whatever comes another way is an ordinary pointer.
 //!
 //! Following loaded words in the walk was rejected: few calls are indirect, and all would pay for it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::arch::Architecture;
 use super::effect::{Effect, Flow, Operand, Operation, Register};
 use super::listing::Listing;
+use super::program::Program;
 use crate::batch::pointer::Through;
 
 /// A pointer that comes from further away counts as unknown. The limit keeps the work linear.
-const MOST_STEPS: usize = 400;
+const MOST_STEPS: usize = 600;
 const MOST_SLOTS: u64 = 1 << 12;
-const DROP_GLUE: Through = Through::Slot(0);
 
-/// A call or a jump through a register whose value the walk does not know.
+/// A call or a jump.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Site {
     pub instruction: usize,
-    pub register: Register,
     /// The bit set of registers that point into the stack there.
     pub stack_addresses: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Source {
+    Address(u64),
+    Kept(Through),
+    /// What the register with this number held at the routine's entry.
+    Argument(u8),
+}
+
+impl Source {
+    pub const VARIABLE: Self = Self::Kept(Through::Variable);
+    /// `Through::Any` leaves out drop glue.
+    pub const UNKNOWN: [Self; 2] = [Self::Kept(Through::Any), Self::Kept(Through::Slot(0))];
 }
 
 /// A point between effects: an instruction, and how many of its effects lie before.
 type Point = (usize, usize);
 
-/// What gave a register its value, on one path.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Register(Register),
+    /// A word of the stack, at an offset from a register.
+    Stack(Register, i64),
+}
+
+/// What gave a place its value, on one path.
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
     Computed(Point, Operation, Operand, Operand),
     StackPointer,
-    Argument,
+    Argument(Register),
+    /// A call's result, or what the program itself wrote to memory.
+    Value,
     Unknown,
 }
 
 pub(super) struct Tracer<'a> {
+    program: &'a Program<'a, 'a>,
     listing: &'a Listing,
-    architecture: &'a Architecture,
+    entry: Option<usize>,
     /// By instruction: those that branch to it.
     branches: FxHashMap<usize, Vec<usize>>,
-    /// Whether the walk also came to an instruction by a way that the listing does not show.
-    has_hidden_way: &'a dyn Fn(usize) -> bool,
-    entry: Option<usize>,
-    /// Whether the routine could have read drop glue out of a vtable, and then spilled it.
-    loads_first_word: bool,
+    /// The instructions that are also reached by a way that the listing does not show.
+    hidden: FxHashSet<usize>,
+}
+
+struct Search {
+    site: Site,
+    origins: Vec<Origin>,
+    pending: Vec<(Point, Place)>,
 }
 
 impl<'a> Tracer<'a> {
     pub fn new(
+        program: &'a Program<'a, 'a>,
         listing: &'a Listing,
-        architecture: &'a Architecture,
         entry: u64,
-        has_hidden_way: &'a dyn Fn(usize) -> bool,
+        hidden: FxHashSet<usize>,
     ) -> Self {
         let mut branches = FxHashMap::<usize, Vec<usize>>::default();
         for (index, instruction) in listing.instructions.iter().enumerate() {
@@ -62,141 +90,175 @@ impl<'a> Tracer<'a> {
                 branches.entry(target).or_default().push(index);
             }
         }
-        let loads_first_word = listing.effects(0..=listing.instructions.len() - 1).iter().any(|effect| {
-            matches!(*effect, Effect::Set(_, Operation::Load(_), Operand::Register(base), Operand::ZERO) if base != Register::STACK)
-        });
-        Self {
-            listing,
-            architecture,
-            branches,
-            has_hidden_way,
-            entry: listing.index_of(entry),
-            loads_first_word,
-        }
+        Self { program, listing, entry: listing.index_of(entry), branches, hidden }
     }
 
-    /// Every place that the destination may have been kept in.
-    pub fn sources(&self, site: Site) -> Vec<Through> {
-        let at_call = (site.instruction, self.listing.effects(site.instruction..=site.instruction).len());
+    /// All that a register can hold at a call.
+    pub fn sources(&self, site: Site, register: Register) -> Vec<Source> {
+        use Operation::{Add, Load, LoadEntry, Or};
         let mut sources = Vec::new();
-        for origin in self.origins(at_call, site.register) {
-            match origin {
-                Origin::Computed(
-                    _,
-                    Operation::Add | Operation::Load(_) | Operation::LoadEntry(_),
-                    Operand::Constant(_),
-                    _,
-                )
-                | Origin::Computed(_, Operation::LoadEntry(_), _, _) => sources.push(Through::Variable),
-                Origin::Computed(
-                    point,
-                    Operation::Load(_),
-                    Operand::Register(base),
-                    Operand::Constant(offset),
-                ) => match self.loaded_from(point, base, offset, site) {
-                    Some(through) => sources.push(through),
-                    None => sources.extend(self.any()),
-                },
-                // LLVM can load a method in the caller, and pass it in place of the vtable.
-                Origin::Argument => sources.extend(self.any()),
-                _ => sources.extend([Through::Any, DROP_GLUE]),
+        for origin in self.origins(site, self.end_of(site.instruction), register) {
+            let source = match origin {
+                Origin::Computed(_, Add, Operand::Constant(address), Operand::ZERO) => {
+                    Some(Source::Address(address))
+                }
+                Origin::Computed(_, Load(width), Operand::Constant(address), Operand::ZERO) => Some(
+                    self.program
+                        .image
+                        .memory
+                        .read(address, width.bytes)
+                        .map_or(Source::VARIABLE, Source::Address),
+                ),
+                Origin::Computed(point, Load(_), Operand::Register(base), Operand::Constant(offset)) => {
+                    self.loaded_from(site, point, base, offset).map(Source::Kept)
+                }
+                Origin::Computed(_, Add | Or | LoadEntry(_), ..) | Origin::Value => Some(Source::VARIABLE),
+                Origin::Argument(register) => Some(Source::Argument(register.0)),
+                _ => None,
+            };
+            match source {
+                Some(source) => sources.push(source),
+                None => sources.extend(Source::UNKNOWN),
             }
         }
         if sources.is_empty() {
-            sources.extend([Through::Any, DROP_GLUE]);
+            sources.extend(Source::UNKNOWN);
         }
         sources.sort_unstable();
         sources.dedup();
         sources
     }
 
-    fn any(&self) -> impl Iterator<Item = Through> {
-        std::iter::once(Through::Any).chain(self.loads_first_word.then_some(DROP_GLUE))
-    }
-
-    /// `None` for a word that may have been spilled, or whose place in a record is not known.
-    fn loaded_from(&self, point: Point, base: Register, offset: u64, site: Site) -> Option<Through> {
-        if site.stack_addresses & base.bit() != 0 {
-            return None;
-        }
-        let origins = self.origins(point, base);
+    /// `None` for a word whose place in its record is not known.
+    fn loaded_from(&self, site: Site, point: Point, base: Register, offset: u64) -> Option<Through> {
+        use Operation::{Add, And, Subtract};
+        let origins = self.origins(site, point, base);
         let is_moved = |origin: &Origin| {
             matches!(
                 origin,
-                Origin::StackPointer
-                    | Origin::Computed(
-                        _,
-                        Operation::Add | Operation::Subtract | Operation::And,
-                        Operand::Register(_),
-                        _
-                    )
+                Origin::StackPointer | Origin::Computed(_, Add | Subtract | And, Operand::Register(_), _)
             )
         };
-        let word_bytes = u64::from(self.architecture.word_bytes);
+        let word_bytes = u64::from(self.program.architecture.word_bytes);
+        let slot =
+            Some(offset / word_bytes).filter(|&slot| offset.is_multiple_of(word_bytes) && slot < MOST_SLOTS);
         match origins[..] {
             _ if origins.iter().any(is_moved) => None,
             // The walk would have read a vtable at one known address, so this is a static.
-            [Origin::Computed(_, Operation::Add, Operand::Constant(_), _)] => Some(Through::Variable),
-            _ if offset.is_multiple_of(word_bytes) && offset / word_bytes < MOST_SLOTS => {
-                Some(Through::Slot((offset / word_bytes) as u32))
-            }
-            _ => None,
+            [Origin::Computed(_, Add, Operand::Constant(_), _)] => Some(Through::Variable),
+            _ => slot.map(|slot| Through::Slot(slot as u32)),
         }
     }
 
-    /// Searches backwards along every path, and through copies.
-    fn origins(&self, point: Point, register: Register) -> Vec<Origin> {
-        let (mut origins, mut pending, mut seen) =
-            (Vec::new(), vec![(point, register)], FxHashSet::default());
-        while let Some(((index, before), register)) = pending.pop() {
-            if !seen.insert((index, before, register.0)) {
-                continue;
-            }
+    fn end_of(&self, instruction: usize) -> Point {
+        (instruction, self.listing.effects(instruction..=instruction).len())
+    }
+
+    /// Searches backwards along every path, through copies and spills.
+    fn origins(&self, site: Site, point: Point, register: Register) -> Vec<Origin> {
+        let mut search =
+            Search { site, origins: Vec::new(), pending: vec![(point, Place::Register(register))] };
+        let mut seen = FxHashSet::default();
+        while let Some((point @ (index, before), place)) = search.pending.pop() {
             if seen.len() > MOST_STEPS {
-                origins.push(Origin::Unknown);
+                search.origins.push(Origin::Unknown);
                 break;
-            }
-            let effects = &self.listing.effects(index..=index)[..before];
-            match effects.iter().enumerate().rfind(|(_, effect)| effect.writes(register)) {
-                _ if register == Register::STACK => origins.push(Origin::StackPointer),
-                Some((place, &Effect::Set(_, Operation::Add, Operand::Register(from), Operand::ZERO))) => {
-                    pending.push(((index, place), from));
+            } else if place == Place::Register(Register::STACK) {
+                search.origins.push(Origin::StackPointer);
+            } else if seen.insert((point, place)) {
+                match before.checked_sub(1) {
+                    Some(last) => self.undo(
+                        self.listing.effects(index..=index)[last],
+                        (index, last),
+                        place,
+                        &mut search,
+                    ),
+                    None => self.step_back(index, place, &mut search),
                 }
-                Some((place, &Effect::Set(_, operation, left, right))) => {
-                    origins.push(Origin::Computed((index, place), operation, left, right));
-                }
-                Some(_) => origins.push(Origin::Unknown),
-                None => self.step_back(index, register, &mut origins, &mut pending),
             }
         }
-        origins.dedup();
-        origins
+        search.origins.dedup();
+        search.origins
     }
 
-    fn step_back(
-        &self,
-        index: usize,
-        register: Register,
-        origins: &mut Vec<Origin>,
-        pending: &mut Vec<(Point, Register)>,
-    ) {
+    /// Goes on from the point before an effect, or finds that the effect gave the place its value.
+    fn undo(&self, effect: Effect, point: Point, place: Place, search: &mut Search) {
+        let is_stack = |base: Register| search.site.stack_addresses & base.bit() != 0;
+        let earlier = match (place, effect) {
+            (Place::Register(wanted), _) if !effect.writes(wanted) => Ok(place),
+            (Place::Register(_), Effect::Set(_, Operation::Add, Operand::Register(from), Operand::ZERO)) => {
+                Ok(Place::Register(from))
+            }
+            (
+                Place::Register(_),
+                Effect::Set(_, Operation::Load(_), Operand::Register(base), Operand::Constant(offset)),
+            ) if is_stack(base) => {
+                let reports_stores = self.program.architecture.passing.is_some();
+                search.origins.push(Origin::Value);
+                Some(Place::Stack(base, offset.cast_signed()))
+                    .filter(|_| reports_stores)
+                    .ok_or(Origin::Unknown)
+            }
+            (Place::Register(_), Effect::Set(_, operation, left, right)) => {
+                Err(Origin::Computed(point, operation, left, right))
+            }
+            (Place::Register(_), Effect::Either(_, other)) => {
+                search.pending.push((point, Place::Register(other)));
+                Ok(place)
+            }
+            (Place::Stack(base, offset), Effect::Store(value, to, at)) if (to, at) == (base, offset) => {
+                Ok(Place::Register(value))
+            }
+            (Place::Stack(Register::STACK, 0), Effect::Push(_)) => Err(Origin::Unknown),
+            (Place::Stack(Register::STACK, offset), Effect::Push(bytes)) => {
+                Ok(Place::Stack(Register::STACK, offset.wrapping_sub(bytes.into())))
+            }
+            (Place::Stack(base, _), _) if !effect.writes(base) => Ok(place),
+            (
+                Place::Stack(_, offset),
+                Effect::Set(
+                    _,
+                    operation @ (Operation::Add | Operation::Subtract),
+                    Operand::Register(from),
+                    Operand::Constant(by),
+                ),
+            ) => {
+                let by = if operation == Operation::Add { by } else { by.wrapping_neg() };
+                // Before the frame was made, nothing of this function's was there.
+                Some(Place::Stack(from, offset.wrapping_add(by.cast_signed())))
+                    .filter(|place| !matches!(place, Place::Stack(Register::STACK, ..0)))
+                    .ok_or(Origin::Value)
+            }
+            _ => Err(Origin::Unknown),
+        };
+        match earlier {
+            Ok(place) => search.pending.push((point, place)),
+            Err(origin) => search.origins.push(origin),
+        }
+    }
+
+    fn step_back(&self, index: usize, place: Place, search: &mut Search) {
         let flow = |index: usize| self.listing.instructions[index].flow;
         let previous = index.checked_sub(1).filter(|&previous| {
             self.listing.after(previous).is_some()
                 && !matches!(flow(previous), Flow::Jump(_) | Flow::Return | Flow::Trap | Flow::Invalid)
         });
         let branches = self.branches.get(&index).map_or(&[][..], Vec::as_slice);
-        if self.entry == Some(index) {
-            origins.push(Origin::Argument);
-        } else if (self.has_hidden_way)(index) || branches.len() > MOST_STEPS {
-            origins.push(Origin::Unknown);
+        match place {
+            Place::Register(register) if self.entry == Some(index) => {
+                search.origins.push(Origin::Argument(register))
+            }
+            _ if self.entry == Some(index) || self.hidden.contains(&index) || branches.len() > MOST_STEPS => {
+                search.origins.push(Origin::Unknown)
+            }
+            _ => {}
         }
+        let is_result = matches!(place, Place::Register(register) if self.program.architecture.caller_saved & register.bit() != 0);
         for earlier in previous.into_iter().chain(branches.iter().take(MOST_STEPS).copied()) {
-            if matches!(flow(earlier), Flow::Call(_)) && self.architecture.caller_saved & register.bit() != 0
-            {
-                origins.push(Origin::Unknown);
+            if is_result && matches!(flow(earlier), Flow::Call(_)) {
+                search.origins.push(Origin::Value);
             } else {
-                pending.push(((earlier, self.listing.effects(earlier..=earlier).len()), register));
+                search.pending.push((self.end_of(earlier), place));
             }
         }
     }

@@ -69,9 +69,12 @@ fn is_header(image: &Image<'_>, address: u64) -> bool {
     let word_bytes = image.platform.word_bytes;
     let word = |slot: u64| image.memory.read(address.checked_add(slot * u64::from(word_bytes))?, word_bytes);
     let (Some(alignment), Some(size), Some(drop)) = (word(2), word(1), word(0)) else { return false };
+    // A last method and the start of the next vtable have the same shape.
+    let is_drop_glue =
+        |routine: usize| image.routines.all()[routine].symbols.iter().any(|symbol| symbol.contains("drop_"));
     alignment.is_power_of_two()
         && alignment <= LARGEST_ALIGNMENT
         && size.is_multiple_of(alignment)
         && image.routine_at(size).is_none()
-        && (drop == 0 || image.routine_at(drop).is_some())
+        && (drop == 0 || image.routine_at(drop).is_some_and(is_drop_glue))
 }

@@ -23,7 +23,7 @@ pub(super) struct Architecture {
     pub stack_alignment: u8,
     /// The bit set of registers that a callee may change.
     pub caller_saved: u64,
-    /// The registers of arguments and of results, if the decoder reports each `Keep`. Then an address
+    /// The registers of arguments and of results, if the decoder reports each `Store` and `Keep`. Then an address
     /// that is loaded only to be called does not count as handed around.
     pub passing: Option<[u64; 2]>,
 }

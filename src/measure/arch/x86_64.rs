@@ -1,8 +1,8 @@
 //! x86-64, decoded by iced-x86.
 
 use iced_x86::{
-    Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, InstructionInfoOptions,
-    Mnemonic, OpAccess, OpKind, Register as Named,
+    ConditionCode, Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory,
+    InstructionInfoOptions, Mnemonic, OpAccess, OpKind, Register as Named,
 };
 
 use super::Architecture;
@@ -130,7 +130,15 @@ fn tracked_effects(instruction: &Instruction, listing: &mut Listing) -> Option<(
             Effect::Clobber(RBP.bit())
         }
         Mnemonic::Mov if first.is_none() => {
-            add_kept(instruction, listing);
+            match (source(instruction), address(instruction)) {
+                (
+                    Some(Operand::Register(value)),
+                    Some((Operand::Register(base), Operand::Constant(offset))),
+                ) if instruction.memory_index() == Named::None => {
+                    listing.add(Effect::Store(value, base, offset.cast_signed()));
+                }
+                _ => add_kept(instruction, listing),
+            }
             return Some(());
         }
         Mnemonic::Mov if instruction.op1_kind() == OpKind::Immediate32 => {
@@ -168,6 +176,14 @@ fn tracked_effects(instruction: &Instruction, listing: &mut Listing) -> Option<(
         | Mnemonic::Xorps
         | Mnemonic::Pxor => {
             return Some(());
+        }
+        // `cmov`: nothing else with a condition has two operands.
+        _ if instruction.op_count() == 2 && instruction.condition_code() != ConditionCode::None => {
+            let to = target()?;
+            if instruction.op1_kind() == OpKind::Memory {
+                listing.add(load(Register::SCRATCH, instruction, QUADWORD)?);
+            }
+            Effect::Either(to, whole(instruction.op1_register()).unwrap_or(Register::SCRATCH))
         }
         _ => return None,
     };

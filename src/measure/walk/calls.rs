@@ -1,21 +1,14 @@
 //! Calls, and whether the code after one is reached through it.
 
-use std::cell::LazyCell;
-
-use rustc_hash::FxHashSet;
-
 use super::{Stopped, Walk};
-use crate::batch::pointer::Through;
-use crate::batch::{Call, Callee, name};
 use crate::measure::blocks::{CallSite, Run};
 use crate::measure::effect::{Flow, Operand};
 use crate::measure::listing::Listing;
 use crate::measure::program::{Destination, Role};
 use crate::measure::state::{Observed, State};
-use crate::measure::trace::Tracer;
-use crate::units::Bytes;
+use crate::measure::trace::Site;
 
-impl Walk<'_, '_> {
+impl<'data> Walk<'_, 'data> {
     /// Tells whether the run goes straight on after the call.
     pub(super) fn call(
         &mut self,
@@ -26,8 +19,7 @@ impl Walk<'_, '_> {
         began_without_frame: bool,
     ) -> Result<bool, Stopped> {
         let value = state.value(target);
-        let destination = self.program.destination_of(target, index, state);
-        self.pass_arguments(state);
+        let destination = self.program.destination_of(target, state);
         let routine = self.program.routine(self.routine);
         if let Some(address) = self.program.code_address(value)
             && destination == Destination::Routine(self.routine)
@@ -41,7 +33,7 @@ impl Walk<'_, '_> {
             return Ok(address != self.listing.instructions[index].end());
         }
 
-        self.calls.push(CallSite { destination, depth: state.depth, is_tail: false });
+        self.add_call(destination, state, false);
         let architecture = self.program.architecture;
         match (self.program.role(destination), destination) {
             (Role::StackProbe, _) => return Ok(true),
@@ -70,33 +62,10 @@ impl Walk<'_, '_> {
         ))
     }
 
-    /// The calls of each block's last run.
-    pub(super) fn traced_calls(&self) -> Vec<Call> {
-        let architecture = self.program.architecture;
-        let hidden =
-            LazyCell::new(|| self.tables.values().flatten().chain(&self.unreached).collect::<FxHashSet<_>>());
-        let has_hidden_way = |index| hidden.contains(&index);
-        let entry = self.program.routine(self.routine).entry;
-        let tracer = LazyCell::new(|| Tracer::new(self.listing, architecture, entry, &has_hidden_way));
-        let mut calls = Vec::with_capacity(self.calls.len());
-        for site in self.blocks.all.iter().flat_map(|block| &self.calls[block.run.calls.clone()]) {
-            let return_address = if site.is_tail { 0 } else { architecture.return_address_bytes.into() };
-            let offset = Bytes(site.depth.max(0).cast_unsigned()) + Bytes(return_address);
-            let call = |callee| Call { callee, offset, is_tail: site.is_tail };
-            match site.destination {
-                Destination::Routine(index) => calls.push(call(Callee::Function(index))),
-                Destination::Import(symbol) => calls.push(call(Callee::Import(name::demangle(symbol).name))),
-                Destination::Pointer(site) => {
-                    calls.extend(tracer.sources(site).into_iter().map(Callee::Indirect).map(call))
-                }
-                Destination::Unknown => calls.push(call(Callee::Indirect(Through::Nowhere))),
-            }
-        }
-        calls
-    }
-
-    pub(super) fn pass_arguments(&mut self, state: &State) {
+    pub(super) fn add_call(&mut self, destination: Destination<'data>, state: &State, is_tail: bool) {
         self.mentions.hand_on(self.program.architecture.passing.map_or(0, |[arguments, _]| arguments), state);
+        let site = Site { instruction: self.current, stack_addresses: state.stack_addresses() };
+        self.calls.push(CallSite { destination, site, depth: state.depth, is_tail });
     }
 
     /// Applies an outlined function's effects as the caller's own. Tells whether it makes a call.

@@ -1,25 +1,20 @@
 //! Branches, jumps and jump tables.
 
 use super::{Stopped, Walk};
-use crate::measure::blocks::{CallSite, Run};
+use crate::measure::blocks::Run;
 use crate::measure::effect::{Flow, Operand};
 use crate::measure::program::{Destination, Role};
 use crate::measure::state::State;
 use crate::measure::value::{Table, Value};
 
-impl<'data> Walk<'_, 'data> {
+impl Walk<'_, '_> {
     /// Assembly can fall into the next function.
     pub(super) fn run_off_end(&mut self, address: u64, state: &State) {
         if let Some(next) =
             self.program.image.routines.containing(address).filter(|_| state.guessed_at.is_none())
         {
-            self.tail_call(Destination::Routine(next), state);
+            self.add_call(Destination::Routine(next), state, true);
         }
-    }
-
-    fn tail_call(&mut self, destination: Destination<'data>, state: &State) {
-        self.pass_arguments(state);
-        self.calls.push(CallSite { destination, depth: state.depth, is_tail: true });
     }
 
     /// Tells whether the run goes straight on.
@@ -60,13 +55,7 @@ impl<'data> Walk<'_, 'data> {
         }
     }
 
-    pub(super) fn jump(
-        &mut self,
-        index: usize,
-        target: Operand,
-        state: &State,
-        run: &mut Run,
-    ) -> Result<(), Stopped> {
+    pub(super) fn jump(&mut self, target: Operand, state: &State, run: &mut Run) -> Result<(), Stopped> {
         let value = state.value(target);
         if let Some(address) = self.program.code_address(value) {
             // An outlined end of a function can hold its whole frame.
@@ -87,7 +76,7 @@ impl<'data> Walk<'_, 'data> {
         if self.at_deepest_unresolved_jump.as_ref().is_none_or(|deepest| state.depth > deepest.depth) {
             self.at_deepest_unresolved_jump = Some(state.clone());
         }
-        self.tail_call(self.program.destination_of(target, index, state), state);
+        self.add_call(self.program.destination_of(target, state), state, true);
         Ok(())
     }
 
@@ -103,7 +92,7 @@ impl<'data> Walk<'_, 'data> {
                 || !pieces.iter().any(|piece| piece.end == address)
                 || self.program.role(destination) == Role::Outlined
             {
-                self.tail_call(destination, state);
+                self.add_call(destination, state, true);
             }
         } else if state.guessed_at.is_none() {
             return Err(Stopped::InsideInstruction(address));

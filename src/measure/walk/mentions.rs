@@ -2,6 +2,8 @@
 //!
 //! x86-64 makes many direct calls through a register, so loading an address is not yet handing it on.
 
+use rustc_hash::FxHashSet;
+
 use crate::measure::effect::{Effect, Operand, Operation, Register};
 use crate::measure::program::Program;
 use crate::measure::state::{Observed, State};
@@ -28,7 +30,16 @@ impl Mentions {
     ) {
         let (architecture, memory) = (program.architecture, &program.image.memory);
         match effect {
-            Effect::Keep(Operand::Register(register)) => self.hand_on(register.bit(), state),
+            Effect::Keep(Operand::Register(register)) | Effect::Store(register, ..) => {
+                self.hand_on(register.bit(), state)
+            }
+            Effect::Either(to, other) => {
+                if let Some(Value::Constant(address)) = state.value(other.into()) {
+                    self.load(other, address, program, state);
+                }
+                self.hand_on(to.bit() | other.bit(), state);
+                state.apply(effect, architecture, memory, observed);
+            }
             Effect::Keep(Operand::Constant(address)) => {
                 let both =
                     [Some(address), memory.read(address, architecture.word_bytes)].into_iter().flatten();
@@ -87,9 +98,14 @@ impl Mentions {
         }
     }
 
-    /// `has_untraced_call` says that the routine calls a pointer which may be one that it loaded.
-    pub fn finish(mut self, has_untraced_call: bool) -> Vec<u64> {
-        if self.is_any_lost || has_untraced_call {
+    /// The functions that were loaded and not handed on.
+    pub fn only_loaded(&self) -> impl Iterator<Item = u64> {
+        let handed_on = FxHashSet::from_iter(&self.handed_on);
+        self.loaded.iter().copied().filter(move |address| !handed_on.contains(address))
+    }
+
+    pub fn finish(mut self) -> Vec<u64> {
+        if self.is_any_lost {
             self.handed_on.append(&mut self.loaded);
         }
         self.handed_on.sort_unstable();

@@ -4,6 +4,7 @@
 //! pointer, and firmware often has none.
 
 mod calls;
+mod edges;
 mod jumps;
 mod mentions;
 
@@ -13,14 +14,15 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use self::mentions::Mentions;
-use crate::batch::pointer::Through;
-use crate::batch::{Call, Callee, Frame};
+use crate::batch::{Call, Frame};
 use crate::image::Extent;
+use crate::measure::arguments::{Argument, Questions};
 use crate::measure::blocks::{Blocks, CallSite, Run};
 use crate::measure::effect::Flow;
 use crate::measure::listing::Listing;
 use crate::measure::program::Program;
 use crate::measure::state::State;
+use crate::measure::trace::Source;
 use crate::measure::value::Table;
 use crate::units::Bytes;
 
@@ -36,10 +38,19 @@ pub(super) struct Walked {
     pub calls: Vec<Call>,
     /// The addresses of functions and in vtables that it hands around.
     pub mentions: Vec<u64>,
+    /// The calls of its own arguments, which are not in `calls`.
+    pub of_arguments: Vec<(Argument, Call)>,
+    /// What it passes for the arguments that it was asked about.
+    pub answers: Vec<(Argument, Source)>,
 }
 
 /// `listing` is only there to be reused, which saves allocating one for each routine.
-pub(super) fn walk(program: &Program<'_, '_>, index: usize, listing: &mut Listing) -> Walked {
+pub(super) fn walk(
+    program: &Program<'_, '_>,
+    index: usize,
+    questions: &Questions,
+    listing: &mut Listing,
+) -> Walked {
     let routine = program.routine(index);
     if routine.extent == Extent::Unnamed {
         return Walked::default();
@@ -48,7 +59,7 @@ pub(super) fn walk(program: &Program<'_, '_>, index: usize, listing: &mut Listin
     let mut decoded = program.decode(index, listing);
     for _ in 0..MOST_RESTARTS {
         let Some(current) = decoded else { break };
-        match Walk::new(program, index, current).finish() {
+        match Walk::new(program, index, current).finish(questions) {
             Ok(walked) => return walked,
             Err(Stopped::InsideInstruction(address)) => split(&mut pieces, address),
             Err(Stopped::Unmeasurable) => break,
@@ -79,6 +90,8 @@ struct Walk<'a, 'data> {
     blocks: Blocks,
     /// Those of every run, also of one that was repeated since.
     calls: Vec<CallSite<'data>>,
+    /// The instruction whose flow is being followed.
+    current: usize,
     mentions: Mentions,
     /// The instructions that were walked only because nothing led to them.
     unreached: Vec<usize>,
@@ -101,6 +114,7 @@ impl<'a, 'data> Walk<'a, 'data> {
             listing,
             blocks: Blocks::new(listing),
             calls: Vec::new(),
+            current: 0,
             mentions: Mentions::default(),
             unreached: Vec::new(),
             steps_left: STEPS_PER_INSTRUCTION * listing.instructions.len(),
@@ -112,7 +126,7 @@ impl<'a, 'data> Walk<'a, 'data> {
         }
     }
 
-    fn finish(mut self) -> Result<Walked, Stopped> {
+    fn finish(mut self, questions: &Questions) -> Result<Walked, Stopped> {
         let routine = self.program.routine(self.routine);
         self.jump_to(routine.entry, &State::default())?;
         self.run_pending()?;
@@ -124,7 +138,7 @@ impl<'a, 'data> Walk<'a, 'data> {
         self.run_pending()?;
         self.at_shallowest_call = at_own_call;
         self.run_unreached_code()?;
-        Ok(self.result())
+        Ok(self.result(questions))
     }
 
     fn run_pending(&mut self) -> Result<(), Stopped> {
@@ -190,10 +204,11 @@ impl<'a, 'data> Walk<'a, 'data> {
             for &effect in self.listing.effects(first..=index) {
                 self.mentions.apply(effect, self.program, state, &mut run.observed);
             }
+            self.current = index;
             let goes_on = match instruction.flow {
                 Flow::Next | Flow::Padding => true,
                 Flow::Branch(target) => self.branch(index, target, state, &mut run)?,
-                Flow::Jump(target) => self.jump(index, target, state, &mut run).map(|()| false)?,
+                Flow::Jump(target) => self.jump(target, state, &mut run).map(|()| false)?,
                 Flow::Call(target) => self.call(index, target, state, &mut run, began_without_frame)?,
                 Flow::Return => {
                     self.mentions
@@ -237,7 +252,7 @@ impl<'a, 'data> Walk<'a, 'data> {
         Ok(())
     }
 
-    fn result(self) -> Walked {
+    fn result(self, questions: &Questions) -> Walked {
         let runs = || self.blocks.all.iter().map(|block| &block.run);
         let bytes = |depth: Option<i64>| Bytes(depth.unwrap_or(0).max(0).cast_unsigned());
         let deepest = bytes(runs().map(|run| run.observed.deepest).max());
@@ -249,10 +264,9 @@ impl<'a, 'data> Walk<'a, 'data> {
             Frame::Exact(deepest)
         };
         let red_zone = bytes(runs().map(|run| run.observed.deepest_touch).max()) - deepest;
-        let calls = self.traced_calls();
-        let has_untraced_call = calls
-            .iter()
-            .any(|call| matches!(call.callee, Callee::Indirect(Through::Any | Through::Variable)));
-        Walked { frame, red_zone, calls, mentions: self.mentions.finish(has_untraced_call) }
+        let mut walked =
+            Walked { frame, red_zone, calls: Vec::with_capacity(self.calls.len()), ..Walked::default() };
+        self.add_edges(questions, &mut walked);
+        Walked { mentions: self.mentions.finish(), ..walked }
     }
 }

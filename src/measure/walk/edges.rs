@@ -1,0 +1,76 @@
+//! Turns the call sites of a finished walk into calls.
+
+use std::cell::LazyCell;
+
+use super::{Walk, Walked};
+use crate::batch::pointer::Through;
+use crate::batch::{Call, Callee, name};
+use crate::measure::arguments::{Argument, Questions};
+use crate::measure::effect::Register;
+use crate::measure::program::{Destination, Role};
+use crate::measure::trace::{Source, Tracer};
+use crate::measure::value::Value;
+use crate::units::Bytes;
+
+impl Walk<'_, '_> {
+    /// Those of each block's last run.
+    pub(super) fn add_edges(&self, questions: &Questions, walked: &mut Walked) {
+        let (program, routine) = (self.program, self.routine);
+        let sites = || self.blocks.all.iter().flat_map(|block| &self.calls[block.run.calls.clone()]);
+        let tracer = LazyCell::new(|| {
+            // Outlined code can write any register.
+            let after_outlined = sites()
+                .filter(|call| program.role(call.destination) == Role::Outlined)
+                .map(|call| call.site.instruction + 1);
+            let hidden = self.tables.values().flatten().chain(&self.unreached).copied().chain(after_outlined);
+            Tracer::new(program, self.listing, program.routine(routine).entry, hidden.collect())
+        });
+        let at = |address| callee(program.destination(Some(Value::Constant(address))));
+        let mut deepest_untraced = None;
+        for call in sites() {
+            let return_address = if call.is_tail { 0 } else { program.architecture.return_address_bytes };
+            let offset = Bytes(call.depth.max(0).cast_unsigned()) + Bytes(return_address.into());
+            let to = |callee| Call { callee, offset, is_tail: call.is_tail };
+            if let Destination::Routine(called) = call.destination {
+                for &register in questions.get(&called).into_iter().flatten() {
+                    let sources = tracer.sources(call.site, Register(register)).into_iter();
+                    walked
+                        .answers
+                        .extend(sources.map(|source| (Argument { routine: called, register }, source)));
+                }
+            }
+            let Destination::Pointer(register) = call.destination else {
+                walked
+                    .calls
+                    .extend(callee(call.destination).or(Some(Callee::Indirect(Through::Nowhere))).map(to));
+                continue;
+            };
+            for source in tracer.sources(call.site, register) {
+                match source {
+                    Source::Address(address) => {
+                        walked.calls.push(to(at(address).unwrap_or(Callee::Indirect(Through::Variable))))
+                    }
+                    Source::Kept(through) => walked.calls.push(to(Callee::Indirect(through))),
+                    Source::Argument(register) => walked
+                        .of_arguments
+                        .push((Argument { routine, register }, to(Callee::Indirect(Through::Variable)))),
+                }
+                deepest_untraced =
+                    deepest_untraced.max(Some(offset).filter(|_| source == Source::Kept(Through::Any)));
+            }
+        }
+        // A call that could not be traced may be of a function that was loaded for it.
+        if let Some(offset) = deepest_untraced {
+            let loaded = self.mentions.only_loaded().filter_map(at);
+            walked.calls.extend(loaded.map(|callee| Call { callee, offset, is_tail: false }));
+        }
+    }
+}
+
+fn callee(destination: Destination<'_>) -> Option<Callee> {
+    match destination {
+        Destination::Routine(index) => Some(Callee::Function(index)),
+        Destination::Import(symbol) => Some(Callee::Import(name::demangle(symbol).name)),
+        Destination::Pointer(_) | Destination::Unknown => None,
+    }
+}
