@@ -16,7 +16,8 @@ const PRIVATE: [&str; 5] = [
 /// Parts of std that have no Rust symbol.
 const UNMANGLED: [&str; 2] = ["rust_eh_personality", "__rust_try"];
 /// Where formatting has nothing left to call but its `dyn Write`.
-const PADDING: [&str; 5] = [
+const PADDING: [&str; 6] = [
+    "<core::fmt::Formatter as",
     "core::fmt::Formatter::pad",
     "core::fmt::Formatter::write_",
     "core::fmt::PostPadding",

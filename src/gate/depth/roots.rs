@@ -7,7 +7,7 @@ use super::limits::{Findings, Limits, MAX_RECURSION_GROWTH};
 use super::settings::RUST_THREAD;
 use super::sides::Sides;
 use crate::batch::{Origin, Spellings};
-use crate::depth::result::{Cycle, Root, RootKind};
+use crate::depth::result::{Cycle, Figure, Root, RootKind, Via};
 use crate::gate::outcome::Violation;
 use crate::gate::settings::Settings;
 use crate::units::{Bytes, Grouped, counted};
@@ -65,6 +65,7 @@ pub(super) fn examine(
             [root.with_panics, root.without_panics] = [true, false]
                 .map(|counts_panics| sides.figure(function, counts_panics, place < MOST_WITH_BRANCHES));
             steps += root.with_panics.path.len();
+            root.deepened &= has_cause(&root.without_panics);
         }
         let violation = |(rule, finding): (_, String)| {
             Violation::about(artifact, &artifact.functions[function], rule, &finding)
@@ -113,6 +114,14 @@ fn judge(sides: &Sides<'_>, function: usize, settings: &Settings) -> Option<Judg
 /// By a twentieth, and by at least `least`.
 fn is_notable(base: Bytes, new: Bytes, least: Bytes) -> bool {
     new - base >= least.max(Bytes(base.0 / 20))
+}
+
+/// A frame on the path grew, or the path has a new direct call. A new guess at a pointer is no cause.
+fn has_cause(figure: &Figure) -> bool {
+    let grown =
+        figure.path.iter().filter_map(|step| u64::try_from(step.growth?).ok()).fold(0, u64::saturating_add);
+    let mut down_to_first_pointer = figure.path.iter().take_while(|step| step.via != Some(Via::Pointer));
+    grown >= figure.growth().0 / 2 || down_to_first_pointer.any(|step| step.joined)
 }
 
 /// `roots` are the deepest first.

@@ -1,7 +1,5 @@
 //! The depths of one artifact, beside those of its baseline.
 
-use std::cmp::Reverse;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::limits::OwnUnknown;
@@ -47,13 +45,24 @@ impl Sides<'_> {
         let Some((base, partner)) = self.partner(function) else { return figure };
 
         let before = base.figure(partner, counts_panics);
-        let partner_of = |step: &Step| Some(self.partner(step.function?)?.1);
-        let on_old_path: FxHashSet<_> = before.path.iter().filter_map(|step| step.function).collect();
-        let on_new_path: FxHashSet<_> = figure.path.iter().filter_map(partner_of).collect();
-        for step in figure.path.iter_mut().filter(|step| step.function.is_some()) {
-            step.joined = !partner_of(step).is_some_and(|partner| on_old_path.contains(&partner));
-        }
-        let has_left = |step: &Step| step.function.is_some_and(|function| !on_new_path.contains(&function));
+        // A step is the same if its function pairs, or has the same name and size.
+        let as_in_base = |step: &Step| Some(self.partner(step.function?)?.1);
+        let keys =
+            |path: &[Step], function: &dyn Fn(&Step) -> Option<usize>| -> (FxHashSet<_>, FxHashSet<_>) {
+                (
+                    path.iter().filter_map(function).collect(),
+                    path.iter().map(|step| (step.name.clone(), step.bytes)).collect(),
+                )
+            };
+        let (old, new) = (keys(&before.path, &|step| step.function), keys(&figure.path, &as_in_base));
+        let is_off =
+            |(functions, looks): &(FxHashSet<_>, FxHashSet<_>), step: &Step, function: Option<usize>| {
+                step.function.is_some()
+                    && !function.is_some_and(|it| functions.contains(&it))
+                    && !looks.contains(&(step.name.clone(), step.bytes))
+            };
+        figure.path.iter_mut().for_each(|step| step.joined = is_off(&old, step, as_in_base(step)));
+        let has_left = |step: &Step| is_off(&new, step, step.function);
         Figure {
             base_bytes: Some(before.bytes),
             left_path: before.path.into_iter().filter(has_left).collect(),
@@ -69,7 +78,7 @@ impl Sides<'_> {
         Some(self.new.artifact.functions[function].frame.bytes()?.signed_minus(before?))
     }
 
-    /// Each with the figure of the baseline's cycle that is most like it.
+    /// Each with the baseline's figure: of the same cycle, or else of the costliest that shares a function.
     pub fn cycles(&self) -> Vec<Cycle> {
         let mut cycles = self.new.cycles();
         let Some(base) = self.base.as_ref().filter(|_| !cycles.is_empty()) else { return cycles };
@@ -78,21 +87,25 @@ impl Sides<'_> {
         for (index, cycle) in before.iter().enumerate() {
             cycle.members.iter().for_each(|&member| containing.entry(member).or_default().push(index));
         }
+        // Instances that share a name pair by size alone, which says nothing of the cycle that each is on.
+        let unchanged: FxHashSet<_> =
+            before.iter().map(|old| (&old.functions, old.bytes_per_level)).collect();
         for cycle in &mut cycles {
             let mut shared = FxHashMap::<usize, usize>::default();
             let partners = cycle.members.iter().filter_map(|&member| containing.get(&base.partners[member]?));
             partners.flatten().for_each(|&index| *shared.entry(index).or_default() += 1);
-            // One through a pointer is a guess, which only the same guess can be held against.
-            let alike =
-                shared.into_iter().map(|(index, count)| (&before[index], count)).filter(|&(old, count)| {
-                    old.through_pointer == cycle.through_pointer
-                        && (!old.through_pointer || [old.members.len(), cycle.members.len()] == [count; 2])
-                });
-            let best = alike.max_by_key(|&(old, count)| {
-                let is_same = [old.members.len(), cycle.members.len()] == [count; 2];
-                (is_same, count, old.bytes_per_level, Reverse(old.members.len()))
+            let alike = shared.into_iter().map(|(index, count)| {
+                let old = &before[index];
+                (old, [old.members.len(), cycle.members.len()] == [count; 2])
             });
-            cycle.base_bytes_per_level = best.map(|(old, _)| old.bytes_per_level);
+            // One through a pointer is a guess, which only the same guess can be held against.
+            let comparable = alike.filter(|&(old, is_same)| {
+                old.through_pointer == cycle.through_pointer && (is_same || !old.through_pointer)
+            });
+            let best = comparable.map(|(old, is_same)| (is_same, old.bytes_per_level)).max();
+            let is_unchanged = unchanged.contains(&(&cycle.functions, cycle.bytes_per_level));
+            cycle.base_bytes_per_level =
+                is_unchanged.then_some(cycle.bytes_per_level).or(best.map(|(_, bytes)| bytes));
         }
         cycles
     }
