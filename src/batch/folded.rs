@@ -99,8 +99,15 @@ fn with_count(line: &str) -> Option<(&str, f64)> {
 
 /// The `;` of `[u8; 4]` ends no frame.
 fn frames(stack: &str) -> impl Iterator<Item = &str> {
-    let ends = stack.match_indices(';').map(|(end, _)| end).filter(|&end| !stack[end + 1..].starts_with(' '));
-    ends.chain([stack.len()]).scan(0, |start, end| Some(&stack[std::mem::replace(start, end + 1)..end]))
+    let mut open = 0_usize;
+    stack.split(move |mark| {
+        open = match mark {
+            '[' => open + 1,
+            ']' => open.saturating_sub(1),
+            _ => open,
+        };
+        mark == ';' && open == 0
+    })
 }
 
 /// Drops what profilers add: DTrace's module, an offset, a mark such as `_[k]`, and the hash.

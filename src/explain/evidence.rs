@@ -2,12 +2,14 @@
 
 use crate::batch::Location;
 use crate::build::{FunctionRemarks, RemarkedSlot};
-use crate::image::dwarf::{Signature, Subprogram, Type, Variable};
+use crate::image::dwarf::{Future, Signature, Subprogram, Type, Variable};
 use crate::units::Bytes;
 
 pub(crate) struct Evidence {
     /// Its frame in that build.
     pub bytes: Bytes,
+    /// The function that all this is about, where that build inlines otherwise.
+    pub stand_in: Option<String>,
     pub target: String,
     pub slot_bytes: u8,
     pub remarks: Option<FunctionRemarks>,
@@ -44,9 +46,19 @@ impl Evidence {
 
     /// The types of all values that it is known to handle.
     pub(super) fn types(&self) -> impl Iterator<Item = &Type> {
-        let own = self.subprogram.iter().map(|subprogram| &subprogram.signature);
-        let signatures = own.chain(self.calls().map(|(signature, _)| signature));
-        let passed = signatures.flat_map(|signature| signature.parameters.iter().chain(&signature.returns));
+        let passed =
+            self.signatures().flat_map(|signature| signature.parameters.iter().chain(&signature.returns));
         self.variables().flat_map(|variable| &variable.value).chain(passed)
+    }
+
+    /// Likewise, the outermost futures. One can come several times.
+    pub(super) fn futures(&self) -> impl Iterator<Item = &Future> {
+        let pointed_to = self.signatures().flat_map(|signature| &signature.futures);
+        self.types().flat_map(|value| &value.futures).chain(pointed_to).map(|future| &**future)
+    }
+
+    fn signatures(&self) -> impl Iterator<Item = &Signature> {
+        let own = self.subprogram.iter().map(|subprogram| &subprogram.signature);
+        own.chain(self.calls().map(|(signature, _)| signature))
     }
 }

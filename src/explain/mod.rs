@@ -10,17 +10,15 @@ mod rows;
 mod spills;
 mod state;
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
+use self::cause::Futures;
 pub(crate) use self::cause::{Cause, CauseKind};
 pub(crate) use self::evidence::Evidence;
 pub(crate) use self::rows::Row;
 pub(crate) use self::state::{Contents, SlotKind, State, Transition};
 use crate::batch::{Frame, Function, Location, Origin};
 use crate::diff::Entry;
-use crate::image::dwarf::Future;
 use crate::units::Bytes;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,21 +45,29 @@ pub(crate) struct Explanation {
 /// Explains each entry, given the evidence on its base and on its new side.
 pub(crate) fn explain(subjects: &[(&Entry<'_>, [Option<Evidence>; 2])]) -> Vec<Explanation> {
     // An added function has no past, but the futures in it may have one in the other functions.
-    let bases = subjects.iter().filter_map(|(_, [base, _])| base.as_ref()?.subprogram.as_ref());
-    let base_futures: Vec<_> = bases.flat_map(|subprogram| subprogram.futures.iter().cloned()).collect();
+    let bases = subjects.iter().flat_map(|(_, [base, _])| base);
+    let base_futures = cause::with_nested(bases.flat_map(Evidence::futures));
     subjects.iter().map(|(entry, evidence)| Explanation::of(entry, evidence, &base_futures)).collect()
 }
 
 impl Explanation {
-    fn of(entry: &Entry<'_>, evidence: &[Option<Evidence>; 2], base_futures: &[Arc<Future>]) -> Self {
-        let [mut base, mut new] = evidence.each_ref().map(|side| side.as_ref().map(State::of));
+    fn of(entry: &Entry<'_>, [base, new]: &[Option<Evidence>; 2], base_futures: &Futures<'_>) -> Self {
+        let new_evidence = new.as_ref();
+        // The states of two different functions are never compared.
+        let base_evidence =
+            base.as_ref().filter(|base| new_evidence.is_none_or(|new| new.stand_in == base.stand_in));
+        let [mut base, mut new] = [base_evidence, new_evidence].map(|side| side.map(State::of));
         let rows = rows::side_by_side(base.as_ref(), new.as_ref());
         notation::write_lines(&rows, base.as_mut(), new.as_mut());
-        let [base_evidence, new_evidence] = evidence.each_ref().map(Option::as_ref);
-        let causes = new
-            .as_ref()
-            .zip(new_evidence)
-            .map(|new| cause::find(base.as_ref().zip(base_evidence), new, &rows, base_futures));
+        let find = |new| cause::find(base.as_ref().zip(base_evidence), new, &rows, base_futures);
+        let mut causes = new.as_ref().zip(new_evidence).map(find).unwrap_or_default();
+        let [base_bytes, new_bytes] = entry.sides.bytes();
+        let growth = new_bytes.unwrap_or_default() - base_bytes.unwrap_or_default();
+        if growth > Bytes::ZERO
+            && new.as_ref().is_none_or(|new| base.as_ref().is_some_and(|base| new.bytes <= base.bytes))
+        {
+            causes = vec![Cause::unseen(growth)];
+        }
         let sides = [
             ("the baseline", entry.sides.base(), base_evidence),
             ("the new build", entry.sides.current(), new_evidence),
@@ -72,16 +78,17 @@ impl Explanation {
             .collect();
         notes.dedup();
         let function = entry.sides.latest();
-        let subprogram = new_evidence.or(base_evidence).and_then(|evidence| evidence.subprogram.as_ref());
+        let own = new_evidence.or(base_evidence).filter(|evidence| evidence.stand_in.is_none());
+        let subprogram = own.and_then(|evidence| evidence.subprogram.as_ref());
         Self {
             function: function.name.clone(),
             instance: subprogram.and_then(|subprogram| subprogram.instance.clone()),
             artifact: entry.artifact.name.clone(),
             location: subprogram.and_then(|it| it.location.clone()).or_else(|| function.location.clone()),
-            base_bytes: entry.sides.base().and_then(|base| base.frame.bytes()),
-            new_bytes: entry.sides.current().and_then(|new| new.frame.bytes()),
+            base_bytes,
+            new_bytes,
             change: base.as_ref().zip(new.as_ref()).map(|(base, new)| Transition::between(base, new, &rows)),
-            causes: causes.unwrap_or_default(),
+            causes,
             base,
             new,
             rows,
@@ -94,12 +101,12 @@ impl Explanation {
 fn notes(side: &str, measured: Option<&Function>, evidence: Option<&Evidence>) -> Vec<String> {
     let Some(measured) = measured else { return Vec::new() };
     let Some(evidence) = evidence else { return vec![format!("there is no layout of it for {side}")] };
-    let differs = measured.frame.bytes().is_some_and(|bytes| bytes != evidence.bytes).then(|| {
-        format!(
-            "with debug info, its frame in {side} has {} bytes and not {}; the layout is of that build",
-            evidence.bytes, measured.frame
-        )
-    });
+    let differs = match &evidence.stand_in {
+        Some(other) => Some(format!("with debug info, inlining differs in {side}; the layout is of `{other}`, which then has most of this frame")),
+        None => measured.frame.bytes().filter(|&bytes| bytes != evidence.bytes).map(|bytes| {
+            format!("with debug info, its frame in {side} has {} bytes and not {bytes}; the layout is of that build", evidence.bytes)
+        }),
+    };
     let inexact = match measured.frame {
         Frame::Exact(_) => None,
         Frame::Dynamic(_) => Some(format!("in {side} it also grows at run time, which no layout shows")),

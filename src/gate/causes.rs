@@ -34,10 +34,15 @@ impl Outcome {
             .iter()
             .map(|it| ((&*it.artifact, &*it.function, [it.base_bytes, it.new_bytes]), it))
             .collect();
-        let cause_of = |violation| cause(violation, by_key.get(&self.subject(violation)?)?);
-        let causes: Vec<_> = self.violations.iter().map(cause_of).collect();
+        let explained: Vec<_> =
+            self.violations.iter().map(|it| by_key.get(&self.subject(it)?).copied()).collect();
         let mut places = FxHashMap::default();
-        for (violation, cause) in self.violations.iter_mut().zip(causes) {
+        for (violation, explanation) in self.violations.iter_mut().zip(explained) {
+            let Some(explanation) = explanation else { continue };
+            if violation.function.is_some() && violation.location.is_none() {
+                violation.location.clone_from(&explanation.location);
+            }
+            let cause = cause(violation, explanation);
             if let Some((cause, function)) = cause.as_ref().zip(violation.function.clone()) {
                 let place = *places.entry(cause.message.clone()).or_insert_with(|| {
                     self.causes.push(SharedCause { cause: cause.clone(), functions: Vec::new() });

@@ -85,6 +85,7 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
     );
     warnings.extend(unjudged_warning(&functions, settings));
     warnings.extend(totals.summary.weighted.as_ref().and_then(weights::warning));
+    warnings.extend(spills::warning(&functions, thresholds.max_spill_cost_growth));
     warnings.extend(ruling.warnings);
     let skipped_lines: Vec<_> = diff.base.skipped.iter().chain(&diff.new.skipped).cloned().collect();
     warnings.extend(skipped_lines.iter().map(ToString::to_string));

@@ -4,8 +4,9 @@ use super::GateError;
 use super::classify::Judged;
 use super::limit::{CostGrowth, Limit};
 use super::outcome::{Threshold, Violation};
-use crate::batch::Batch;
+use crate::batch::{Batch, Origin, name};
 use crate::diff::Diff;
+use crate::units::counted;
 
 pub(crate) const MAX_SPILL_COST_GROWTH: &str = "max-spill-cost-growth";
 
@@ -28,6 +29,24 @@ pub(super) fn violation(judged: &Judged<'_>, limit: Limit<CostGrowth>) -> Option
     let finding =
         || format!("has a spill cost of {after}, up from {before}, over {MAX_SPILL_COST_GROWTH} = {limit}");
     is_over.then(|| Violation::of(judged.entry, MAX_SPILL_COST_GROWTH, &finding()))
+}
+
+/// Nobody expects the spills of a prebuilt std.
+pub(super) fn warning(functions: &[Judged<'_>], limit: Limit<CostGrowth>) -> Option<String> {
+    limit.value()?;
+    let is_unjudged = |judged: &&Judged<'_>| {
+        let is_own = judged.function().origin == Origin::Workspace && judged.function().crate_name.is_some();
+        is_own
+            && judged.is_held_to_thresholds()
+            && judged.entry.sides.base().is_some()
+            && judged.spills().is_none()
+    };
+    let names: Vec<_> = functions.iter().filter(is_unjudged).map(|judged| &judged.function().name).collect();
+    Some(format!(
+        "{MAX_SPILL_COST_GROWTH} cannot be checked for {} whose spills are not known, such as `{}`",
+        counted(names.len(), "function"),
+        name::shortened(names.first()?, 80)
+    ))
 }
 
 /// Shown only where it is on.

@@ -5,7 +5,8 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::baseline::Baseline;
-use super::remarked::{Remarked, Twin, Twins};
+use super::remarked::Remarked;
+use super::twins::{Twin, Twins};
 use super::{Project, input};
 use crate::batch::{Batch, Function};
 use crate::build::Topic;
@@ -49,20 +50,24 @@ impl Project<'_> {
     ) -> Result<Vec<Option<Evidence>>, Failure> {
         let batch = self.batch_of(remarked)?;
         let twins = Twins::of(measured, &batch, remarked)?;
+        let found = |function| {
+            twins.stand_in(function).map(|it| (it, true)).or(twins.get(function).map(|it| (it, false)))
+        };
+        let found: Vec<_> = functions.iter().map(|function| function.and_then(found)).collect();
         let mut gathered: Vec<_> = functions.iter().map(|_| None).collect();
         for built in &remarked.artifacts {
-            let twin = |function: &Option<&Function>| {
-                twins.get((*function)?).filter(|twin| twin.artifact.name == built.name)
-            };
-            if functions.iter().any(|function| twin(function).is_some()) {
-                input::with_debug_info(&built.file, &remarked.root, |debug_info| {
-                    gathered.par_iter_mut().zip(functions).for_each(|(place, function)| {
-                        if let Some(twin) = twin(function) {
-                            *place = evidence(twin, &batch, debug_info, &remarked.root);
-                        }
-                    });
-                })?;
+            let is_here = |(twin, _): &(Twin<'_>, bool)| twin.artifact.name == built.name;
+            if !found.iter().flatten().any(is_here) {
+                continue;
             }
+            input::with_debug_info(&built.file, &remarked.root, |debug_info| {
+                gathered.par_iter_mut().zip(&found).for_each(|(place, found)| {
+                    let Some((twin, is_stand_in)) = found.filter(is_here) else { return };
+                    let stand_in = is_stand_in.then(|| twin.function.name.clone());
+                    *place = evidence(twin, &batch, debug_info, &remarked.root)
+                        .map(|it| Evidence { stand_in, ..it });
+                });
+            })?;
         }
         Ok(gathered)
     }
@@ -80,6 +85,7 @@ fn evidence(twin: Twin<'_>, batch: &Batch, debug_info: &DebugInfo<'_>, root: &Pa
     let file = location.map(|location| root.join(&location.file)).filter(|file| file.is_file());
     Some(Evidence {
         bytes: function.frame.bytes().or(remarks.as_ref().map(|remarks| remarks.bytes))?,
+        stand_in: None,
         target: batch.target.clone(),
         slot_bytes: batch.slot_bytes,
         callees: function.callees().filter_map(|it| debug_info.signature(&artifact.functions[it])).collect(),

@@ -10,6 +10,7 @@ mod provenance;
 mod records;
 mod remarked;
 mod side;
+mod twins;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};

@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Project;
 use super::baseline::Baseline;
 use super::side::Side;
-use crate::batch::{Artifact, Batch, Function};
-use crate::build::{BuiltArtifact, FunctionRemarks, Overrides, Topic};
-use crate::diff::{Diff, Sides};
+use super::twins::Twins;
+use crate::batch::Batch;
+use crate::build::{BuiltArtifact, Overrides, Topic};
 use crate::error::Failure;
 
 /// One side, built once more in a folder of our own.
@@ -20,17 +19,6 @@ pub(super) struct Remarked {
     pub root: PathBuf,
     pub artifacts: Vec<BuiltArtifact>,
 }
-
-/// What a measured function is in the other build.
-#[derive(Clone, Copy)]
-pub(super) struct Twin<'a> {
-    pub function: &'a Function,
-    pub artifact: &'a Artifact,
-    pub remarks: Option<&'a FunctionRemarks>,
-}
-
-/// By the address of the measured function, which tells apart those of one name.
-pub(super) struct Twins<'a>(FxHashMap<usize, Twin<'a>>);
 
 impl Project<'_> {
     /// Call this after `measure`.
@@ -47,9 +35,8 @@ impl Project<'_> {
     fn copy_spills(&self, remarked: &Remarked, measured: &mut Batch) -> Result<(), Failure> {
         let batch = self.batch_of(remarked)?;
         let twins = Twins::of(measured, &batch, remarked)?;
-        for function in measured.functions_mut() {
-            function.spills = twins.get(function).and_then(|twin| twin.remarks?.spills);
-        }
+        let spills: Vec<_> = measured.functions().map(|(_, it)| twins.get(it)?.remarks?.spills).collect();
+        measured.functions_mut().zip(spills).for_each(|(function, spills)| function.spills = spills);
         Ok(())
     }
 
@@ -84,30 +71,5 @@ pub(super) fn purpose(topic: Option<Topic>) -> &'static str {
         None | Some(Topic::Frames) => "",
         Some(Topic::Spills) => ", for its spills",
         Some(Topic::Layouts) => ", with debug info",
-    }
-}
-
-impl<'a> Twins<'a> {
-    /// Other flags give other symbols, so the two are paired as any two builds are.
-    pub fn of(measured: &Batch, batch: &'a Batch, remarked: &'a Remarked) -> Result<Self, Failure> {
-        let address = |function: &Function| std::ptr::from_ref(function).addr();
-        let paired = Diff::of(measured, batch)?.entries.into_iter().filter_map(|entry| match entry.sides {
-            Sides::Both { base, new } => Some((address(base), address(new))),
-            Sides::Added(_) | Sides::Removed(_) => None,
-        });
-        let functions: FxHashMap<_, _> = batch.functions().map(|it| (address(it.1), it)).collect();
-        let twins = paired.filter_map(|(measured, twin)| {
-            let &(artifact, function) = functions.get(&twin)?;
-            let remarks =
-                remarked.artifacts.iter().find(|built| built.name == artifact.name)?.remarks.as_ref();
-            let remarks =
-                remarks.and_then(|it| it.of(&function.symbols, function.frame.bytes().unwrap_or_default()));
-            Some((measured, Twin { function, artifact, remarks }))
-        });
-        Ok(Self(twins.collect()))
-    }
-
-    pub fn get(&self, measured: &Function) -> Option<Twin<'a>> {
-        self.0.get(&std::ptr::from_ref(measured).addr()).copied()
     }
 }

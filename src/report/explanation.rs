@@ -133,7 +133,14 @@ fn describe(row: &Row) -> (String, Vec<String>) {
     };
     let owner = contents.owner();
     let sharers = &contents.variables[usize::from(owner.is_some())..];
-    let earlier = row.base.as_ref().map(value).filter(|earlier| *earlier != value(contents));
+    let earlier = row.base.as_ref().and_then(|base| match (base.owner(), owner) {
+        (Some(before), Some(now)) if before.name != now.name => Some(variable(before)),
+        (None, Some(_)) | (Some(_), None) => Some(value(base)),
+        _ => base
+            .value()
+            .map(type_name)
+            .filter(|before| Some(before) != contents.value().map(type_name).as_ref()),
+    });
     let remarks = [
         owner.and_then(Variable::place).map(ToString::to_string),
         owner

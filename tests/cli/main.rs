@@ -10,6 +10,7 @@ mod cache;
 mod cases;
 mod checkout;
 mod docs;
+mod explain;
 mod fallback;
 mod formats;
 mod inputs;

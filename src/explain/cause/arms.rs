@@ -30,10 +30,11 @@ pub(super) fn find(case: &Case<'_>, grown: &[Grown<'_>]) -> Option<Cause> {
     let values = case.new.slots().filter(|slot| matches!(slot.kind, Local | Temporary));
     let count = values.filter(|slot| may_be_in_arm(&slot.contents)).count();
     let grown: Vec<_> = grown.iter().filter(|slot| may_be_in_arm(slot.new)).copied().collect();
-    let bytes = growth_of(&grown);
-    // Where one slot is most of the growth, that slot is the cause.
-    let is_spread = grown.iter().all(|slot| slot.growth + slot.growth <= bytes);
-    if arms < LEAST_ARMS || count + 1 < arms || grown.is_empty() || !is_spread {
+    // With optimisation they could all have shared the largest.
+    let largest = grown.iter().map(|slot| slot.growth).max()?;
+    let is_any_new = grown.iter().any(|slot| slot.base.is_none());
+    let bytes = growth_of(&grown) - if is_any_new && case.base.is_some() { Bytes::ZERO } else { largest };
+    if arms < LEAST_ARMS || count + 1 < arms || largest + largest > growth_of(&grown) {
         return None;
     }
     let location = Location { file: function.file.clone(), line: *lines.start() };

@@ -3,8 +3,6 @@
 //! A future is as large as all that it keeps while it waits, and it is moved through the frames of
 //! the executor. Those grow, and the frames of the code that is at fault do not.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashMap;
 
 use super::{Case, Cause, CauseKind, Grown, at, growth_of, type_name};
@@ -15,7 +13,7 @@ use crate::units::Bytes;
 const MOST_COPIES: u64 = 8;
 
 /// By the path of their type.
-type Futures<'a> = FxHashMap<&'a str, &'a Future>;
+pub(in crate::explain) type Futures<'a> = FxHashMap<&'a str, &'a Future>;
 
 struct Culprit<'a> {
     future: &'a Future,
@@ -25,19 +23,19 @@ struct Culprit<'a> {
 }
 
 /// Takes the slots that it accounts for out of `grown`.
-pub(super) fn find(case: &Case<'_>, grown: &mut Vec<Grown<'_>>, base: &[Arc<Future>]) -> Option<Cause> {
-    let futures = with_nested(&case.evidence.subprogram.as_ref()?.futures);
-    let culprit = Culprit::among(&futures, &with_nested(base))
+pub(super) fn find(case: &Case<'_>, grown: &mut Vec<Grown<'_>>, base: &Futures<'_>) -> Option<Cause> {
+    let futures = with_nested(case.evidence.futures());
+    let culprit = Culprit::among(&futures, base)
         .or_else(|| Culprit::among(&futures, &Futures::default()).filter(|_| case.base.is_none()))?;
     let slots: Vec<_> = grown.extract_if(.., |slot| culprit.accounts_for(slot)).collect();
     (!slots.is_empty()).then(|| culprit.cause(growth_of(&slots)))
 }
 
-fn with_nested(outermost: &[Arc<Future>]) -> Futures<'_> {
+pub(in crate::explain) fn with_nested<'a>(outermost: impl Iterator<Item = &'a Future>) -> Futures<'a> {
     let (mut all, mut waiting) = (Futures::default(), Vec::from_iter(outermost));
     while let Some(future) = waiting.pop() {
         if all.insert(&future.id, future).is_none() {
-            waiting.extend(future.held.iter().flat_map(|held| &held.value.futures));
+            waiting.extend(future.held.iter().flat_map(|held| &held.value.futures).map(|nested| &**nested));
         }
     }
     all

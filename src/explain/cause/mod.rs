@@ -5,13 +5,13 @@ mod future;
 mod value;
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::future::{Futures, with_nested};
 use super::{Contents, Evidence, Row, SlotKind, State, rows};
 use crate::batch::{Location, name};
-use crate::image::dwarf::{Future, Type, Variable};
+use crate::image::dwarf::{Type, Variable};
 use crate::units::{Bytes, counted};
 
 /// Where nothing grew, a smaller value is not worth a word.
@@ -69,7 +69,7 @@ pub(super) fn find(
     base: Option<(&State, &Evidence)>,
     (new, evidence): (&State, &Evidence),
     rows: &[Row],
-    base_futures: &[Arc<Future>],
+    base_futures: &Futures<'_>,
 ) -> Vec<Cause> {
     let size = |state: &State| state.bytes + state.red_zone;
     let case = Case { base: base.filter(|(base, _)| size(new) > size(base)), new, evidence };
@@ -126,6 +126,12 @@ fn unknown(case: &Case<'_>, bytes: Bytes, slots: usize) -> Cause {
 }
 
 impl Cause {
+    /// For growth that the measured frames have, and their layouts do not.
+    pub(super) fn unseen(growth: Bytes) -> Self {
+        let message = "the build with debug info does not have this growth, so the evidence shows no cause";
+        Self { remedy: None, ..Self::new(CauseKind::Unknown, growth, message.to_owned(), "") }
+    }
+
     fn new(kind: CauseKind, bytes: Bytes, message: String, remedy: &str) -> Self {
         Self { kind, bytes, message, remedy: Some(remedy.to_owned()), variable: None, location: None }
     }

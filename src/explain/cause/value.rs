@@ -63,7 +63,15 @@ pub(super) fn find(case: &Case<'_>, grown: &[Grown<'_>]) -> Vec<Cause> {
             slot.new.bytes < LEAST_COPIED || is_named_array(slot.new) && !has_temporary(case, slot.new.bytes);
         by_value.entry((slot.new.bytes, is_by_itself.then_some(index))).or_default().push(*slot);
     }
-    by_value.values().flat_map(|slots| copies(case, slots).into_iter().chain(nature(case, slots))).collect()
+    let causes = by_value.values().flat_map(|slots| {
+        let copies = copies(case, slots);
+        // That one more copy of a plain value is new says nothing more.
+        let says_more = |cause: &Cause| {
+            cause.kind != CauseKind::Value || copies.as_ref().is_none_or(|it| it.bytes < cause.bytes)
+        };
+        [nature(case, slots).filter(says_more), copies]
+    });
+    causes.flatten().collect()
 }
 
 /// Two arrays of one size are more often two buffers than one buffer twice.
@@ -81,7 +89,6 @@ fn best_named<'a>(slots: &[Grown<'a>]) -> Option<&'a Variable> {
     owners.min_by_key(|owner| (owner.is_inlined_from_std(), owner.location.as_ref().map(|at| at.line)))
 }
 
-/// Only where there are more of them than before, or all grew: else the value itself is the news.
 fn copies(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
     let first = slots.first()?.new;
     let value = best_named(slots).and_then(|owner| owner.value.as_ref()).or(first.value())?;
@@ -94,8 +101,9 @@ fn copies(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
     if all.len() < 2 || first.bytes < LEAST_COPIED || all.iter().all(|slot| is_named_array(slot)) {
         return None;
     }
-    let named: Vec<_> =
+    let mut named: Vec<_> =
         all.iter().filter_map(|slot| slot.owner()).filter(|it| !it.is_inlined_from_std()).collect();
+    named.sort_by_key(|it| (it.place().map(|at| at.line), &it.name));
     let mut holders: Vec<_> =
         named.iter().take(3).map(|it| format!("`{}`{}", it.name, at(it.place()))).collect();
     holders.extend(match all.len() - holders.len() {

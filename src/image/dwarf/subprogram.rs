@@ -22,8 +22,6 @@ pub(crate) struct Subprogram {
     pub variables: Vec<Declared>,
     /// Each function once, however often it was inlined.
     pub inlined: Vec<Inlined>,
-    /// Those that it or its inlined functions handle.
-    pub futures: Vec<Arc<Future>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -59,6 +57,8 @@ pub(crate) struct Signature {
     pub function: String,
     pub parameters: Vec<Type>,
     pub returns: Option<Type>,
+    /// Those that its parameters and type arguments are, or point to.
+    pub futures: Vec<Arc<Future>>,
 }
 
 /// An inlined function that the walk is inside.
@@ -91,10 +91,8 @@ pub(super) fn read(node: &Node<'_, '_>, types: &mut Types) -> Subprogram {
         signature: signature(node, types),
         variables: Vec::new(),
         inlined: Vec::new(),
-        futures: Vec::new(),
     };
     let (mut scopes, mut seen) = (Vec::<Scope>::new(), FxHashMap::default());
-    collect_futures(node, types, &mut subprogram.futures);
     for (depth, inner) in node.descendants() {
         scopes.truncate(scopes.partition_point(|scope| scope.depth < depth));
         match inner.tag() {
@@ -103,7 +101,6 @@ pub(super) fn read(node: &Node<'_, '_>, types: &mut Types) -> Subprogram {
                 let called_at = inner.called_at().filter(|at| !at.is_in_std() || outer.is_none()).or(outer);
                 let origin = inner.origin().unwrap_or(inner);
                 let index = *seen.entry(origin.offset()).or_insert_with(|| {
-                    collect_futures(&origin, types, &mut subprogram.futures);
                     let (signature, declared_at) = (signature(&origin, types), origin.declared_at());
                     subprogram.inlined.push(Inlined {
                         signature,
@@ -128,7 +125,6 @@ pub(super) fn read(node: &Node<'_, '_>, types: &mut Types) -> Subprogram {
                     inlined_at: scopes.last().and_then(|scope| scope.called_at.clone()),
                     is_parameter: inner.tag() == gimli::DW_TAG_formal_parameter,
                 };
-                subprogram.futures.extend(variable.value.iter().flat_map(|value| value.futures.clone()));
                 subprogram
                     .variables
                     .push(Declared { variable, offsets: offsets(&inner).unwrap_or_default() });
@@ -136,8 +132,6 @@ pub(super) fn read(node: &Node<'_, '_>, types: &mut Types) -> Subprogram {
             _ => {}
         }
     }
-    subprogram.futures.extend(subprogram.signature.returns.iter().flat_map(|value| value.futures.clone()));
-    futures::dedup(&mut subprogram.futures);
     subprogram
 }
 
@@ -147,17 +141,20 @@ pub(super) fn signature(node: &Node<'_, '_>, types: &mut Types) -> Signature {
         function: name::demangle(node.symbol().unwrap_or_default()).name,
         parameters: parameters.filter_map(|parameter| types.of(&parameter)).collect(),
         returns: types.of(node),
+        futures: futures_of(node, types),
     }
 }
 
-/// From the function's parameters and type arguments.
-fn collect_futures(function: &Node<'_, '_>, types: &mut Types, found: &mut Vec<Arc<Future>>) {
+fn futures_of(function: &Node<'_, '_>, types: &mut Types) -> Vec<Arc<Future>> {
+    let mut found = Vec::new();
     for form in [Some(function.clone()), function.origin()].into_iter().flatten() {
         let arguments = form.children(gimli::DW_TAG_template_type_parameter);
         for owner in arguments.chain(form.children(gimli::DW_TAG_formal_parameter)) {
-            futures::near(&owner, STEPS_TO_A_FUTURE, types, found);
+            futures::near(&owner, STEPS_TO_A_FUTURE, types, &mut found);
         }
     }
+    futures::dedup(&mut found);
+    found
 }
 
 /// `None` for a variable that moves about, or that the frame only points to.

@@ -35,6 +35,7 @@ fn a_regression_is_reported_everywhere_before_it_fails_the_job() {
         "file=src/lib.rs,line=2,title=frame-diff%3A max-growth::app::work grew by 4,096 bytes",
     );
     assert!(finished.summary.contains("`app::work` grew by 4,096 bytes"), "{}", finished.summary);
+    assert!(finished.summary.contains("**Cause:** "), "{}", finished.summary);
     assert!(job.api.only_comment().ends_with(&finished.summary));
 
     assert_eq!([&finished.outputs["worsened"], &finished.outputs["accepted"]], ["1", "false"]);
@@ -44,6 +45,7 @@ fn a_regression_is_reported_everywhere_before_it_fails_the_job() {
     assert_eq!(finished.json()["verdict"], "fail");
     assert_eq!(serde_json::from_str::<Value>(&finished.report("sarif-report")).unwrap()["version"], "2.1.0");
     assert!(finished.report("junit-report").contains("<failure "));
+    assert!(!job.run(&[("explain", "false")]).ends(1, "fail").summary.contains("Cause"));
 }
 
 #[test]
