@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::path::Path;
 
-use super::arguments::{Explain, Gate};
+use super::arguments::{Explain, Gate, Output};
 use super::output::Format;
-use crate::batch::{Batch, Pattern, Spellings, name};
-use crate::build::{BuildError, shell_word};
+use crate::batch::{Batch, Origin, Pattern, Spellings, name};
+use crate::build::shell_word;
 use crate::diff::{Diff, Entry, Shift, Sides};
 use crate::error::Failure;
 use crate::gate::outcome::{FORMAT, Outcome};
@@ -19,13 +19,18 @@ use crate::units::counted;
 const MOST_CANDIDATES: usize = 20;
 
 pub(super) fn explain(arguments: &Explain) -> Result<(), Failure> {
-    let Explain { function, selection, output, .. } = arguments;
+    let Explain { function, selection, baseline, baseline_rev, output, .. } = arguments;
     let destinations = output.destinations(Format::Terminal)?;
     output.check_formats(&[Format::Terminal, Format::Json])?;
     let mut project = Project::open(Path::new("."), selection.clone(), output)?;
-    let baseline = find_baseline(arguments, &project)?;
+    let settings =
+        Settings { baseline: baseline.clone(), baseline_rev: baseline_rev.clone(), ..Settings::default() };
+    let settings = settings.over(project.settings()?);
+    let baseline = (!arguments.no_baseline).then(|| project.find_baseline(&settings));
+    let baseline = unless_missing(baseline, &settings, output)?;
     let new = project.measure()?;
-    let base = baseline.as_ref().map(|baseline| project.measure_baseline(baseline)).transpose()?;
+    let base = unless_missing(baseline.as_ref().map(|it| project.measure_baseline(it)), &settings, output)?;
+    let baseline = baseline.filter(|_| base.is_some());
     let entries = match &base {
         Some(base) => Diff::of(base, &new)?.entries,
         None => Vec::from_iter(new.functions().map(|(artifact, function)| Entry {
@@ -50,21 +55,18 @@ pub(super) fn explain(arguments: &Explain) -> Result<(), Failure> {
     })
 }
 
-/// A baseline that the user did not name may well be missing.
-fn find_baseline(arguments: &Explain, project: &Project<'_>) -> Result<Option<Baseline>, Failure> {
-    if arguments.no_baseline {
-        return Ok(None);
-    }
-    let (baseline, baseline_rev) = (arguments.baseline.clone(), arguments.baseline_rev.clone());
-    let settings = Settings { baseline, baseline_rev, ..Settings::default() }.over(project.settings()?);
-    match project.find_baseline(&settings) {
-        Err(Failure::Build(
-            BuildError::NoRepository(_) | BuildError::NoHistory(_) | BuildError::NoMergeBase(_),
-        )) if settings.baseline_rev.is_none() => {
-            arguments.output.note("there is no baseline, so the frame is explained as it is now");
+/// Only a baseline that the user named has to be there.
+fn unless_missing<T>(
+    found: Option<Result<T, Failure>>,
+    settings: &Settings,
+    output: &Output,
+) -> Result<Option<T>, Failure> {
+    match found.transpose() {
+        Err(failure) if settings.baseline.is_none() && settings.baseline_rev.is_none() => {
+            output.note(&format!("the frame is explained as it is now, since {failure}"));
             Ok(None)
         }
-        found => found.map(Some),
+        found => found,
     }
 }
 
@@ -111,17 +113,26 @@ fn choose<'a>(
 
 /// By the strictest reading of `text` that matches any. Largest growth first, then largest frame.
 fn candidates<'a>(text: &str, entries: &'a [Entry<'a>]) -> Vec<&'a Entry<'a>> {
+    let matching = |reading: String| {
+        let pattern = Pattern::from(reading);
+        let is_named = |entry: &&Entry<'_>| {
+            let sides = [entry.sides.current(), entry.sides.base()];
+            sides.into_iter().flatten().any(|function| pattern.matches(&Spellings::of(function)))
+        };
+        entries.iter().filter(is_named).collect::<Vec<_>>()
+    };
     let mut found: Vec<_> = entries.iter().filter(|entry| entry.sides.latest().name == text).collect();
-    // The code of an `async fn` is in its closure.
-    for reading in [text.to_owned(), format!("*::{text}"), format!("*{text}::{{{{closure}}}}")] {
-        if found.is_empty() {
-            let pattern = Pattern::from(reading);
-            let is_named = |entry: &&Entry<'_>| {
-                let sides = [entry.sides.current(), entry.sides.base()];
-                sides.into_iter().flatten().any(|function| pattern.matches(&Spellings::of(function)))
-            };
-            found = entries.iter().filter(is_named).collect();
-        }
+    if found.is_empty() {
+        found = matching(text.to_owned());
+    }
+    if found.is_empty() {
+        // The code of an `async fn` is in its closure.
+        let endings =
+            [format!("*::{text}"), format!("{text}::{{{{closure}}}}"), format!("*::{text}::{{{{closure}}}}")];
+        let readings = endings.map(matching);
+        let is_own = |entry: &&Entry<'_>| entry.sides.latest().origin == Origin::Workspace;
+        let own = readings.iter().map(|all| all.iter().copied().filter(is_own).collect::<Vec<_>>());
+        found = own.chain(readings.clone()).find(|found| !found.is_empty()).unwrap_or_default();
     }
     found.sort_by_key(|entry| Reverse((entry.shift.growth, entry.sides.bytes()[1])));
     found

@@ -150,7 +150,11 @@ fn nature(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
     }
 
     let before = earlier_type(case, slot).filter(|before| before.bytes < slot.new.bytes);
-    if before.is_none() && owner.is_some_and(|owner| earlier_variable(case, owner).is_some()) {
+    // It was there before, and no smaller: only its slot is another.
+    if before.is_none()
+        && value.is_some()
+        && owner.is_some_and(|owner| earlier_variable(case, owner).is_some())
+    {
         return None;
     }
     let change = match (before, value) {

@@ -124,7 +124,7 @@ fn a_library_is_explained_for_thumb_and_the_other_targets() {
         "thumbv6m-none-eabi",
         "riscv32imac-unknown-none-elf",
         "aarch64-apple-darwin",
-        "powerpc-unknown-linux-gnu",
+        "wasm32-unknown-unknown",
     ];
     for target in targets {
         let explanation = explained(&project, &["work", "--target", target]);
