@@ -1,6 +1,8 @@
 //! Names the causes that the evidence shows.
 
 mod arms;
+mod boxed;
+mod copies;
 mod future;
 mod value;
 
@@ -16,6 +18,8 @@ use crate::units::{Bytes, counted};
 
 /// Where nothing grew, a smaller value is not worth a word.
 const LARGE: Bytes = Bytes(256);
+/// Smaller slots have equal sizes by chance.
+const LEAST_COPIED: Bytes = Bytes(64);
 /// A cause accounts for at least this part of the growth.
 const LEAST_SHARE: u64 = 10;
 const MOST_CAUSES: usize = 5;
@@ -80,7 +84,7 @@ pub(super) fn find(
     let grown_count = grown.len();
 
     let mut causes = Vec::from_iter(future::find(&case, &mut grown, base_futures));
-    causes.extend(value::boxed(&case, &mut grown));
+    causes.extend(boxed::find(&case, &mut grown));
     causes.extend(arms::find(&case, &grown));
     causes.extend(value::find(&case, &grown));
     let least = Bytes(total.0 / LEAST_SHARE).max(if case.base.is_some() { Bytes(1) } else { LARGE });
@@ -147,6 +151,11 @@ impl<'a> Grown<'a> {
         let new = row.new.as_ref().filter(|_| is_value && row.growth() > Bytes::ZERO)?;
         Some(Self { base: row.base.as_ref(), new, growth: row.growth() })
     }
+}
+
+fn best_named<'a>(slots: &[Grown<'a>]) -> Option<&'a Variable> {
+    let owners = slots.iter().filter_map(|slot| slot.new.owner());
+    owners.min_by_key(|owner| (owner.is_inlined_from_std(), owner.location.as_ref().map(|at| at.line)))
 }
 
 fn sum(sizes: impl Iterator<Item = Bytes>) -> Bytes {

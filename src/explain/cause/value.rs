@@ -1,59 +1,13 @@
-//! The causes that lie in one value: what it is, where it came from, and how often it is there.
+//! The causes that lie in one value: what it is, what it was, and where it came from.
 
 use std::collections::BTreeMap;
 
-use super::{Case, Cause, CauseKind, Grown, at, growth_of, mention, type_name};
-use crate::batch::name;
+use super::copies::{self, is_named_array};
+use super::{Case, Cause, CauseKind, Grown, LEAST_COPIED, at, best_named, growth_of, mention, type_name};
+use crate::explain::SlotKind;
 use crate::explain::rows::identity;
-use crate::explain::{Contents, SlotKind};
 use crate::image::dwarf::{Part, Shape, Type, Variable};
 use crate::units::Bytes;
-
-const BOXERS: [&str; 6] = [
-    "alloc::boxed::Box::new",
-    "alloc::boxed::Box::pin",
-    "alloc::rc::Rc::new",
-    "alloc::rc::Rc::pin",
-    "alloc::sync::Arc::new",
-    "alloc::sync::Arc::pin",
-];
-/// `Rc` and `Arc` put their counts before the value, and then move the whole.
-const MOST_HEADER_BYTES: Bytes = Bytes(32);
-/// Smaller slots have equal sizes by chance.
-const LEAST_COPIED: Bytes = Bytes(64);
-
-/// Takes the slots that it accounts for out of `grown`.
-pub(super) fn boxed(case: &Case<'_>, grown: &mut Vec<Grown<'_>>) -> Vec<Cause> {
-    let mut causes = Vec::new();
-    for (call, called_at) in case.evidence.calls() {
-        let boxer = name::without_generics(&call.function);
-        let Some(value) = call.parameters.first().filter(|_| BOXERS.contains(&&*boxer)) else { continue };
-        let sizes = value.bytes..=value.bytes + MOST_HEADER_BYTES;
-        let holds_it = |slot: &mut Grown<'_>| {
-            let is_other_variable = slot.new.owner().is_some_and(|owner| {
-                !owner.is_inlined_from_std() && owner.value.as_ref().is_none_or(|own| own.name != value.name)
-            });
-            value.bytes >= LEAST_COPIED && sizes.contains(&slot.new.bytes) && !is_other_variable
-        };
-        let slots: Vec<_> = grown.extract_if(.., holds_it).collect();
-        if slots.is_empty() {
-            continue;
-        }
-        let variable = best_named(&slots);
-        let named = variable.filter(|variable| !variable.is_inlined_from_std());
-        let message = format!(
-            "{} is built on the stack for `{}`{}",
-            named.map_or_else(|| format!("a `{}`", type_name(value)), mention),
-            boxer.splitn(3, "::").last().unwrap_or_default(),
-            at(called_at)
-        );
-        let remedy = "build it on the heap, as `vec![0; N].into_boxed_slice()` or `Box::new_uninit` does";
-        let cause = Cause::new(CauseKind::Boxed, growth_of(&slots), message, remedy).about(variable);
-        let location = called_at.or(cause.location.as_ref()).or(case.evidence.location()).cloned();
-        causes.push(Cause { location, ..cause });
-    }
-    causes
-}
 
 pub(super) fn find(case: &Case<'_>, grown: &[Grown<'_>]) -> Vec<Cause> {
     // A temporary counts with the values of its size, of which it is likely to be a copy.
@@ -64,7 +18,7 @@ pub(super) fn find(case: &Case<'_>, grown: &[Grown<'_>]) -> Vec<Cause> {
         by_value.entry((slot.new.bytes, is_by_itself.then_some(index))).or_default().push(*slot);
     }
     let causes = by_value.values().flat_map(|slots| {
-        let copies = copies(case, slots);
+        let copies = copies::find(case, slots);
         // That one more copy of a plain value is new says nothing more.
         let says_more = |cause: &Cause| {
             cause.kind != CauseKind::Value || copies.as_ref().is_none_or(|it| it.bytes < cause.bytes)
@@ -74,57 +28,8 @@ pub(super) fn find(case: &Case<'_>, grown: &[Grown<'_>]) -> Vec<Cause> {
     causes.flatten().collect()
 }
 
-/// Two arrays of one size are more often two buffers than one buffer twice.
-fn is_named_array(slot: &Contents) -> bool {
-    slot.owner().is_some_and(|owner| !owner.is_inlined_from_std())
-        && slot.value().is_some_and(|value| matches!(value.shape, Shape::Array))
-}
-
 fn has_temporary(case: &Case<'_>, bytes: Bytes) -> bool {
     case.new.stack.iter().any(|slot| slot.kind == SlotKind::Temporary && slot.contents.bytes == bytes)
-}
-
-fn best_named<'a>(slots: &[Grown<'a>]) -> Option<&'a Variable> {
-    let owners = slots.iter().filter_map(|slot| slot.new.owner());
-    owners.min_by_key(|owner| (owner.is_inlined_from_std(), owner.location.as_ref().map(|at| at.line)))
-}
-
-fn copies(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
-    let first = slots.first()?.new;
-    let value = best_named(slots).and_then(|owner| owner.value.as_ref()).or(first.value())?;
-    let is_copy = |slot: &&Contents| {
-        slot.bytes == first.bytes
-            && (slot.owner().is_none() || slot.value().is_some_and(|own| own.name == value.name))
-    };
-    let values = case.new.slots().filter(|slot| matches!(slot.kind, SlotKind::Local | SlotKind::Temporary));
-    let all: Vec<_> = values.map(|slot| &slot.contents).filter(is_copy).collect();
-    if all.len() < 2 || first.bytes < LEAST_COPIED || all.iter().all(|slot| is_named_array(slot)) {
-        return None;
-    }
-    let mut named: Vec<_> =
-        all.iter().filter_map(|slot| slot.owner()).filter(|it| !it.is_inlined_from_std()).collect();
-    named.sort_by_key(|it| (it.place().map(|at| at.line), &it.name));
-    let mut holders: Vec<_> =
-        named.iter().take(3).map(|it| format!("`{}`{}", it.name, at(it.place()))).collect();
-    holders.extend(match all.len() - holders.len() {
-        0 => None,
-        _ if holders.is_empty() => Some("none has a name".to_owned()),
-        rest => Some(format!("and {rest} more")),
-    });
-    let message = format!(
-        "{} slots have the {} bytes of a `{}`: {}",
-        all.len(),
-        first.bytes,
-        type_name(value),
-        holders.join(", ")
-    );
-    let remedy = "pass it by reference or box it, since each move of it can be a copy";
-    // A value that grew in all its places is first of all a value that grew.
-    let added: Vec<_> = slots.iter().filter(|slot| slot.base.is_none()).copied().collect();
-    let bytes = if added.is_empty() { growth_of(&slots[1..]) } else { growth_of(&added) };
-    let is_new_array = matches!(value.shape, Shape::Array) && added.len() == all.len();
-    let bytes = if is_new_array { bytes - first.bytes } else { bytes };
-    Some(Cause::new(CauseKind::Copies, bytes, message, remedy).about(best_named(slots)))
 }
 
 /// What kind of value it is, or the inlining that brought it.
@@ -164,8 +69,7 @@ fn nature(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
         _ if value.is_none() && slot.base.is_some() => format!("grew by {} bytes", slot.growth),
         _ => format!("is new, and takes {} bytes", slot.new.bytes),
     };
-    let origin =
-        owner.filter(|owner| !owner.is_inlined_from_std()).and_then(|owner| owner.inlined_from.as_ref());
+    let origin = owner.filter(|owner| !owner.is_parameter).and_then(|owner| owner.inlined_from.as_ref());
     let origin = origin.map(|callee| format!(", inlined from `{callee}`,")).unwrap_or_default();
     let message = format!("{subject}{origin} {change}");
     let shape = value.map_or(&Shape::Other, |value| &value.shape);
@@ -185,8 +89,9 @@ fn newly_inlined<'a>(case: &Case<'_>, variable: &'a Variable) -> Option<&'a Stri
         let base = case.base.and_then(|(_, base)| base.subprogram.as_ref());
         base.is_some_and(|base| base.inlined.iter().any(|inlined| inlined.signature.function == callee))
     };
-    // An argument is the caller's own value under another name.
-    variable.inlined_from.as_ref().filter(|callee| !variable.is_parameter && !was_inlined(callee))
+    // An argument is the caller's own value under another name, and so are most values in std.
+    let is_its_own = !variable.is_parameter && !variable.is_in_std();
+    variable.inlined_from.as_ref().filter(|callee| is_its_own && !was_inlined(callee))
 }
 
 fn earlier_variable<'a>(case: &Case<'a>, variable: &Variable) -> Option<&'a Variable> {

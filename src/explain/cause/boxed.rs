@@ -1,0 +1,49 @@
+//! A value that is built on the stack only to be moved to the heap.
+
+use super::{Case, Cause, CauseKind, Grown, LEAST_COPIED, at, best_named, growth_of, mention, type_name};
+use crate::batch::name;
+use crate::units::Bytes;
+
+const BOXERS: [&str; 6] = [
+    "alloc::boxed::Box::new",
+    "alloc::boxed::Box::pin",
+    "alloc::rc::Rc::new",
+    "alloc::rc::Rc::pin",
+    "alloc::sync::Arc::new",
+    "alloc::sync::Arc::pin",
+];
+/// `Rc` and `Arc` put their counts before the value, and then move the whole.
+const MOST_HEADER_BYTES: Bytes = Bytes(32);
+
+/// Takes the slots that it accounts for out of `grown`.
+pub(super) fn find(case: &Case<'_>, grown: &mut Vec<Grown<'_>>) -> Vec<Cause> {
+    let mut causes = Vec::new();
+    for (call, called_at) in case.evidence.calls() {
+        let boxer = name::without_generics(&call.function);
+        let Some(value) = call.parameters.first().filter(|_| BOXERS.contains(&&*boxer)) else { continue };
+        let sizes = value.bytes..=value.bytes + MOST_HEADER_BYTES;
+        let holds_it = |slot: &mut Grown<'_>| {
+            let is_other_variable = slot.new.owner().is_some_and(|owner| {
+                !owner.is_inlined_from_std() && owner.value.as_ref().is_none_or(|own| own.name != value.name)
+            });
+            value.bytes >= LEAST_COPIED && sizes.contains(&slot.new.bytes) && !is_other_variable
+        };
+        let slots: Vec<_> = grown.extract_if(.., holds_it).collect();
+        if slots.is_empty() {
+            continue;
+        }
+        let variable = best_named(&slots);
+        let named = variable.filter(|variable| !variable.is_inlined_from_std());
+        let message = format!(
+            "{} is built on the stack for `{}`{}",
+            named.map_or_else(|| format!("a `{}`", type_name(value)), mention),
+            boxer.splitn(3, "::").last().unwrap_or_default(),
+            at(called_at)
+        );
+        let remedy = "build it on the heap, as `vec![0; N].into_boxed_slice()` or `Box::new_uninit` does";
+        let cause = Cause::new(CauseKind::Boxed, growth_of(&slots), message, remedy).about(variable);
+        let location = called_at.or(cause.location.as_ref()).or(case.evidence.location()).cloned();
+        causes.push(Cause { location, ..cause });
+    }
+    causes
+}
