@@ -1,21 +1,25 @@
 //! Names the causes that the evidence shows.
 
 mod arms;
+mod boxed;
+mod copies;
 mod future;
 mod value;
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::future::{Futures, with_nested};
 use super::{Contents, Evidence, Row, SlotKind, State, rows};
 use crate::batch::{Location, name};
-use crate::image::dwarf::{Future, Type, Variable};
+use crate::image::dwarf::{Type, Variable};
 use crate::units::{Bytes, counted};
 
 /// Where nothing grew, a smaller value is not worth a word.
 const LARGE: Bytes = Bytes(256);
+/// Smaller slots have equal sizes by chance.
+const LEAST_COPIED: Bytes = Bytes(64);
 /// A cause accounts for at least this part of the growth.
 const LEAST_SHARE: u64 = 10;
 const MOST_CAUSES: usize = 5;
@@ -69,7 +73,7 @@ pub(super) fn find(
     base: Option<(&State, &Evidence)>,
     (new, evidence): (&State, &Evidence),
     rows: &[Row],
-    base_futures: &[Arc<Future>],
+    base_futures: &Futures<'_>,
 ) -> Vec<Cause> {
     let size = |state: &State| state.bytes + state.red_zone;
     let case = Case { base: base.filter(|(base, _)| size(new) > size(base)), new, evidence };
@@ -80,7 +84,7 @@ pub(super) fn find(
     let grown_count = grown.len();
 
     let mut causes = Vec::from_iter(future::find(&case, &mut grown, base_futures));
-    causes.extend(value::boxed(&case, &mut grown));
+    causes.extend(boxed::find(&case, &mut grown));
     causes.extend(arms::find(&case, &grown));
     causes.extend(value::find(&case, &grown));
     let least = Bytes(total.0 / LEAST_SHARE).max(if case.base.is_some() { Bytes(1) } else { LARGE });
@@ -126,6 +130,12 @@ fn unknown(case: &Case<'_>, bytes: Bytes, slots: usize) -> Cause {
 }
 
 impl Cause {
+    /// For growth that the measured frames have, and their layouts do not.
+    pub(super) fn unseen(growth: Bytes) -> Self {
+        let message = "the build with debug info does not have this growth, so the evidence shows no cause";
+        Self { remedy: None, ..Self::new(CauseKind::Unknown, growth, message.to_owned(), "") }
+    }
+
     fn new(kind: CauseKind, bytes: Bytes, message: String, remedy: &str) -> Self {
         Self { kind, bytes, message, remedy: Some(remedy.to_owned()), variable: None, location: None }
     }
@@ -141,6 +151,11 @@ impl<'a> Grown<'a> {
         let new = row.new.as_ref().filter(|_| is_value && row.growth() > Bytes::ZERO)?;
         Some(Self { base: row.base.as_ref(), new, growth: row.growth() })
     }
+}
+
+fn best_named<'a>(slots: &[Grown<'a>]) -> Option<&'a Variable> {
+    let owners = slots.iter().filter_map(|slot| slot.new.owner());
+    owners.min_by_key(|owner| (owner.is_inlined_from_std(), owner.location.as_ref().map(|at| at.line)))
 }
 
 fn sum(sizes: impl Iterator<Item = Bytes>) -> Bytes {
