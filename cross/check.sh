@@ -64,3 +64,23 @@ gate 1 'error: [^ ]*SysTick[^ ]* grew by 4,' 's/0u8; 32/0u8; 32 + 4096/'
 gate 1 'cause: .samples: .u8; 4128.. at src/main.rs:37 was .+u8; 32' 's/0u8; 32/0u8; 32 + 4096/' --explain
 gate 0 ' 0 worsened' 's/\breport\b/print_history/g'
 echo "firmware: a 4 KB buffer in the interrupt handler fails and is named, and a rename passes"
+
+# The bound is never below what QEMU measures, and at most 2% above.
+enter painted
+for pair in thumbv6m-none-eabi:microbit thumbv7em-none-eabihf:mps2-an386; do
+    target=${pair%:*}
+    for profile in dev release z; do
+        for features in "" interrupts; do
+            report=$(cargo frame-diff depth --quiet --locked --target "$target" --profile "$profile" \
+                --features "$features" --root reset --max-depth 16KiB --require-bound --fail-on-regression \
+                --format folded)
+            bound=$(awk '{ sum += $NF } END { print sum }' <<<"$report")
+            measured=$((16#$(run_cortex_m "${pair#*:}" "target/$target/${profile/dev/debug}/painted")))
+            echo "$target, $profile${features:+, $features}: the bound is $bound bytes, and QEMU measures $measured"
+            if ((bound < measured || 100 * bound > 102 * measured)); then
+                echo "error: the bound is too far from that" >&2
+                exit 1
+            fi
+        done
+    done
+done

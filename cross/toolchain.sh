@@ -60,6 +60,24 @@ END
     chmod +x "$STUBS/aarch64-ld"
 )
 
+# Unpacked and not installed, since Debian's package can conflict with a newer qemu-utils.
+install_qemu() (
+    [ -x "$CROSS/qemu/usr/bin/qemu-system-arm" ] && return
+    mkdir -p "$CROSS/qemu-debs" && cd "$CROSS/qemu-debs"
+    mapfile -t libraries < <(apt-get install --simulate --no-install-recommends qemu-system-arm |
+        awk '$1 == "Inst" && $2 !~ /^qemu-system-(arm|data)$/ { print $2 }')
+    apt-get download -qq qemu-system-arm "${libraries[@]}"
+    for package in *.deb; do dpkg --extract "$package" "$CROSS/qemu"; done
+)
+
+# run_cortex_m BOARD PROGRAM: prints what the program writes by semihosting.
+run_cortex_m() {
+    install_qemu >&2
+    LD_LIBRARY_PATH=$CROSS/qemu/usr/lib/x86_64-linux-gnu:$CROSS/qemu/lib/x86_64-linux-gnu \
+        timeout 60 "$CROSS/qemu/usr/bin/qemu-system-arm" -machine "$1" -nodefaults -display none \
+        -chardev stdio,id=out -semihosting-config enable=on,target=native,chardev=out -kernel "$2" </dev/null
+}
+
 # import_library NAME: writes NAME.lib, which imports the symbols on standard input from a DLL.
 import_library() {
     { printf 'LIBRARY stub.dll\nEXPORTS\n' && sort -u; } >"$1.def"

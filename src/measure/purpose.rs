@@ -13,6 +13,8 @@ const PRIVATE: [&str; 5] = [
     "<std::io::default_write_fmt::Adapter",
     "<rustc_demangle::SizeLimitedFmtAdapter",
 ];
+/// Their closures run at the bottom of a stack: the program's, or one that they make.
+const STARTERS: [&str; 3] = ["std::rt::lang_start", "stacker::grow", "psm::on_stack"];
 /// Parts of std that have no Rust symbol.
 const UNMANGLED: [&str; 2] = ["rust_eh_personality", "__rust_try"];
 /// Where formatting has nothing left to call but its `dyn Write`.
@@ -108,8 +110,9 @@ impl Group {
                     || name.ends_with("::write_str")
                     || name.ends_with("::write_char")
             }),
-            starts: has_name(&|name| name.starts_with("std::rt::lang_start") || is_spawned(name))
-                || (has_name(&is_main) && all_makers(&|maker| maker.name == "main")),
+            starts: has_name(&|name| {
+                STARTERS.iter().any(|start| name.starts_with(start)) || is_spawned(name)
+            }) || (has_name(&is_main) && all_makers(&|maker| maker.name == "main")),
             is_kept_by_std: has_name(&|name| PRIVATE.iter().any(|start| name.starts_with(start)))
                 || matches!(members, [lone] if lone.names().all(|name| name.starts_with("std::sys::")))
                 || (all_makers(&is_std_alone)

@@ -9,6 +9,7 @@ mod build;
 mod cache;
 mod cases;
 mod checkout;
+mod depth;
 mod docs;
 mod explain;
 mod fallback;

@@ -36,7 +36,7 @@ fn a_saved_register_loaded_from_the_got_holds_its_callee_across_a_call() {
 #[test]
 fn a_scratch_register_does_not_hold_its_callee_across_a_call() {
     let body = "push rax; mov rax, [rip + callee@GOTPCREL]; call memcpy; call rax; pop rax; ret";
-    assert_calls(body, json!([{"import": "memcpy", "offset": 16}, {"offset": 16}]));
+    assert_calls(body, json!([{"import": "memcpy", "offset": 16}, {"through": "variable", "offset": 16}]));
 }
 
 #[test]
@@ -62,5 +62,16 @@ fn a_pointer_in_writable_data_may_lead_anywhere() {
         .pushsection .data
         .Lhook: .quad callee
         .popsection";
-    assert_calls(body, json!([{"offset": 16}]));
+    assert_calls(body, json!([{"through": "variable", "offset": 16}]));
+}
+
+#[test]
+fn a_call_through_a_record_names_its_slot_also_after_a_spill() {
+    let expected = json!([{"through": {"slot": 4}, "offset": 32}]);
+    assert_calls("sub rsp, 24; call [rsi + 32]; add rsp, 24; ret", expected);
+    let body = "sub rsp, 24; mov rax, [rsi + 32]; mov [rsp + 8], rax; xor eax, eax; call [rsp + 8]; add rsp, 24; ret";
+    assert_calls(
+        body,
+        json!([{"through": "variable", "offset": 32}, {"through": {"slot": 4}, "offset": 32}]),
+    );
 }

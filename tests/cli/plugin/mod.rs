@@ -1,6 +1,8 @@
 //! The test plugin, in a separate crate that has the library as a dev-dependency.
 
 mod api;
+mod depth;
+mod generated;
 mod judging;
 mod life;
 mod text;

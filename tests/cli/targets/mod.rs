@@ -27,7 +27,7 @@ const TARGETS: [&str; 11] = [
 
 /// One compilation of the probe.
 #[derive(Clone, Copy, Debug)]
-struct Build {
+pub struct Build {
     target: &'static str,
     name: &'static str,
     unlinked_extension: &'static str,
@@ -35,7 +35,7 @@ struct Build {
 
 impl Build {
     /// At `opt-level = "z"`.
-    fn small(target: &'static str) -> Self {
+    pub fn small(target: &'static str) -> Self {
         Self { target, name: "small", unlinked_extension: "object" }
     }
 
@@ -44,7 +44,7 @@ impl Build {
         Self { target, name: "fast", unlinked_extension: "archive" }
     }
 
-    fn all() -> impl Iterator<Item = Self> {
+    pub fn all() -> impl Iterator<Item = Self> {
         TARGETS.into_iter().flat_map(|target| [Self::small(target), Self::fast(target)])
     }
 
@@ -52,7 +52,7 @@ impl Build {
         format!("{FIXTURES}/{}/{}.{extension}", self.target, self.name)
     }
 
-    fn linked(self) -> String {
+    pub fn linked(self) -> String {
         self.file("linked")
     }
 
@@ -64,7 +64,7 @@ impl Build {
         [self.linked(), self.unlinked()]
     }
 
-    fn figures(self) -> Figures {
+    pub fn figures(self) -> Figures {
         let text = fs::read_to_string(self.file("figures")).unwrap();
         let lines = text.lines().map(|line| line.split_once(' ').unwrap());
         lines.map(|(symbol, bytes)| (symbol.to_owned(), vec![bytes.parse().unwrap()])).collect()

@@ -1,0 +1,131 @@
+//! The limits on depth, and what the gate says of it by default.
+
+use serde_json::{Value, json};
+
+use super::calling;
+use crate::inputs::{Pair, batch_of, column, function, named, with};
+
+/// No frame changes between its versions. Only the calls do.
+fn server(of_handler: &[&str]) -> Value {
+    batch_of([
+        calling("app::main", 92, &["app::handle", "app::log"]),
+        calling("app::handle", 992, of_handler),
+        function("app::log", 1500),
+        with(function("app::tick", 64), json!({"entry": "export"})),
+    ])
+}
+
+fn deepened() -> Pair {
+    Pair::new(&server(&[]), &server(&["app::log"]))
+}
+
+#[test]
+fn by_default_a_deeper_root_is_mentioned_with_its_path_and_passes() {
+    for format in ["terminal", "markdown"] {
+        let run = deepened().compare(&["--fail-on-regression", "--format", format]).exits(0);
+        run.says("`app::main` got 1,000 bytes deeper (1,600 → 2,600)")
+            .says("`app::handle` joined the deepest path, with 1,000 bytes");
+    }
+    assert!(!Pair::new(&server(&[]), &server(&[])).compare(&[]).exits(0).stdout.contains("depth"));
+}
+
+#[test]
+fn each_limit_fails_just_past_its_value() {
+    for (flag, value) in [("max-depth", 2600), ("stack-size", 2600), ("max-depth-growth", 1000)] {
+        deepened().gate(&[&format!("--{flag}={value}")]).exits(0);
+        let report = deepened().gate(&[&format!("--{flag}={}", value - 1)]).exits(1).json();
+        assert_eq!(column(&report["violations"], "rule"), [flag]);
+        assert_eq!(column(&report["violations"], "function"), ["app::main"]);
+        assert_eq!(named(&report["thresholds"], flag)["exceeded"], true);
+    }
+}
+
+#[test]
+fn a_root_can_have_limits_of_its_own() {
+    let offenders =
+        |config| column(&deepened().gate_with(config, &[]).json()["violations"], "function").join(" ");
+    assert_eq!(offenders("max-depth = 100\n[[root]]\nfunction = 'app::main'\nmax-depth = '4KiB'"), "");
+    assert_eq!(
+        offenders("max-depth = '4KiB'\n[[root]]\nfunction = 'app::tick'\nmax-depth = 32"),
+        "app::tick"
+    );
+    assert_eq!(offenders("[[root]]\nfunction = 'app::handle'\nmax-depth-growth = 1500"), "app::handle");
+    deepened()
+        .gate_with("[[root]]\nfunction = 'app::gone'\nmax-depth = 1", &[])
+        .exits(2)
+        .says("`app::gone` matches no function");
+}
+
+#[test]
+fn the_headroom_is_shown() {
+    deepened()
+        .compare(&["--stack-size=tokio"])
+        .exits(0)
+        .says("leaves 2,094,552 bytes of headroom in a stack of 2MiB");
+    assert_eq!(
+        deepened().gate(&["--stack-size=wasm"]).json()["depth"]["roots"][0]["headroom"],
+        1_048_576 - 2600
+    );
+}
+
+#[test]
+fn the_workspaces_own_recursion_fails_a_limit_and_an_import_warns() {
+    let recursive = Pair::new(&server(&[]), &server(&["app::handle"]));
+    for limit in ["--max-depth=1MiB", "--max-depth-growth=1MiB"] {
+        recursive.gate(&[limit]).exits(1).says("recursion in `app::handle`");
+    }
+    recursive.gate_with("depth.recursion = { 'app::handle' = 5 }", &["--max-depth=1MiB"]).exits(0);
+    recursive.gate_with("depth.recursion = { 'app::handle' = 2000 }", &["--max-depth=1MiB"]).exits(1);
+
+    let importing = Pair::new(&server(&[]), &server(&["import malloc"]));
+    importing
+        .gate(&["--max-depth=1MiB"])
+        .exits(0)
+        .says("has no bound to hold against max-depth = 1MiB, because of the import `malloc`");
+    importing.gate(&["--max-depth=1MiB", "--require-bound"]).exits(1);
+}
+
+#[test]
+fn a_deep_panic_hides_no_growth() {
+    let with_panic = |bytes| {
+        let panic = with(function("core::panicking::panic_fmt", 30_000), json!({"origin": "std"}));
+        batch_of([
+            calling("app::main", 8, &["app::work", "core::panicking::panic_fmt"]),
+            function("app::work", bytes),
+            panic,
+        ])
+    };
+    Pair::new(&with_panic(100), &with_panic(900))
+        .gate(&["--max-depth-growth=512"])
+        .exits(1)
+        .says("got 800 bytes deeper");
+}
+
+#[test]
+fn a_level_of_recursion_is_gated_also_after_inlining() {
+    let main = || calling("app::main", 8, &["app::expr"]);
+    let split = batch_of([
+        main(),
+        calling("app::expr", 192, &["app::term"]),
+        calling("app::term", 92, &["app::expr"]),
+    ]);
+    let inlined = |bytes| Pair::new(&split, &batch_of([main(), calling("app::expr", bytes, &["app::expr"])]));
+    let gate = |bytes, config| inlined(bytes).gate_with(config, &["--max-avg-growth=off"]);
+    gate(292, "max-recursion-growth = 0").exits(0);
+    gate(492, "max-recursion-growth = 200").exits(0);
+    gate(492, "max-recursion-growth = 199")
+        .exits(1)
+        .says("app::expr recurses with 200 more bytes a level (300 → 500)");
+    gate(492, "[[root]]\nfunction = 'app::main'\nmax-recursion-growth = 199").exits(1);
+    inlined(492).compare(&[]).says("each level of the recursion in `app::expr` takes 500 bytes, up from 300");
+}
+
+#[test]
+fn depth_is_a_column_for_rules() {
+    let report = deepened()
+        .gate(&["--rule=new.depth - base.depth > 1200"])
+        .exits(1)
+        .says("new.depth = 2500, base.depth = 992")
+        .json();
+    assert_eq!(column(&report["violations"], "function"), ["app::handle"]);
+}

@@ -1,0 +1,30 @@
+//! Depth on each architecture and container.
+
+use super::checked;
+use crate::inputs::column;
+use crate::support::Project;
+use crate::targets::Build;
+
+#[test]
+fn the_probes_entry_is_a_root_whose_path_holds_its_largest_frame() {
+    for build in Build::all() {
+        let report =
+            Project::empty().frame_diff(&["depth", &build.linked(), "--format=json"]).exits(0).json();
+        let root = checked(&report["roots"][0]);
+        assert_eq!(root["name"], "run", "{build:?}");
+        assert!(root["bytes"].as_u64() >= build.figures().into_values().flatten().max(), "{build:?}");
+        assert!(!column(&root["unknowns"], "kind").contains(&"unknown-frame"), "{build:?}");
+    }
+}
+
+#[test]
+fn the_stack_size_is_read_from_a_pe_header_and_from_wasm() {
+    for target in ["x86_64-pc-windows-msvc", "wasm32-unknown-unknown"] {
+        let report = Project::empty()
+            .frame_diff(&["depth", &Build::small(target).linked(), "--format=json"])
+            .exits(0)
+            .json();
+        // The default of both linkers.
+        assert_eq!(report["roots"][0]["stack_size"], 1 << 20, "{target}");
+    }
+}
