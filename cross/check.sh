@@ -61,6 +61,6 @@ done
 enter firmware
 accuracy . --target thumbv7em-none-eabihf --profile release
 gate 1 'error: [^ ]*SysTick[^ ]* grew by 4,' 's/0u8; 32/0u8; 32 + 4096/'
-gate 1 'cause: .samples: .u8; 4128.. at src/main.rs:37 was .+u8; 32' 's/0u8; 32/0u8; 32 + 4096/' --explain
+gate 1 'cause: .samples: .u8; 4128.. at src/main.rs:37.* was ..u8; 32' 's/0u8; 32/0u8; 32 + 4096/' --explain
 gate 0 ' 0 worsened' 's/\breport\b/print_history/g'
 echo "firmware: a 4 KB buffer in the interrupt handler fails and is named, and a rename passes"

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::remarked::Remarked;
-use crate::batch::{Artifact, Batch, Function};
-use crate::build::FunctionRemarks;
+use crate::batch::{Artifact, Batch, Function, name};
+use crate::build::{FunctionRemarks, Remarks};
 use crate::diff::{Diff, Sides};
 use crate::error::Failure;
 use crate::units::Bytes;
@@ -23,6 +23,8 @@ pub(super) struct Twins<'a> {
     by_measured: FxHashMap<usize, (&'a Artifact, &'a Function)>,
     /// Those that the measured build has inlined.
     unpaired: FxHashSet<usize>,
+    /// By name. A PDB has no symbol for a private function, and the remarks have nothing else.
+    lost_symbols: FxHashMap<String, Vec<String>>,
 }
 
 impl<'a> Twins<'a> {
@@ -36,7 +38,13 @@ impl<'a> Twins<'a> {
                 Sides::Removed(_) => {}
             }
         }
-        Ok(Self { measured, remarked, by_measured, unpaired })
+        let mut lost_symbols = FxHashMap::<_, Vec<_>>::default();
+        let remarks = remarked.artifacts.iter().flat_map(|built| &built.remarks);
+        for symbol in remarks.filter(|_| batch.target.ends_with("-msvc")).flat_map(Remarks::symbols) {
+            let name = name::without_generics(&name::demangle(symbol).name).into_owned();
+            lost_symbols.entry(name).or_default().push(symbol.clone());
+        }
+        Ok(Self { measured, remarked, by_measured, unpaired, lost_symbols })
     }
 
     pub fn get(&self, measured: &Function) -> Option<Twin<'a>> {
@@ -75,7 +83,9 @@ impl<'a> Twins<'a> {
 
     fn twin(&self, artifact: &'a Artifact, function: &'a Function) -> Twin<'a> {
         let built = self.remarked.artifacts.iter().find(|built| built.name == artifact.name);
-        let remarks = built.and_then(|built| built.remarks.as_ref()?.of(&function.symbols, bytes(function)));
+        let of = |symbols| built?.remarks.as_ref()?.of(symbols, bytes(function));
+        let remarks = of(&function.symbols)
+            .or_else(|| of(self.lost_symbols.get(&*name::without_generics(&function.name))?));
         Twin { function, artifact, remarks }
     }
 }

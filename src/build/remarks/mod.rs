@@ -94,6 +94,10 @@ impl Remarks {
         copies.max_by(|a, b| fit(a).cmp(&fit(b)).then(cost(a).total_cmp(&cost(b))))
     }
 
+    pub fn symbols(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
     fn copies(&self, symbol: &str) -> &[FunctionRemarks] {
         // 32-bit Windows puts `_` before each name.
         self.0.get(symbol).or_else(|| self.0.get(symbol.strip_prefix('_')?)).map_or(&[], Vec::as_slice)
