@@ -71,7 +71,7 @@ pub(crate) struct Image<'data> {
     pub platform: Platform,
     pub memory: Memory<'data>,
     pub routines: Routines<'data>,
-    /// The made-up addresses that stand for functions of other files.
+    /// The addresses, most of them made up, that stand for functions of other files.
     pub imports: FxHashMap<u64, &'data str>,
     objects: Vec<PlacedObject<'data>>,
 }

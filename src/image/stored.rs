@@ -71,7 +71,6 @@ impl Image<'_> {
                 SectionKind::Data | SectionKind::Tls | SectionKind::ReadOnlyDataWithRel => true,
                 // A linker script can put constants among the code.
                 SectionKind::Text => !is_movable && object.file.format() == BinaryFormat::Elf,
-                SectionKind::ReadOnlyString => false,
                 _ => !is_movable && object.container.is_constant(section),
             }
     }

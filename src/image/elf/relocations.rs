@@ -100,6 +100,9 @@ fn riscv(r_type: RelocationType, relocation: &Relocation) -> Option<Reference> {
 }
 
 pub(super) fn loader_pointers<'data>(file: &File<'data>, imports: &mut Imports<'data>) -> Pointers {
+    // In a program at a fixed address, a pointer to an import is the address of its stub.
+    let with_stubs = file.dynamic_symbols().filter(|symbol| symbol.is_undefined() && symbol.address() != 0);
+    imports.names.extend(with_stubs.filter_map(|symbol| Some((symbol.address(), symbol.name().ok()?))));
     let symbols = file.dynamic_symbol_table();
     let mut symbol_address = |target| {
         let RelocationTarget::Symbol(index) = target else { return None };

@@ -227,7 +227,7 @@ fn names_stay_text_in_a_graph_and_in_folded_stacks() {
     ]);
     assert_eq!(
         graph.run(&["--format=folded"]).exits(0).stdout,
-        "app::main 16\napp::main;app::f<[u8, 4]>\" -> x \\ &lt;\\n 100\n"
+        "app::main 16\napp::main;app::f<[u8, 4]>\" -> x \\ &lt,\\n 100\n"
     );
     let dot = graph.run(&["--format=dot"]).exits(0);
     dot.says(r#"n1 [label="app::f<[u8; 4]>\" -> x \\ &amp;lt;\\n\n100 bytes"];"#)

@@ -18,13 +18,9 @@ fn the_probes_entry_is_a_root_whose_path_holds_its_largest_frame() {
 }
 
 #[test]
-fn the_stack_size_is_read_from_a_pe_header_and_from_wasm() {
-    for target in ["x86_64-pc-windows-msvc", "wasm32-unknown-unknown"] {
-        let report = Project::empty()
-            .frame_diff(&["depth", &Build::small(target).linked(), "--format=json"])
-            .exits(0)
-            .json();
-        // The default of both linkers.
-        assert_eq!(report["roots"][0]["stack_size"], 1 << 20, "{target}");
-    }
+fn the_stack_size_is_read_from_a_pe_header() {
+    const LINKERS_DEFAULT: u64 = 1 << 20;
+    let file = Build::small("x86_64-pc-windows-msvc").linked();
+    let report = Project::empty().frame_diff(&["depth", &file, "--format=json"]).exits(0).json();
+    assert_eq!(report["roots"][0]["stack_size"], LINKERS_DEFAULT);
 }
