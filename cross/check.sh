@@ -65,6 +65,10 @@ gate 1 'cause: .samples: .u8; 4128.. at src/main.rs:37.* was ..u8; 32' 's/0u8; 3
 gate 0 ' 0 worsened' 's/\breport\b/print_history/g'
 echo "firmware: a 4 KB buffer in the interrupt handler fails and is named, and a rename passes"
 
+# cortex-m-rt's symbols give the stack, and its vector table the handlers.
+cargo frame-diff depth --quiet --locked | grep --count --extended-regexp 'interrupt .* SysTick|start .* Reset .* headroom in a stack of 6[45]' |
+    grep --quiet --line-regexp 2
+
 # The bound is never below what QEMU measures, and at most 2% above.
 enter painted
 for pair in thumbv6m-none-eabi:microbit thumbv7em-none-eabihf:mps2-an386; do

@@ -4,8 +4,10 @@ use std::hint::black_box;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use corosensei::stack::DefaultStack;
+
 const PAINTED_BYTES: usize = 16 << 20;
-/// For the frames of this module, and for those that a guard page needs.
+/// For the frames of this module.
 const SPARE_BYTES: usize = 256 << 10;
 /// Keeps the closure's frames apart from those that later look for the paint.
 const GAP_BYTES: usize = 4096;
@@ -23,10 +25,14 @@ const RETURN_ADDRESS_BYTES: usize =
 /// assert!((10_000..30_000).contains(&used));
 /// ```
 pub fn measure_stack<T>(work: impl FnOnce() -> T) -> usize {
-    stacker::grow(PAINTED_BYTES + SPARE_BYTES, || {
+    let stack = match DefaultStack::new(PAINTED_BYTES + SPARE_BYTES) {
+        Ok(stack) => stack,
+        Err(error) => panic!("cannot make a stack to measure on: {error}"),
+    };
+    corosensei::on_stack(stack, || {
         let painted = paint();
         let (top, _result) = run_below_gap(work);
-        // SAFETY: the range lies in this thread's stack, which stays mapped until `grow` returns, and
+        // SAFETY: the range lies in this thread's stack, which stays mapped until `on_stack` returns, and
         // every word of it was written. No frame that is in use reaches below the gap.
         let is_painted = |address: usize| unsafe { std::ptr::with_exposed_provenance::<u64>(address).read_volatile() } == PAINT;
         let lowest = (painted.start..top.min(painted.end))

@@ -163,6 +163,20 @@ pub(super) fn add_pointers(
     {
         function.scope = purpose::scope(function);
     }
+    // Outlined code can call whatever its callers can.
+    let is_outlined = |function: &Function| function.name == name::OUTLINED;
+    if functions.iter().any(is_outlined) {
+        let of_std = functions
+            .iter()
+            .filter(|function| !matches!(purpose::scope(function), Scope::General | Scope::Formatting));
+        for callee in of_std
+            .flat_map(Function::callees)
+            .filter(|&callee| is_outlined(&functions[callee]))
+            .collect::<Vec<_>>()
+        {
+            functions[callee].scope = Scope::Std;
+        }
+    }
     for index in formatting {
         let function = &mut functions[index];
         if function.scope == Scope::General && !purpose::is_std_alone(function) {

@@ -14,7 +14,8 @@ const PRIVATE: [&str; 5] = [
     "<rustc_demangle::SizeLimitedFmtAdapter",
 ];
 /// Their closures run at the bottom of a stack: the program's, or one that they make.
-const STARTERS: [&str; 3] = ["std::rt::lang_start", "stacker::grow", "psm::on_stack"];
+const STARTERS: [&str; 4] = ["std::rt::lang_start", "corosensei::", "stacker::grow", "psm::on_stack"];
+const VENDORED: [&str; 6] = ["addr2line", "gimli", "hashbrown", "miniz_oxide", "object", "rustc_demangle"];
 /// Parts of std that have no Rust symbol.
 const UNMANGLED: [&str; 2] = ["rust_eh_personality", "__rust_try"];
 /// Where formatting has nothing left to call but its `dyn Write`.
@@ -30,31 +31,39 @@ const PADDING: [&str; 6] = [
 /// Whether none of the user's code can have been inlined into it. Only v0 symbols name the types of
 /// an instance, and so can show that.
 pub(super) fn is_std_alone(function: &Function) -> bool {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
-    let names_only_std = |name: &str| {
-        let mut crates = name.split(|c| !is_word(c)).filter_map(|path| path.split_once("::"));
-        crates.all(|(start, _)| start.is_empty() || Origin::of(Some(start), None) == Origin::Std)
-    };
-    UNMANGLED.contains(&function.name.as_str())
-        || function.origin == Origin::Std
-        && function.symbols.iter().all(|symbol| symbol.starts_with("_R"))
-        && function.names().all(names_only_std)
-        // It calls `main` through a pointer, which LTO can resolve.
-        && !function.name.contains("__rust_begin_short_backtrace")
+    let is_v0 = function.symbols.iter().all(|symbol| symbol.starts_with("_R"));
+    // It calls `main` through a pointer, which LTO can resolve.
+    let may_hold_main = function.name.contains("__rust_begin_short_backtrace");
+    UNMANGLED.contains(&function.name.as_str()) || (is_v0 && !may_hold_main && names_only_std(function, &[]))
+}
+
+/// Prebuilt std has no legacy symbols, but a PDB gives its private functions none at all.
+fn may_be_prebuilt_std(function: &Function) -> bool {
+    is_std_alone(function)
+        || (!function.symbols.iter().any(|symbol| symbol.starts_with("_ZN"))
+            && names_only_std(function, &VENDORED))
+}
+
+fn names_only_std(function: &Function, others: &[&str]) -> bool {
+    let is_std = |start: &str| Origin::of(Some(start), None) == Origin::Std || others.contains(&start);
+    let paths =
+        function.names().flat_map(|name| name.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':'));
+    function.crate_name.as_deref().is_some_and(is_std)
+        && paths.filter_map(|path| path.split_once("::")).all(|(start, _)| start.is_empty() || is_std(start))
 }
 
 pub(super) fn scope(function: &Function) -> Scope {
     let name = &function.name;
-    if !is_std_alone(function) {
-        if is_named_fmt(function) { Scope::Formatting } else { Scope::General }
-    } else if PADDING.iter().any(|start| name.starts_with(start)) {
-        Scope::Padding
-    } else if name.starts_with("core::fmt::") || (is_named_fmt(function) && !name.contains("std::")) {
-        Scope::Fmt
-    } else if name.starts_with("std::rt::lang_start") || is_thread_start(name) {
-        Scope::Runtime
-    } else {
-        Scope::Std
+    let formats = name.starts_with("core::fmt::") || is_named_fmt(function);
+    match () {
+        () if !may_be_prebuilt_std(function) && formats => Scope::Formatting,
+        () if !may_be_prebuilt_std(function) => Scope::General,
+        () if name.starts_with("std::rt::lang_start") || is_thread_start(name) => Scope::Runtime,
+        () if !is_std_alone(function) => Scope::Std,
+        () if PADDING.iter().any(|start| name.starts_with(start)) => Scope::Padding,
+        // Those of `std` itself also call its closures, to print a backtrace.
+        () if formats && !name.contains("std::") => Scope::Fmt,
+        () => Scope::Std,
     }
 }
 
@@ -63,6 +72,9 @@ pub(super) fn purposes(function: &Function, beside: &Group, all: &[Function]) ->
     // Only the C library and the unwinder call these.
     if ["main", "rust_eh_personality"].contains(&function.name.as_str()) || is_thread_start(&function.name) {
         return Vec::new();
+    }
+    if function.symbols.is_empty() {
+        return Scope::Std.purposes().to_vec();
     }
     let is_formatting_only =
         function.names().all(|name| name.ends_with("::fmt") && name.contains("core::fmt::"));
