@@ -96,6 +96,9 @@ pub(super) struct Explain {
     /// Explain the frame as it is now, and build no baseline
     #[arg(long, help_heading = "Baseline", conflicts_with_all = ["baseline", "baseline_rev"])]
     pub no_baseline: bool,
+    /// Read the baseline's setting from this file, and not from Cargo.toml
+    #[arg(long, value_name = "FILE", help_heading = "Baseline")]
+    pub config_file: Option<PathBuf>,
     #[command(flatten)]
     pub output: Output,
 }

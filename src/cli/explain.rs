@@ -12,7 +12,7 @@ use crate::error::Failure;
 use crate::gate::outcome::{FORMAT, Outcome};
 use crate::gate::settings::Settings;
 use crate::progress::Progress;
-use crate::project::{Baseline, Project};
+use crate::project::{Baseline, Project, read_config_file};
 use crate::report::explanation::{self, Explained};
 use crate::units::counted;
 
@@ -25,7 +25,8 @@ pub(super) fn explain(arguments: &Explain) -> Result<(), Failure> {
     let mut project = Project::open(Path::new("."), selection.clone(), output)?;
     let settings =
         Settings { baseline: baseline.clone(), baseline_rev: baseline_rev.clone(), ..Settings::default() };
-    let settings = settings.over(project.settings()?);
+    let settings =
+        settings.over(arguments.config_file.as_deref().map_or_else(|| project.settings(), read_config_file)?);
     let baseline = (!arguments.no_baseline).then(|| project.find_baseline(&settings));
     let baseline = unless_missing(baseline, &settings, output)?;
     let new = project.measure()?;
@@ -165,11 +166,18 @@ pub(super) fn add_causes(
     }
 }
 
-fn command(function: &str, Gate { selection, baseline, baseline_rev, .. }: &Gate) -> String {
+fn command(function: &str, Gate { selection, baseline, baseline_rev, judging, .. }: &Gate) -> String {
     let mut flags = selection.arguments();
     flags.retain(|flag| flag != "--profile=release");
-    flags.extend(selection.manifest_path.iter().map(|path| format!("--manifest-path={}", path.display())));
-    flags.extend(baseline.iter().map(|path| format!("--baseline={}", path.display())));
+    let paths = [
+        ("manifest-path", &selection.manifest_path),
+        ("target-dir", &selection.target_dir),
+        ("config-file", &judging.config_file),
+        ("baseline", baseline),
+    ];
+    flags.extend(
+        paths.iter().filter_map(|(name, path)| Some(format!("--{name}={}", path.as_ref()?.display()))),
+    );
     flags.extend(baseline_rev.iter().map(|revision| format!("--baseline-rev={revision}")));
     let flags: String = flags.iter().map(|flag| format!(" {}", shell_word(flag))).collect();
     // Bash would expand the braces of a closure, and the crate leaves those bare.

@@ -49,7 +49,9 @@ impl<'a> Names<'a> {
 
     pub fn contents(&self, slot: &'a RemarkedSlot) -> (SlotKind, Contents) {
         let named = slot.variables.iter().filter(|(name, _)| !name.is_empty());
-        let variables = largest_first(named.filter_map(|(name, at)| self.variable(name, at, slot)).collect());
+        let mut variables =
+            largest_first(named.filter_map(|(name, at)| self.variable(name, at, slot)).collect());
+        variables.sort_by_key(|variable| size(variable) != slot.bytes);
         let contents = Contents { bytes: slot.bytes, variables, likely_type: None };
         if contents.owner().is_some() {
             return (SlotKind::Local, contents);

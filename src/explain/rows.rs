@@ -40,12 +40,17 @@ impl Row {
 pub(super) fn side_by_side(base: Option<&State>, new: Option<&State>) -> Vec<Row> {
     let mut pairing = Pairing { base: values(base), new: values(new), rows: Vec::new() };
     pairing.pair_by(|slot| slot.owner().map(|owner| (identity(owner), slot.contents.bytes)));
-    pairing.pair_by(|slot| slot.owner().map(identity));
+    pairing.pair_by(|slot| slot.owner().filter(|_| !slot.contents.is_part()).map(identity));
     pairing.pair_by(|slot| slot.contents.value().map(|value| (value.name.clone(), slot.contents.bytes)));
     // The optimiser keeps a name in one build, and loses it in the next.
     pairing.pair_by(|slot| Some(slot.contents.bytes));
-    pairing.pair_by(|slot| slot.contents.value().map(|value| value.name.clone()));
-    pairing.pair_by(|slot| slot.contents.variables.iter().map(identity).collect::<Vec<_>>());
+    pairing.pair_by(|slot| {
+        slot.contents.value().filter(|_| !slot.contents.is_part()).map(|value| value.name.clone())
+    });
+    pairing.pair_by(|slot| size_classes(slot.contents.bytes));
+    pairing.pair_by(|slot| {
+        slot.contents.variables.iter().filter(|it| !it.is_in_std()).map(identity).collect::<Vec<_>>()
+    });
     pairing.pair_by(|slot| (slot.kind == SlotKind::Temporary).then_some(()));
 
     let Pairing { base: removed, new: added, mut rows } = pairing;
@@ -68,6 +73,12 @@ pub(super) fn side_by_side(base: Option<&State>, new: Option<&State>) -> Vec<Row
     rows.extend(totals.into_iter().filter(|row| row.base.is_some() || row.new.is_some()));
     rows.sort_by_key(|row| (Reverse((row.difference().abs(), row.sizes()[1])), row.kind));
     rows
+}
+
+/// Two sizes that differ by under 4% have a class in common.
+fn size_classes(bytes: Bytes) -> [u64; 2] {
+    let class = ((bytes.0 as f64).log2() * 16.0) as u64;
+    [class, class + 1]
 }
 
 /// What stays the same about a variable when lines move.

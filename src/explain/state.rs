@@ -41,7 +41,7 @@ pub(crate) struct Slot {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Contents {
     pub bytes: Bytes,
-    /// Largest first. Several share a slot when no two are alive at once.
+    /// The one that fills it comes first. Several share a slot when no two are alive at once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub variables: Vec<Variable>,
     /// For a temporary: a type of just its size, among those that the function handles.
@@ -130,8 +130,13 @@ impl Transition {
 impl Contents {
     /// The variable that fills the slot. A small one can also share the slot of a large temporary.
     pub fn owner(&self) -> Option<&Variable> {
-        let fills_it = |value: &Type| value.bytes + value.bytes > self.bytes;
+        let fills_it = |value: &Type| value.bytes.0 >= self.bytes.0 - self.bytes.0 / 8;
         self.variables.first().filter(|largest| largest.value.as_ref().is_none_or(fills_it))
+    }
+
+    /// Whether the optimiser split its variable, and this is one of the pieces.
+    pub fn is_part(&self) -> bool {
+        self.value().is_some_and(|value| value.bytes > self.bytes)
     }
 
     pub fn value(&self) -> Option<&Type> {

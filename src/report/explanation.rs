@@ -13,6 +13,7 @@ use crate::units::{Bytes, counted};
 
 const ROWS: usize = 12;
 const MOST_LISTED: usize = 3;
+const PATH_WIDTH: usize = 32;
 const TYPE_WIDTH: usize = 56;
 
 /// The JSON report of `explain`.
@@ -143,9 +144,7 @@ fn describe(row: &Row) -> (String, Vec<String>) {
     });
     let remarks = [
         owner.and_then(Variable::place).map(ToString::to_string),
-        owner
-            .and_then(|it| it.inlined_from.as_ref())
-            .map(|callee| format!("from {}", name::shortened(callee, 48))),
+        owner.and_then(|it| it.inlined_from.as_ref()).map(|callee| format!("from {}", short_path(callee))),
         earlier.map(|earlier| format!("was {earlier}")),
         (!sharers.is_empty()).then(|| format!("shared with {}", some_of(sharers.iter().map(variable)))),
     ];
@@ -154,6 +153,7 @@ fn describe(row: &Row) -> (String, Vec<String>) {
 
 fn value(contents: &Contents) -> String {
     match (contents.owner(), &contents.likely_type) {
+        (Some(owner), _) if contents.is_part() => format!("a part of {}", variable(owner)),
         (Some(owner), _) => variable(owner),
         (None, Some(likely)) => format!("a temporary of the size of {}", type_name(likely)),
         (None, None) => "a temporary".to_owned(),
@@ -165,6 +165,16 @@ fn variable(variable: &Variable) -> String {
         .value
         .as_ref()
         .map_or(variable.name.clone(), |it| format!("{}: {}", variable.name, type_name(it)))
+}
+
+/// Of a long name, only the last two segments.
+fn short_path(function: &str) -> String {
+    if function.len() <= PATH_WIDTH {
+        return function.to_owned();
+    }
+    let plain = name::without_generics(function).replace('>', "");
+    let start = plain.rmatch_indices("::").nth(1).map_or(0, |(position, _)| position + 2);
+    plain[start..].to_owned()
 }
 
 fn type_name(value: &Type) -> String {

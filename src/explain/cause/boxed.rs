@@ -2,6 +2,7 @@
 
 use super::{Case, Cause, CauseKind, Grown, LEAST_COPIED, at, best_named, growth_of, mention, type_name};
 use crate::batch::name;
+use crate::image::dwarf::Variable;
 use crate::units::Bytes;
 
 const BOXERS: [&str; 6] = [
@@ -23,10 +24,15 @@ pub(super) fn find(case: &Case<'_>, grown: &mut Vec<Grown<'_>>) -> Vec<Cause> {
         let Some(value) = call.parameters.first().filter(|_| BOXERS.contains(&&*boxer)) else { continue };
         let sizes = value.bytes..=value.bytes + MOST_HEADER_BYTES;
         let holds_it = |slot: &mut Grown<'_>| {
-            let is_other_variable = slot.new.owner().is_some_and(|owner| {
-                !owner.is_inlined_from_std() && owner.value.as_ref().is_none_or(|own| own.name != value.name)
-            });
-            value.bytes >= LEAST_COPIED && sizes.contains(&slot.new.bytes) && !is_other_variable
+            let is_argument = |it: &Variable| it.inlined_from.as_ref() == Some(&call.function);
+            // With optimisation, a variable that merely has the type need not be what is boxed.
+            let may_be_it = slot.new.variables.iter().any(is_argument)
+                || slot.new.owner().is_none_or(|owner| {
+                    owner.is_inlined_from_std()
+                        || case.evidence.is_unoptimised()
+                            && owner.value.as_ref().is_some_and(|own| own.name == value.name)
+                });
+            value.bytes >= LEAST_COPIED && sizes.contains(&slot.new.bytes) && may_be_it
         };
         let slots: Vec<_> = grown.extract_if(.., holds_it).collect();
         if slots.is_empty() {

@@ -6,8 +6,11 @@ use crate::image::dwarf::Shape;
 
 /// `slots` are of one size.
 pub(super) fn find(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
-    let first = slots.first()?.new;
-    let value = best_named(slots).and_then(|owner| owner.value.as_ref()).or(first.value())?;
+    let first = slots.iter().map(|slot| slot.new).find(|slot| !slot.is_part())?;
+    let value = best_named(slots)
+        .and_then(|owner| owner.value.as_ref())
+        .filter(|value| value.bytes == first.bytes)
+        .or(first.value())?;
     let is_copy = |slot: &&Contents| {
         slot.bytes == first.bytes
             && (slot.owner().is_none() || slot.value().is_some_and(|own| own.name == value.name))

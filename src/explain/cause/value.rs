@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::copies::{self, is_named_array};
 use super::{Case, Cause, CauseKind, Grown, LEAST_COPIED, at, best_named, growth_of, mention, type_name};
-use crate::explain::SlotKind;
 use crate::explain::rows::identity;
+use crate::explain::{Evidence, SlotKind};
 use crate::image::dwarf::{Part, Shape, Type, Variable};
 use crate::units::Bytes;
 
@@ -38,6 +38,7 @@ fn nature(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
     let slot = slots.iter().find(|slot| slot.new.owner().map(identity) == owner.map(identity))?;
     let value = slot.new.value();
     let subject = match (owner, value) {
+        (Some(owner), _) if slot.new.is_part() => format!("a part of {}", mention(owner)),
         (Some(owner), _) => mention(owner),
         (None, Some(value)) => format!("a temporary of the size of `{}`", type_name(value)),
         (None, None) => return None,
@@ -54,22 +55,28 @@ fn nature(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
         );
     }
 
-    let before = earlier_type(case, slot).filter(|before| before.bytes < slot.new.bytes);
-    // It was there before, and no smaller: only its slot is another.
-    if before.is_none()
-        && value.is_some()
-        && owner.is_some_and(|owner| earlier_variable(case, owner).is_some())
-    {
-        return None;
-    }
-    let change = match (before, value) {
-        (Some(before), Some(value)) if before.name != value.name => format!("was `{}`", type_name(before)),
-        (Some(before), _) => format!("grew from {} to {} bytes", before.bytes, slot.new.bytes),
-        _ if case.base.is_none() => format!("takes {} bytes", slot.new.bytes),
-        _ if value.is_none() && slot.base.is_some() => format!("grew by {} bytes", slot.growth),
-        _ => format!("is new, and takes {} bytes", slot.new.bytes),
+    let bytes = value.map_or(slot.new.bytes, |value| value.bytes.min(slot.new.bytes));
+    let before =
+        earlier_type(case, slot).filter(|before| value.is_some_and(|value| before.bytes < value.bytes));
+    let had_slot = owner.is_some_and(|owner| earlier_variable(case, owner).is_some());
+    // A type that grew a little does not account for a slot that grew a lot.
+    let accounts_for_it = |before: &&Type| {
+        let growth = value.map_or(bytes, |value| value.bytes) - before.bytes;
+        growth + growth >= slot.growth || before.bytes + before.bytes < bytes
     };
-    let origin = owner.filter(|owner| !owner.is_parameter).and_then(|owner| owner.inlined_from.as_ref());
+    let before = before.filter(accounts_for_it);
+    let change = match before.zip(value) {
+        Some((before, value)) if before.name != value.name => format!("was `{}`", type_name(before)),
+        Some((before, value)) => format!("grew from {} to {} bytes", before.bytes, value.bytes),
+        None if case.base.is_none() => format!("takes {bytes} bytes"),
+        None if had_slot && slot.base.is_some() => format!("takes {} bytes more", slot.growth),
+        None if had_slot || owner.is_some_and(|owner| was_declared(case, owner)) => {
+            format!("now has a slot of {bytes} bytes")
+        }
+        None => format!("is new, and takes {bytes} bytes"),
+    };
+    let origin =
+        owner.filter(|it| !(it.is_parameter && it.is_in_std())).and_then(|owner| owner.inlined_from.as_ref());
     let origin = origin.map(|callee| format!(", inlined from `{callee}`,")).unwrap_or_default();
     let message = format!("{subject}{origin} {change}");
     let shape = value.map_or(&Shape::Other, |value| &value.shape);
@@ -92,6 +99,13 @@ fn newly_inlined<'a>(case: &Case<'_>, variable: &'a Variable) -> Option<&'a Stri
     // An argument is the caller's own value under another name, and so are most values in std.
     let is_its_own = !variable.is_parameter && !variable.is_in_std();
     variable.inlined_from.as_ref().filter(|callee| is_its_own && !was_inlined(callee))
+}
+
+/// Whether the baseline had it too, if only in registers or in another variable's place.
+fn was_declared(case: &Case<'_>, variable: &Variable) -> bool {
+    let count =
+        |evidence: &Evidence| evidence.variables().filter(|it| identity(it) == identity(variable)).count();
+    case.base.is_some_and(|(_, base)| count(base) >= count(case.evidence))
 }
 
 fn earlier_variable<'a>(case: &Case<'a>, variable: &Variable) -> Option<&'a Variable> {

@@ -137,6 +137,6 @@ fn a_library_is_explained_for_thumb_and_the_other_targets() {
     let explanation = explained(&project, &["work", "--target=x86_64-pc-windows-msvc"]);
     assert_eq!(
         explanation["causes"][0]["message"],
-        format!("`samples` at src/lib.rs:{line} grew by 4,096 bytes")
+        format!("`samples` at src/lib.rs:{line} takes 4,096 bytes more")
     );
 }
