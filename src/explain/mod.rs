@@ -118,9 +118,9 @@ fn notes(side: &str, measured: Option<&Function>, evidence: Option<&Evidence>) -
         (false, _) if measured.origin == Origin::Std => {
             Some("std is prebuilt, so the compiler lists no slots for it; this is what its debug info has")
         }
-        (false, _) => {
-            Some("the compiler lists no slots for it, as for C or assembly; this is what its debug info has")
-        }
+        (false, _) => Some(
+            "the compiler lists no slots for it, as for C, assembly or prebuilt code; this is what its debug info has",
+        ),
     };
     differs.into_iter().chain(inexact).chain(lacks.map(str::to_owned)).collect()
 }
