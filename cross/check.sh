@@ -57,17 +57,18 @@ for target in "${TARGETS[@]}"; do
     echo "$target: a 4 KB buffer fails, and a rename passes"
 done
 
+gate 0 'headroom in a stack of 1MiB' 's/\bholds\b/keeps/g' --target wasm32-unknown-unknown
+
 # Its .cargo/config.toml chooses the target. Only its linker script keeps the handler in the program.
 enter firmware
 accuracy . --target thumbv7em-none-eabihf --profile release
 gate 1 'error: [^ ]*SysTick[^ ]* grew by 4,' 's/0u8; 32/0u8; 32 + 4096/'
 gate 1 'cause: .samples: .u8; 4128.. at src/main.rs:37.* was ..u8; 32' 's/0u8; 32/0u8; 32 + 4096/' --explain
 gate 0 ' 0 worsened' 's/\breport\b/print_history/g'
+# The vector table gives the handler, and cortex-m-rt's symbols the RAM that the one static leaves.
+gate 1 'Reset can use [^;]* over stack-size = 12KiB' 's/0u8; 32/0u8; 32 + 4096/' --max-growth off --stack-size 12KiB
+gate 0 'headroom in a stack of 65,532 bytes' 's/0u8; 32/0u8; 24/'
 echo "firmware: a 4 KB buffer in the interrupt handler fails and is named, and a rename passes"
-
-# cortex-m-rt's symbols give the stack, and its vector table the handlers.
-cargo frame-diff depth --quiet --locked | grep --count --extended-regexp 'interrupt .* SysTick|start .* Reset .* headroom in a stack of 6[45]' |
-    grep --quiet --line-regexp 2
 
 # The bound is never below what QEMU measures, and at most 2% above.
 enter painted

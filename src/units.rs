@@ -58,6 +58,11 @@ impl Bytes {
         (i128::from(self.0) - i128::from(other.0)).clamp(i64::MIN.into(), i64::MAX.into()) as i64
     }
 
+    /// As a sentence has it: `2KiB` or `1,500 bytes`.
+    pub fn in_words(self) -> String {
+        if self.0.is_multiple_of(KIB) { self.as_setting() } else { format!("{self} bytes") }
+    }
+
     /// As a setting is written: `2KiB` or `1500`.
     pub fn as_setting(self) -> String {
         match self.0 {

@@ -26,6 +26,8 @@ use crate::units::Bytes;
 
 /// The target of another tool's batch, which states none.
 pub(crate) const UNKNOWN_TARGET: &str = "unknown";
+/// It has an alias for each interrupt without a handler, and those come and go.
+const DEFAULT_HANDLER: &str = "DefaultHandler";
 const UNNAMED_CODE: &str = "(code without a symbol)";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -234,7 +236,9 @@ impl Function {
     /// Named by the first of its symbols in the order of their names. The others are aliases.
     pub fn of_symbols(symbols: &[&str], frame: Frame) -> Self {
         let mut names: Vec<_> = symbols.iter().map(|symbol| name::demangle(symbol)).collect();
-        names.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        names.sort_unstable_by(|a, b| {
+            (a.name != DEFAULT_HANDLER, &a.name).cmp(&(b.name != DEFAULT_HANDLER, &b.name))
+        });
         names.dedup_by(|a, b| a.name == b.name);
         let mut names = names.into_iter();
         let first = names.next().unwrap_or_else(|| name::demangle(UNNAMED_CODE));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::purpose::{self, Group};
 use super::vtables::Vtables;
 use crate::batch::pointer::{Entry, Linkage, Pointer, Scope, Through};
-use crate::batch::{Callee, Function, name};
+use crate::batch::{Callee, Function, Origin, name};
 use crate::image::{Image, VectorTable};
 use crate::units::Bytes;
 

@@ -182,6 +182,6 @@ fn describe(cycle: &Cycle) -> String {
     let fit = cycle
         .levels
         .zip(cycle.stack_size)
-        .map(|(levels, size)| format!(", so that {} levels fit {}", Grouped(levels), size.as_setting()));
+        .map(|(levels, size)| format!(", so that {} levels fit {}", Grouped(levels), size.in_words()));
     change + &fit.unwrap_or_default()
 }

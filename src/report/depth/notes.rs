@@ -93,7 +93,7 @@ fn costlier(cycle: &Cycle) -> String {
 }
 
 pub(super) fn levels(cycle: &Cycle) -> Option<String> {
-    Some(format!("{} levels fit {}", Grouped(cycle.levels?), cycle.stack_size?.as_setting()))
+    Some(format!("{} levels fit {}", Grouped(cycle.levels?), cycle.stack_size?.in_words()))
 }
 
 fn least_headroom(depths: &Depths) -> Option<String> {
@@ -103,7 +103,7 @@ fn least_headroom(depths: &Depths) -> Option<String> {
 }
 
 pub(super) fn headroom(root: &Root, figure: &Figure) -> Option<String> {
-    let (bytes, size) = (root.headroom?, root.stack_size?.as_setting());
+    let (bytes, size) = (root.headroom?, root.stack_size?.in_words());
     Some(match (Grouped(bytes.unsigned_abs()), bytes < 0, figure.bounded) {
         (bytes, true, _) => format!("overflows a stack of {size} by {bytes} bytes"),
         (bytes, false, true) => format!("leaves {bytes} bytes of headroom in a stack of {size}"),
