@@ -71,6 +71,18 @@ inputs:
   max-frame:
     description: The largest frame of any function.
     default: ""
+  max-depth:
+    description: The most stack that any root may use, such as 64KiB.
+    default: ""
+  max-depth-growth:
+    description: The most that the depth of any root may grow.
+    default: ""
+  max-recursion-growth:
+    description: The most that one level of a recursion may grow.
+    default: ""
+  stack-size:
+    description: The stack that there is, as a size or a preset such as windows or tokio.
+    default: ""
   max-spill-cost-growth:
     description: The most that one function's spill cost may grow, such as 50 or 20%.
     default: ""
@@ -206,6 +218,10 @@ runs:
         FRAME_DIFF_MAX_NEW_FRAME: ${{ inputs.max-new-frame }}
         FRAME_DIFF_MAX_FRAME: ${{ inputs.max-frame }}
         FRAME_DIFF_CONFIG_FILE: ${{ inputs.config-file }}
+        FRAME_DIFF_MAX_DEPTH: ${{ inputs.max-depth }}
+        FRAME_DIFF_MAX_DEPTH_GROWTH: ${{ inputs.max-depth-growth }}
+        FRAME_DIFF_MAX_RECURSION_GROWTH: ${{ inputs.max-recursion-growth }}
+        FRAME_DIFF_STACK_SIZE: ${{ inputs.stack-size }}
         FRAME_DIFF_MAX_SPILL_COST_GROWTH: ${{ inputs.max-spill-cost-growth }}
         FRAME_DIFF_WEIGHTS: ${{ inputs.weights }}
         FRAME_DIFF_EXPLAIN: ${{ inputs.explain }}

@@ -71,7 +71,7 @@ pub(super) fn add(
             .calls
             .iter()
             .any(|call| matches!(&call.callee, Callee::Import(name) if LOADERS.contains(&name.as_str())))
-            && !purpose::is_std_alone(function)
+            && function.origin != Origin::Std
     };
     Linkage {
         is_open: image.is_library() || functions.iter().any(loads_code),
