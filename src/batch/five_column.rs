@@ -1,14 +1,17 @@
 //! The batches of the Mercury compiler's `frame_sizes`: a label, slots, and three words of a name.
 
 use std::fmt::Write;
+use std::ops::Range;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::saved::numbered;
 use super::{Artifact, Batch, Frame, Function, SkippedLine, Source};
 use crate::units::{Bytes, Slots, counted};
 
 const ARTIFACT: &str = "procedures";
+/// The only white space in ASCII that `split_ascii_whitespace`, which is far faster, does not split at.
+const VERTICAL_TAB: char = '\x0B';
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ColumnsError {
@@ -29,10 +32,13 @@ pub(crate) struct Columns {
     skipped: Vec<SkippedLine>,
 }
 
+#[derive(Default)]
 struct Group {
     label: String,
     first_met: (String, usize),
-    procedures: Vec<(String, Slots)>,
+    /// All in one text: they get their own once they are sorted, and then lie in the order of use.
+    names: String,
+    procedures: Vec<(Range<usize>, Slots)>,
 }
 
 pub(crate) fn is_row(line: &str) -> bool {
@@ -40,7 +46,14 @@ pub(crate) fn is_row(line: &str) -> bool {
 }
 
 fn row(line: &str) -> Option<(&str, u64, [&str; 3])> {
-    let mut fields = line.split_whitespace();
+    if line.is_ascii() && !line.contains(VERTICAL_TAB) {
+        five(line.split_ascii_whitespace())
+    } else {
+        five(line.split_whitespace())
+    }
+}
+
+fn five<'a>(mut fields: impl Iterator<Item = &'a str>) -> Option<(&'a str, u64, [&'a str; 3])> {
     let row =
         (fields.next()?, fields.next()?.parse().ok()?, [fields.next()?, fields.next()?, fields.next()?]);
     fields.next().is_none().then_some(row)
@@ -50,7 +63,7 @@ impl Columns {
     pub fn add_file(&mut self, file: &str, text: &str) -> Result<(), ColumnsError> {
         for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty()) {
             if let Some((label, slots, words)) = row(text) {
-                self.group(label, file, line)?.procedures.push((words.join(" "), Slots(slots)));
+                self.group(label, file, line)?.add(&words, Slots(slots));
             } else {
                 let problem = match text.split_whitespace().count() {
                     5 => "its second field is not a number of slots".to_owned(),
@@ -81,6 +94,7 @@ impl Columns {
             self.groups.push(Group {
                 label: label.to_owned(),
                 first_met: (file.to_owned(), line),
+                names: String::new(),
                 procedures: Vec::new(),
             });
         }
@@ -91,8 +105,7 @@ impl Columns {
         if let [first, second] = &self.groups[..] {
             return Err(ColumnsError::TwoBatches(first.label.clone(), second.label.clone()));
         }
-        let procedures = self.groups.pop().map(|group| group.procedures).unwrap_or_default();
-        Ok(Batch { skipped: self.skipped, ..batch(&procedures, slot_bytes) })
+        Ok(Batch { skipped: self.skipped, ..self.groups.pop().unwrap_or_default().into_batch(slot_bytes) })
     }
 
     /// The base and the new batch. Files of one label each are those two, whatever their labels.
@@ -102,28 +115,45 @@ impl Columns {
             if self.groups.len() == 1 && second.groups.len() == 1 {
                 self.groups.append(&mut second.groups);
             }
-            for mut group in second.groups {
-                self.group(&group.label, &group.first_met.0, group.first_met.1)?
-                    .procedures
-                    .append(&mut group.procedures);
+            for group in second.groups {
+                let whole = self.group(&group.label, &group.first_met.0, group.first_met.1)?;
+                group.procedures().for_each(|(name, slots)| whole.add(&[name], slots));
             }
         }
-        let [base, new] = &self.groups[..] else { return Err(ColumnsError::OneBatch) };
-        let (base, new) =
-            rayon::join(|| batch(&base.procedures, slot_bytes), || batch(&new.procedures, slot_bytes));
+        let [base, new]: [Group; 2] = self.groups.try_into().map_err(|_| ColumnsError::OneBatch)?;
+        let (base, new) = rayon::join(|| base.into_batch(slot_bytes), || new.into_batch(slot_bytes));
         Ok([Batch { skipped: self.skipped, ..base }, new])
     }
 }
 
-fn batch(procedures: &[(String, Slots)], slot_bytes: u8) -> Batch {
-    let artifact = Artifact::new(ARTIFACT.to_owned(), functions(procedures, slot_bytes));
-    Batch::of_figures(Source::FiveColumn, slot_bytes, artifact)
+impl Group {
+    fn add(&mut self, words: &[&str], slots: Slots) {
+        let start = self.names.len();
+        self.names.extend(words.iter().flat_map(|&word| [word, " "]));
+        self.names.pop();
+        self.procedures.push((start..self.names.len(), slots));
+    }
+
+    fn procedures(&self) -> impl Iterator<Item = (&str, Slots)> {
+        self.procedures.iter().map(|(name, slots)| (&self.names[name.clone()], *slots))
+    }
+
+    fn into_batch(mut self, slot_bytes: u8) -> Batch {
+        let names = self.names.as_bytes();
+        self.procedures.par_sort_by_key(|(name, _)| &names[name.clone()]);
+        let functions = functions(self.procedures(), slot_bytes);
+        drop(self);
+        Batch::of_figures(Source::FiveColumn, slot_bytes, Artifact::new(ARTIFACT.to_owned(), functions))
+    }
 }
 
-fn functions(procedures: &[(String, Slots)], slot_bytes: u8) -> Vec<Function> {
-    let names = numbered(procedures.iter().map(|(name, _)| name.as_str()));
-    let functions = names.into_iter().zip(procedures).map(|(name, (_, slots))| {
-        Function::new(name.into_owned(), Frame::Exact(Bytes(slots.0.saturating_mul(slot_bytes.into()))))
+/// Of procedures that are sorted by name. Each use of a name after the first gets `#n`.
+fn functions<'a>(procedures: impl Iterator<Item = (&'a str, Slots)>, slot_bytes: u8) -> Vec<Function> {
+    let (mut previous, mut uses) = ("", 0);
+    let functions = procedures.map(|(name, slots)| {
+        uses = if std::mem::replace(&mut previous, name) == name { uses + 1 } else { 1_usize };
+        let name = if uses == 1 { name.to_owned() } else { format!("{name}#{uses}") };
+        Function::new(name, Frame::Exact(Bytes(slots.0.saturating_mul(slot_bytes.into()))))
     });
     functions.collect()
 }
@@ -138,7 +168,8 @@ pub(crate) fn write(batch: &Batch, label: &str) -> String {
 /// The batch with the names and sizes that `write` gives it, so that it pairs with such a file.
 pub(crate) fn convert(other: &Batch) -> Batch {
     let (procedures, originals): (Vec<_>, Vec<_>) = procedures(other).into_iter().unzip();
-    let mut functions = functions(&procedures, other.slot_bytes);
+    let mut functions =
+        functions(procedures.iter().map(|(name, slots)| (name.as_str(), *slots)), other.slot_bytes);
     for (function, original) in functions.iter_mut().zip(originals) {
         // The user's patterns are written for the function's own names.
         function.aliases = original.names().map(str::to_owned).collect();

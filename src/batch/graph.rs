@@ -2,6 +2,7 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashMap;
 
 use super::{Callee, Function};
 use crate::units::Bytes;
@@ -21,43 +22,52 @@ impl CallGraph {
     pub fn among(functions: &[Function], is_chosen: impl Fn(usize) -> bool) -> Self {
         let mut result =
             Self { depths: vec![Bytes::ZERO; functions.len()], on_cycle: vec![false; functions.len()] };
-        let mut component_of = vec![usize::MAX; functions.len()];
-        let callers = functions.iter().enumerate().filter(|&(caller, _)| is_chosen(caller));
-        let edges =
-            callers.flat_map(|(caller, function)| function.callees().map(move |callee| (caller, callee)));
-        let components = callees_first(functions.len(), edges);
-        for (id, component) in components.iter().filter(|component| is_chosen(component[0])).enumerate() {
-            for &member in component {
-                component_of[member] = id;
-            }
-            // A cycle counts once: each member's step to the next, then the deepest way out.
-            let (mut round, mut way_out, mut is_cycle) = (Bytes::ZERO, Bytes::ZERO, false);
-            for function in component.iter().map(|&member| &functions[member]) {
-                let mut step = Bytes::ZERO;
-                let mut deepest = function
-                    .recorded_depth
-                    .unwrap_or(function.frame.bytes().unwrap_or_default() + function.red_zone);
-                for call in &function.calls {
-                    match call.callee {
-                        Callee::Function(callee) if component_of[callee] == id => {
-                            is_cycle = true;
-                            step = step.max(call.offset);
-                        }
-                        Callee::Function(callee) => {
-                            deepest = deepest.max(call.offset + result.depths[callee])
-                        }
-                        Callee::Import(_) | Callee::Indirect(_) => deepest = deepest.max(call.offset),
-                    }
-                }
-                round = round + step;
-                way_out = way_out.max(deepest - step);
-            }
-            for &member in component {
-                result.depths[member] = round + way_out;
-                result.on_cycle[member] = is_cycle;
+        // Leaves need no search for cycles, and some batches have nothing else.
+        let mut callers = Vec::new();
+        for index in (0..functions.len()).filter(|&index| is_chosen(index)) {
+            match functions[index].callees().next() {
+                Some(_) => callers.push(index),
+                None => result.add(functions, &[index]),
             }
         }
+        let nodes: FxHashMap<_, _> = callers.iter().zip(0..).collect();
+        let edges = callers.iter().enumerate().flat_map(|(node, &caller)| {
+            functions[caller].callees().filter_map(|callee| nodes.get(&callee)).map(move |&to| (node, to))
+        });
+        for mut component in callees_first(callers.len(), edges) {
+            component.iter_mut().for_each(|node| *node = callers[*node]);
+            component.sort_unstable();
+            result.add(functions, &component);
+        }
         result
+    }
+
+    /// `component` is sorted, and all else that it calls has been added.
+    fn add(&mut self, functions: &[Function], component: &[usize]) {
+        // A cycle counts once: each member's step to the next, then the deepest way out.
+        let (mut round, mut way_out, mut is_cycle) = (Bytes::ZERO, Bytes::ZERO, false);
+        for function in component.iter().map(|&member| &functions[member]) {
+            let mut step = Bytes::ZERO;
+            let mut deepest = function
+                .recorded_depth
+                .unwrap_or(function.frame.bytes().unwrap_or_default() + function.red_zone);
+            for call in &function.calls {
+                match call.callee {
+                    Callee::Function(callee) if component.binary_search(&callee).is_ok() => {
+                        is_cycle = true;
+                        step = step.max(call.offset);
+                    }
+                    Callee::Function(callee) => deepest = deepest.max(call.offset + self.depths[callee]),
+                    Callee::Import(_) | Callee::Indirect(_) => deepest = deepest.max(call.offset),
+                }
+            }
+            round = round + step;
+            way_out = way_out.max(deepest - step);
+        }
+        for &member in component {
+            self.depths[member] = round + way_out;
+            self.on_cycle[member] = is_cycle;
+        }
     }
 
     pub fn depth(&self, function: usize) -> Bytes {

@@ -2,6 +2,7 @@
 
 pub(crate) mod five_column;
 pub(crate) mod folded;
+mod function;
 mod graph;
 pub(crate) mod name;
 mod pattern;
@@ -17,18 +18,16 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use function::{Details, Function};
 pub(crate) use graph::{CallGraph, callees_first};
 pub(crate) use pattern::{Pattern, Spellings};
 pub(crate) use source::Source;
 
-use self::pointer::{Entry, Linkage, Pointer, Scope, Through};
+use self::pointer::{Linkage, Through};
 use crate::units::Bytes;
 
 /// The target of another tool's batch, which states none.
 pub(crate) const UNKNOWN_TARGET: &str = "unknown";
-/// It has an alias for each interrupt without a handler, and those come and go.
-const DEFAULT_HANDLER: &str = "DefaultHandler";
-const UNNAMED_CODE: &str = "(code without a symbol)";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Batch {
@@ -61,32 +60,6 @@ pub(crate) struct Artifact {
     pub linkage: Linkage,
     /// Sorted by name, then largest first.
     pub functions: Vec<Function>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Function {
-    pub name: String,
-    /// The names of other functions that were merged into the same code.
-    pub aliases: Vec<String>,
-    pub symbols: Vec<String>,
-    pub crate_name: Option<String>,
-    /// The source file, where that is part of what names the function, as in a `.su` file.
-    pub unit: Option<String>,
-    pub origin: Origin,
-    pub frame: Frame,
-    /// Bytes in use below the stack pointer.
-    pub red_zone: Bytes,
-    pub code_size: Option<Bytes>,
-    pub calls: Vec<Call>,
-    pub entry: Option<Entry>,
-    /// The ways in which its address is handed around. Sorted.
-    pub pointers: Vec<Pointer>,
-    pub scope: Scope,
-    pub location: Option<Location>,
-    /// The depth of a function whose calls are not known, as in a snapshot.
-    pub recorded_depth: Option<Bytes>,
-    /// Known only under `--spills`, and only for optimised code that the build compiled.
-    pub spills: Option<Spills>,
 }
 
 /// The instructions that move registers to the frame and back, for want of more registers.
@@ -187,7 +160,7 @@ impl Batch {
     /// Those without a figure come first, since they may be larger still.
     pub fn largest_first(&self) -> Vec<(&Artifact, &Function)> {
         let mut functions: Vec<_> = self.functions().collect();
-        functions.sort_by_key(|(_, function)| function.frame.bytes().map(Reverse));
+        functions.sort_by_cached_key(|(_, function)| function.frame.bytes().map(Reverse));
         functions
     }
 
@@ -223,64 +196,14 @@ impl Artifact {
             new_index[old] = new;
         }
         functions.par_iter_mut().for_each(|function| function.renumber_callees(&new_index));
-        let functions = order.iter().map(|&old| std::mem::take(&mut functions[old])).collect();
-        Self { name, functions, ..Self::default() }
-    }
-}
-
-impl Function {
-    pub fn new(name: String, frame: Frame) -> Self {
-        Self { name, frame, ..Self::default() }
-    }
-
-    /// Named by the first of its symbols in the order of their names. The others are aliases.
-    pub fn of_symbols(symbols: &[&str], frame: Frame) -> Self {
-        let mut names: Vec<_> = symbols.iter().map(|symbol| name::demangle(symbol)).collect();
-        names.sort_unstable_by(|a, b| {
-            (a.name != DEFAULT_HANDLER, &a.name).cmp(&(b.name != DEFAULT_HANDLER, &b.name))
-        });
-        names.dedup_by(|a, b| a.name == b.name);
-        let mut names = names.into_iter();
-        let first = names.next().unwrap_or_else(|| name::demangle(UNNAMED_CODE));
-        Self {
-            aliases: names.map(|other| other.name).collect(),
-            symbols: symbols.iter().map(|&symbol| symbol.to_owned()).collect(),
-            origin: Origin::of(first.crate_name.as_deref(), None),
-            crate_name: first.crate_name,
-            ..Self::new(first.name, frame)
-        }
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
-    }
-
-    /// The functions of the same artifact that it calls.
-    pub fn callees(&self) -> impl Iterator<Item = usize> {
-        self.calls.iter().filter_map(|call| match call.callee {
-            Callee::Function(index) => Some(index),
-            Callee::Import(_) | Callee::Indirect(_) => None,
-        })
-    }
-
-    pub fn calls_indirectly(&self) -> bool {
-        self.calls.iter().any(|call| matches!(call.callee, Callee::Indirect(_)))
-    }
-
-    pub fn starts_panic(&self) -> bool {
-        self.origin == Origin::Std && name::starts_panic(&self.name)
-    }
-
-    /// Also keeps only the deepest call of each callee.
-    fn renumber_callees(&mut self, new_index: &[usize]) {
-        for call in &mut self.calls {
-            if let Callee::Function(index) = &mut call.callee {
-                *index = new_index[*index];
+        for place in 0..functions.len() {
+            while new_index[place] != place {
+                let destination = new_index[place];
+                functions.swap(place, destination);
+                new_index.swap(place, destination);
             }
         }
-        self.calls
-            .sort_unstable_by(|a, b| (&a.callee, b.offset, a.is_tail).cmp(&(&b.callee, a.offset, b.is_tail)));
-        self.calls.dedup_by(|later, first| later.callee == first.callee);
+        Self { name, functions, ..Self::default() }
     }
 }
 

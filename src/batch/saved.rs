@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::pointer::{Entry, Linkage, Pointer, Scope, Through};
-use super::{Artifact, Batch, Call, Callee, Certainty, Frame, Function, Origin, Source, Spills};
+use super::{Artifact, Batch, Call, Callee, Certainty, Details, Frame, Function, Origin, Source, Spills};
 use crate::units::Bytes;
 
 const FORMAT: u64 = 1;
@@ -235,7 +235,7 @@ impl<'a> Row<'a> {
                 };
             Ok(Call { callee, offset: call.offset, is_tail: call.tail })
         });
-        Ok(Function {
+        let details = Details {
             aliases: self.aliases.to_vec(),
             entry: self.entry,
             pointers: self.pointers.to_vec(),
@@ -247,7 +247,8 @@ impl<'a> Row<'a> {
             code_size: self.code_size,
             spills: self.spills,
             calls: calls.collect::<Result<_, SavedError>>()?,
-            ..Function::new(self.name.to_string(), frame)
-        })
+            ..Details::default()
+        };
+        Ok(Function::with_details(self.name.to_string(), frame, details))
     }
 }

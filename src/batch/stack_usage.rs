@@ -1,6 +1,6 @@
 //! The `.su` files of GCC and clang, and the Linux kernel's `stackusage` list.
 
-use super::{Artifact, Batch, Frame, Function, Location, SkippedLine, Source, name};
+use super::{Artifact, Batch, Details, Frame, Function, Location, SkippedLine, Source, name};
 use crate::units::Bytes;
 
 #[derive(Debug, thiserror::Error)]
@@ -131,11 +131,12 @@ impl StackUsage {
         });
         let file = normalised(row.file);
         // A C++ namespace is no crate, even if it is called `core` or `test`.
-        self.functions.push(Function {
+        let details = Details {
             location: row.line.map(|line| Location { file: file.clone(), line }),
             unit: Some(file),
-            ..Function::new(name::demangle(row.name).name, row.frame)
-        });
+            ..Details::default()
+        };
+        self.functions.push(Function::with_details(name::demangle(row.name).name, row.frame, details));
     }
 
     pub fn into_batch(self, slot_bytes: u8) -> Batch {

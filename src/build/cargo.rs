@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::remarks::{Remarks, RemarksByUnit};
 use super::selection::{is_library, names_package, package_name};
-use super::{BuildError, Overrides, Workspace, command_line, start_error};
+use super::{BuildError, Dependencies, Overrides, Workspace, command_line, start_error};
 use crate::files::OnFile;
 use crate::progress::Progress;
 
@@ -20,6 +20,7 @@ pub(crate) struct Built {
     pub local_packages: BTreeSet<(PathBuf, bool)>,
     /// Likewise, each file of that output.
     pub local_files: Vec<(PathBuf, bool)>,
+    pub dependencies: Dependencies,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,10 +61,11 @@ impl Workspace {
             .stderr(Stdio::inherit())
             .output()
             .map_err(|source| start_error(&command, source))?;
-        let (mut units, mut messages) = (Vec::new(), Vec::new());
+        let (mut units, mut scripts, mut messages) = (Vec::new(), Vec::new(), Vec::new());
         for message in Message::parse_stream(&output.stdout[..]).flatten() {
             match message {
                 Message::CompilerArtifact(unit) => units.push(unit),
+                Message::BuildScriptExecuted(script) => scripts.push(script),
                 Message::CompilerMessage(message) => messages.push(message),
                 _ => {}
             }
@@ -89,7 +91,14 @@ impl Workspace {
             .collect();
         let local_packages =
             local.filter_map(|unit| Some((unit.manifest_path.parent()?.into(), unit.fresh))).collect();
-        Ok(Built { artifacts: self.artifacts(&units, remarks.as_ref()), local_packages, local_files })
+        let build_folder = own_folder.map_or_else(|| self.build_dir(), Path::to_owned);
+        let dependencies = Dependencies::of(&units, &scripts, build_folder, self.root());
+        Ok(Built {
+            artifacts: self.artifacts(&units, remarks.as_ref()),
+            local_packages,
+            local_files,
+            dependencies,
+        })
     }
 
     /// The units that the user asked for, as against those that they only depend on.

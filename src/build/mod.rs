@@ -2,6 +2,7 @@
 
 mod cargo;
 mod checkout;
+mod dependencies;
 mod git;
 mod github;
 mod lockfile;
@@ -16,6 +17,7 @@ use std::process::{Command, Stdio};
 
 pub(crate) use self::cargo::{Built, BuiltArtifact};
 pub(crate) use self::checkout::Checkout;
+pub(crate) use self::dependencies::Dependencies;
 pub(crate) use self::git::Repository;
 pub(crate) use self::github::Event;
 pub(crate) use self::lockfile::LockfileGuard;

@@ -1,6 +1,7 @@
 //! A cargo workspace, and the toolchain that builds it.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -17,12 +18,15 @@ pub(crate) struct Toolchain {
 }
 
 /// What cargo's configuration and the compiler say about a build.
+#[derive(PartialEq)]
 pub(crate) struct Setup {
     pub target: String,
     /// Whether neither a flag nor the configuration names the target.
     pub is_for_host_by_default: bool,
     pub rustc: String,
     pub rustflags: Vec<String>,
+    /// The `[env]` table, with relative paths resolved.
+    variables: Vec<(String, OsString, bool)>,
 }
 
 pub(crate) struct Workspace {
@@ -82,6 +86,7 @@ impl Toolchain {
             is_for_host_by_default: selection.target.is_none() && config.build.target.is_none(),
             rustc: field("rustc "),
             rustflags,
+            variables: config.env.into_iter().map(|(name, it)| (name, it.value, it.force)).collect(),
         })
     }
 }
@@ -107,16 +112,18 @@ impl Workspace {
         }
     }
 
+    /// Where cargo keeps all but the final files.
+    pub(super) fn build_dir(&self) -> PathBuf {
+        let Metadata { build_directory, target_directory, .. } = &self.metadata;
+        let apart = build_directory.as_ref().filter(|folder| *folder != target_directory);
+        apart.map_or_else(|| self.target_dir(), Into::into)
+    }
+
     /// Whether other checkouts may build into the same folders.
     pub fn may_share_output(&self) -> bool {
-        let build_dir = self
-            .metadata
-            .build_directory
-            .as_ref()
-            .filter(|folder| **folder != self.metadata.target_directory);
         let is_outside =
             |folder: &Path| !dunce::canonicalize(folder).is_ok_and(|folder| folder.starts_with(self.root()));
-        is_outside(&self.target_dir()) || build_dir.is_some_and(|folder| is_outside(folder.as_std_path()))
+        is_outside(&self.target_dir()) || is_outside(&self.build_dir())
     }
 
     /// Whether a build will leave Cargo.lock as it is.

@@ -1,6 +1,5 @@
 //! What each command does.
 
-use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use super::arguments::{Compare, Gate, Report, Save, Show};
@@ -14,7 +13,7 @@ use crate::gate::outcome::{Outcome, Verdict};
 use crate::gate::rule::Rules;
 use crate::gate::settings::Settings;
 use crate::gate::{GateError, judge};
-use crate::measure::Lines;
+use crate::measure::Wanted;
 use crate::progress::Progress;
 use crate::project::{self, Project, input, read_config_file};
 use crate::report::json;
@@ -41,6 +40,7 @@ pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
     };
     explain::add_causes(&mut outcome, arguments, &project, (&baseline, &base), &new);
     output.write_outcomes(std::slice::from_ref(&outcome), &destinations)?;
+    leave_to_exit((base, new));
     Ok(outcome)
 }
 
@@ -79,8 +79,9 @@ pub(super) fn compare(Compare { base, new, judging, output }: &Compare) -> Resul
         new.as_deref(),
         settings.slot_bytes.map_or(input::DEFAULT_SLOT_BYTES, Into::into),
     )?;
-    let outcome =
-        judge_batches(&base_batch, &with_short_paths(new_batch), &settings, &base.display().to_string())?;
+    let new_batch = with_short_paths(new_batch);
+    let outcome = judge_batches(&base_batch, &new_batch, &settings, &base.display().to_string())?;
+    leave_to_exit((base_batch, new_batch));
     output.write_outcomes(std::slice::from_ref(&outcome), &destinations)?;
     Ok(outcome)
 }
@@ -89,9 +90,16 @@ pub(super) fn show(arguments: &Show) -> Result<(), Failure> {
     let output = &arguments.output;
     let destinations = output.destinations(Format::Terminal)?;
     output.check_formats(&[Format::Terminal, Format::Json])?;
-    let (batch, _) = one_batch(arguments, Lines::Read)?;
-    // The process is about to end, and freeing each name by itself takes time.
-    output.write_frames(&ManuallyDrop::new(with_short_paths(batch)), &destinations)
+    let (batch, _) = one_batch(arguments, Wanted::Lines)?;
+    let batch = with_short_paths(batch);
+    output.write_frames(&batch, &destinations)?;
+    leave_to_exit(batch);
+    Ok(())
+}
+
+/// The process is about to end, and freeing each name by itself takes time.
+fn leave_to_exit<T>(batches: T) {
+    std::mem::forget(batches);
 }
 
 pub(super) fn save(Save { label, what }: &Save) -> Result<(), Failure> {
@@ -99,7 +107,7 @@ pub(super) fn save(Save { label, what }: &Save) -> Result<(), Failure> {
     let mut destinations = output.destinations(Format::Json)?;
     destinations.truncate(output.formats.len().max(1));
     output.check_formats(&[Format::Json, Format::Classic])?;
-    let (batch, default_file) = one_batch(what, Lines::Skip)?;
+    let (batch, default_file) = one_batch(what, Wanted::Calls)?;
     for Destination { format, file } in destinations {
         // The default file is the gate's baseline, which five columns must not replace.
         let file = file.or_else(|| (format == Format::Json).then(|| default_file.clone()));
@@ -123,10 +131,10 @@ pub(super) fn save(Save { label, what }: &Save) -> Result<(), Failure> {
 /// The batch of the input or else of the project, and where `save` puts it by default.
 fn one_batch(
     Show { input, slot_bytes, spills, selection, output }: &Show,
-    lines: Lines,
+    wanted: Wanted,
 ) -> Result<(Batch, PathBuf), Failure> {
     let (batch, default_file) = if let Some(file) = input {
-        let batch = input::read(file, lines, *slot_bytes)?;
+        let batch = input::read(file, wanted, *slot_bytes)?;
         let default_file =
             project::snapshot_file(&batch.target, batch.profile.as_deref().unwrap_or(selection.profile()));
         (batch, default_file)

@@ -15,7 +15,7 @@ use crate::gate::judge_depth;
 use crate::gate::limit::{Limit, Size};
 use crate::gate::outcome::Verdict;
 use crate::gate::settings::Settings;
-use crate::measure::Lines;
+use crate::measure::Wanted;
 use crate::project::{Project, input, read_config_file};
 use crate::report::depth::{dot, folded, terminal};
 
@@ -76,7 +76,7 @@ pub(super) fn depth(
     output.check_formats(&[Format::Terminal, Format::Json, Format::Dot, Format::Folded])?;
     let from_file = config_file.as_deref().map(read_config_file).transpose()?;
     let (configured, batch) = if let Some(file) = input {
-        (from_file.unwrap_or_default(), input::read(file, Lines::Skip, input::DEFAULT_SLOT_BYTES)?)
+        (from_file.unwrap_or_default(), input::read(file, Wanted::Calls, input::DEFAULT_SLOT_BYTES)?)
     } else {
         let mut project = Project::open(Path::new("."), selection.clone(), output)?;
         (from_file.map_or_else(|| project.settings(), Ok)?, project.measure()?)

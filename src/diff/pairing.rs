@@ -31,6 +31,7 @@ impl<'a> Pairing<'a> {
         let mut pairing =
             Self { base, new, partners: vec![None; new.len()], base_is_paired: vec![false; base.len()] };
         if sources.contains(&Source::FiveColumn) {
+            pairing.pair_only_namesakes(|_, _| true);
             pairing.pair_by(Group::Any, |function| Some(&function.name));
         } else if sources.iter().any(|source| source.is_binary()) {
             pairing.pair_code();
@@ -41,6 +42,7 @@ impl<'a> Pairing<'a> {
     }
 
     fn pair_code(&mut self) {
+        self.pair_only_namesakes(|base, new| base.frame == new.frame);
         self.pair_by(Group::Any, |function| Some((&function.name, function.frame, function.code_size)));
         self.pair_by(Group::Any, |function| Some((&function.name, function.frame)));
         self.pair_aliases();
@@ -92,7 +94,8 @@ impl<'a> Pairing<'a> {
         let holders: FxHashMap<_, _> =
             merged.flat_map(|(index, function)| function.names().map(move |name| (name, index))).collect();
         let mut uses = FxHashMap::<&str, usize>::default();
-        self.base.iter().for_each(|function| *uses.entry(&function.name).or_default() += 1);
+        let held = self.base.iter().filter(|function| holders.contains_key(function.name.as_str()));
+        held.for_each(|function| *uses.entry(&function.name).or_default() += 1);
         let holder = |name: &str| holders.get(name).copied().filter(|_| uses[name] == 1);
         self.removed().filter_map(|base| Some((base, holder(&self.base[base].name)?))).collect()
     }
@@ -104,6 +107,25 @@ impl<'a> Pairing<'a> {
     fn pair(&mut self, base: usize, new: usize) {
         self.partners[new] = Some(base);
         self.base_is_paired[base] = true;
+    }
+
+    /// Pairs the two functions of each name that each side has once. Both sides are sorted by name,
+    /// so this settles most pairs without the hashing that `pair_by` would need for them.
+    fn pair_only_namesakes(&mut self, agree: impl Fn(&Function, &Function) -> bool) {
+        let (base, new) = (self.base, self.new);
+        let is_only = |side: &[Function], index: usize| {
+            let differs = |other| side.get(other).is_none_or(|it: &Function| it.name != side[index].name);
+            differs(index.wrapping_sub(1)) && differs(index + 1)
+        };
+        let (mut old, mut now) = (0, 0);
+        while let (Some(before), Some(after)) = (base.get(old), new.get(now)) {
+            let order = before.name.cmp(&after.name);
+            if order.is_eq() && is_only(base, old) && is_only(new, now) && agree(before, after) {
+                self.pair(old, now);
+            }
+            old += usize::from(order.is_le());
+            now += usize::from(order.is_ge());
+        }
     }
 
     /// Pairs the leftovers that have equal keys, by descending frame size.

@@ -35,7 +35,11 @@ impl Baseline<'_> {
             match own_row {
                 Some(row) => successors[row] = Some(index),
                 None if name.is_some() && !self.may_have_been_left_out(function) => newcomers.push(index),
-                None => others.push(Function { calls: Vec::new(), ..function.clone() }),
+                None => {
+                    let mut other = function.clone();
+                    other.calls.clear();
+                    others.push(other);
+                }
             }
         }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::functions::{Chosen, Functions};
-use crate::batch::{Batch, CallGraph, Frame, Function};
+use crate::batch::{Batch, CallGraph, Details, Frame, Function};
 use crate::report::text::one_line;
 use crate::units::Bytes;
 
@@ -93,9 +93,10 @@ fn row(line: &str) -> Option<Function> {
         None => cell.parse().ok().map(Bytes).map(Frame::Exact),
     };
     let name = name.trim_start();
-    Some(Function {
+    let details = Details {
         crate_name: name.trim_start_matches('<').split_once("::").map(|(first, _)| first.to_owned()),
         recorded_depth: size(depth)?.bytes(),
-        ..Function::new(name.to_owned(), size(frame)?)
-    })
+        ..Details::default()
+    };
+    Some(Function::with_details(name.to_owned(), size(frame)?, details))
 }

@@ -19,14 +19,15 @@ pub(crate) mod wasm;
 
 use rayon::prelude::*;
 
+use self::arch::Architecture;
 use self::arguments::Questions;
 use self::listing::Listing;
 use self::program::Program;
 use self::vtables::Vtables;
 use self::walk::Walked;
 use crate::batch::pointer::Linkage;
-use crate::batch::{Function, Location};
-use crate::image::{Image, Routine};
+use crate::batch::{Details, Function, Location};
+use crate::image::Image;
 use crate::units::Bytes;
 
 /// Routines differ so much in size that a larger share would leave a thread waiting at the end.
@@ -36,49 +37,71 @@ const ROUTINES_PER_TASK: usize = 128;
 #[error("the code of its architecture, {0:?}, cannot be decoded")]
 pub(crate) struct UnsupportedArchitecture(object::Architecture);
 
-/// Reading debug info can take longer than measuring, so it is done only for a side that is shown.
+/// What is wanted besides frames. Source lines and calls each take about as long as those.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Lines {
-    Read,
-    Skip,
+pub(crate) enum Wanted {
+    /// For a list of frames.
+    Lines,
+    /// With the pointers that they go through. For a baseline, and for depths.
+    Calls,
+    Both,
+}
+
+impl Wanted {
+    fn lines(self) -> bool {
+        self != Self::Calls
+    }
+
+    fn calls(self) -> bool {
+        self != Self::Lines
+    }
 }
 
 /// One function for each routine, in the image's order.
 pub(crate) fn measure(
     image: &Image<'_>,
-    lines: Lines,
+    wanted: Wanted,
 ) -> Result<(Vec<Function>, Linkage), UnsupportedArchitecture> {
     let architecture =
         arch::for_platform(&image.platform).ok_or(UnsupportedArchitecture(image.platform.architecture))?;
-    let stored = image.stored_addresses();
-    let vtables = Vtables::find(image, &stored);
-    let program = Program::new(image, architecture, &vtables);
-    let routines = image.routines.all();
-    let walk = |listing: &mut Listing, (index, routine): (usize, &Routine<'_>)| {
-        let Walked { frame, red_zone, calls, mentions, of_arguments, .. } =
-            walk::walk(&program, index, &Questions::default(), listing);
-        let code_size = Some(Bytes(routine.code_bytes()));
-        (
-            Function { red_zone, code_size, calls, ..Function::of_symbols(&routine.symbols, frame) },
-            (mentions, of_arguments),
-        )
-    };
-    let (mut lines, (mut functions, (mentions, open))): (_, (Vec<_>, (Vec<_>, Vec<_>))) = rayon::join(
-        || if lines == Lines::Read { image.source_lines() } else { Default::default() },
-        || {
-            routines
-                .par_iter()
-                .enumerate()
-                .with_max_len(ROUTINES_PER_TASK)
-                .map_init(Listing::default, walk)
-                .unzip()
-        },
+    let (mut lines, (mut functions, linkage)) = rayon::join(
+        || if wanted.lines() { image.source_lines() } else { Default::default() },
+        || if wanted.calls() { with_calls(image, architecture) } else { without_calls(image, architecture) },
     );
-    for (function, routine) in functions.iter_mut().zip(routines) {
+    for (function, routine) in functions.iter_mut().zip(image.routines.all()) {
         let source = lines.remove(&routine.entry);
         function.location = source.map(|source| Location { file: source.file, line: source.line });
     }
+    Ok((functions, linkage))
+}
+
+fn without_calls(image: &Image<'_>, architecture: &'static Architecture) -> (Vec<Function>, Linkage) {
+    let program = Program::new(image, architecture, None);
+    (walk_all(&program).map(|(function, _)| function).collect(), Linkage::default())
+}
+
+fn with_calls(image: &Image<'_>, architecture: &'static Architecture) -> (Vec<Function>, Linkage) {
+    let stored = image.stored_addresses();
+    let vtables = Vtables::find(image, &stored);
+    let program = Program::new(image, architecture, Some(&vtables));
+    let (mut functions, (mentions, open)): (Vec<_>, (Vec<_>, Vec<_>)) =
+        walk_all(&program).map(|(function, rest)| (function, (rest.mentions, rest.of_arguments))).unzip();
     arguments::resolve(&program, open.into_iter().flatten().collect(), &mut functions);
     let linkage = pointers::add(image, &vtables, &stored, &mentions, &mut functions);
-    Ok((functions, linkage))
+    (functions, linkage)
+}
+
+/// Each routine's function, and the rest of what its walk found.
+fn walk_all(program: &Program<'_, '_>) -> impl IndexedParallelIterator<Item = (Function, Walked)> {
+    let routines = program.image.routines.all().par_iter().enumerate().with_max_len(ROUTINES_PER_TASK);
+    routines.map_init(Listing::default, |listing, (index, routine)| {
+        let mut walked = walk::walk(program, index, &Questions::default(), listing);
+        let details = Details {
+            red_zone: walked.red_zone,
+            code_size: Some(Bytes(routine.code_bytes())),
+            calls: std::mem::take(&mut walked.calls),
+            ..Details::default()
+        };
+        (Function::of_symbols(&routine.symbols, walked.frame, details), walked)
+    })
 }

@@ -50,14 +50,19 @@ pub(super) enum Role {
 pub(super) struct Program<'a, 'data> {
     pub image: &'a Image<'data>,
     pub architecture: &'static Architecture,
-    vtables: &'a Vtables,
+    /// `None` where only frames are wanted.
+    vtables: Option<&'a Vtables>,
     roles: Vec<Role>,
     returns: Vec<OnceLock<bool>>,
     constants: Vec<OnceLock<Vec<u64>>>,
 }
 
 impl<'a, 'data> Program<'a, 'data> {
-    pub fn new(image: &'a Image<'data>, architecture: &'static Architecture, vtables: &'a Vtables) -> Self {
+    pub fn new(
+        image: &'a Image<'data>,
+        architecture: &'static Architecture,
+        vtables: Option<&'a Vtables>,
+    ) -> Self {
         let routines = image.routines.all();
         Self {
             image,
@@ -94,7 +99,12 @@ impl<'a, 'data> Program<'a, 'data> {
     }
 
     pub fn is_in_vtable(&self, address: u64) -> bool {
-        self.vtables.word_at(address).is_some()
+        self.vtables.is_some_and(|vtables| vtables.word_at(address).is_some())
+    }
+
+    /// Whether calls are wanted, and the addresses that they can go to.
+    pub fn follows_calls(&self) -> bool {
+        self.vtables.is_some()
     }
 
     /// Whether a call comes back. `None` where its code is not here to tell.

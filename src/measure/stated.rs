@@ -1,28 +1,29 @@
 //! Takes the compiler's word for the frames of an architecture that has no decoder.
 
-use super::Lines;
-use crate::batch::{Frame, Function, Location, name};
+use super::Wanted;
+use crate::batch::{Details, Frame, Function, Location, name};
 use crate::image::{Image, Routine};
 use crate::units::Bytes;
 
 /// One function for each routine. Those for which the compiler stated nothing are unknown.
 pub(crate) fn measure(
     image: &Image<'_>,
-    lines: Lines,
+    wanted: Wanted,
     stated: impl Fn(&Routine<'_>) -> Option<u64>,
 ) -> Vec<Function> {
-    let mut lines = if lines == Lines::Read { image.source_lines() } else { Default::default() };
+    let mut lines = if wanted.lines() { image.source_lines() } else { Default::default() };
     let functions = image.routines.all().iter().map(|routine| {
         // They are made after frames are laid out, so LLVM says 0 even for one that pushes.
         let is_outlined = routine.symbols.iter().any(|symbol| symbol.contains(name::OUTLINED));
         let bytes = stated(routine).filter(|_| !is_outlined);
         let frame = bytes.map_or(Frame::Unknown, |bytes| Frame::Exact(Bytes(bytes)));
         let source = lines.remove(&routine.entry);
-        Function {
+        let details = Details {
             code_size: Some(Bytes(routine.code_bytes())),
             location: source.map(|source| Location { file: source.file, line: source.line }),
-            ..Function::of_symbols(&routine.symbols, frame)
-        }
+            ..Details::default()
+        };
+        Function::of_symbols(&routine.symbols, frame, details)
     });
     functions.collect()
 }

@@ -3,16 +3,16 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::Lines;
+use super::Wanted;
 use super::arch::wasm::{Target, read};
 use super::pointers::add_pointers;
 use super::purpose::{self, Group};
 use crate::batch::pointer::{Entry, Linkage, Pointer, Through};
-use crate::batch::{Call, Callee, Function, Location, name};
+use crate::batch::{Call, Callee, Details, Function, Location, name};
 use crate::image::wasm::Module;
 use crate::units::Bytes;
 
-pub(crate) fn measure(modules: &[Module<'_>], lines: Lines) -> (Vec<Function>, Linkage) {
+pub(crate) fn measure(modules: &[Module<'_>], wanted: Wanted) -> (Vec<Function>, Linkage) {
     let defined: Vec<_> = (modules.iter().enumerate())
         .flat_map(|(file, module)| {
             module.defined().map(move |(index, function, body)| (file, index, function, body))
@@ -35,8 +35,7 @@ pub(crate) fn measure(modules: &[Module<'_>], lines: Lines) -> (Vec<Function>, L
         let definition = by_symbol.get(symbol).copied().map(Callee::Function);
         Some(definition.unwrap_or_else(|| Callee::Import(name::demangle(symbol).name)))
     };
-    let sources: Vec<_> =
-        modules.par_iter().filter(|_| lines == Lines::Read).map(Module::source_lines).collect();
+    let sources: Vec<_> = modules.par_iter().filter(|_| wanted.lines()).map(Module::source_lines).collect();
     let functions = defined.par_iter().map(|&(file, index, function, body)| {
         let (frame, sites) = read(body, modules[file].stack_pointer);
         let calls = sites.into_iter().map(|site| Call {
@@ -48,13 +47,14 @@ pub(crate) fn measure(modules: &[Module<'_>], lines: Lines) -> (Vec<Function>, L
             is_tail: site.is_tail,
         });
         let source = sources.get(file).and_then(|lines| lines.get(&index));
-        Function {
+        let details = Details {
             location: source.map(|source| Location { file: source.file.clone(), line: source.line }),
             code_size: Some(Bytes(body.as_bytes().len() as u64)),
             calls: calls.collect(),
             entry: (function.is_exported || !function.global_symbols.is_empty()).then_some(Entry::Export),
-            ..Function::of_symbols(&function.symbols, frame)
-        }
+            ..Details::default()
+        };
+        Function::of_symbols(&function.symbols, frame, details)
     });
     let mut functions: Vec<_> = functions.collect();
     let in_tables = defined.iter().enumerate().filter(|(_, (_, _, function, _))| function.is_in_table);

@@ -17,7 +17,7 @@ use crate::digest::digest;
 use crate::error::Failure;
 use crate::files::OnFile;
 use crate::gate::settings::Settings;
-use crate::measure::Lines;
+use crate::measure::Wanted;
 
 pub(crate) enum Baseline {
     File { batch: Batch, description: String },
@@ -75,7 +75,7 @@ impl Project<'_> {
             Ok(Baseline::File {
                 batch: input::read(
                     path,
-                    Lines::Skip,
+                    Wanted::Calls,
                     settings.slot_bytes.map_or(input::DEFAULT_SLOT_BYTES, Into::into),
                 )?,
                 description,
@@ -230,6 +230,9 @@ impl Project<'_> {
             },
             progress: self.progress,
         };
+        if side.overrides.remarks.is_none() {
+            self.share_dependencies(workspace, &own_folder);
+        }
         let mut measured = side.measure()?;
         // Cargo goes by file times. All of the copy is new, so whatever it reused is another commit's.
         let is_stale = |(folder, is_fresh): &(PathBuf, bool)| {
@@ -256,6 +259,17 @@ impl Project<'_> {
             records.sources.extend(measured.artifacts.iter().map(|artifact| artifact.file.clone()));
         }
         Ok((measured, Inputs::of(records)))
+    }
+
+    /// Not where `[env]` differs, or points into each side's own tree: a build script can read a
+    /// variable without telling cargo, which would then take one side's output for the other's.
+    fn share_dependencies(&self, baseline: &Workspace, folder: &Path) {
+        if baseline.setup == self.workspace.setup
+            && let Err(error) = self.dependencies.iter().try_for_each(|it| it.copy_to(folder))
+        {
+            self.progress
+                .note(&format!("the dependencies are compiled again, since they cannot be copied: {error}"));
+        }
     }
 }
 

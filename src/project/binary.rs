@@ -7,7 +7,7 @@ use crate::batch::{Artifact, Batch, Function, Source};
 use crate::build::Remarks;
 use crate::error::InputError;
 use crate::image::{Image, ImageError, Platform, Sidecars, wasm};
-use crate::measure::{self, Lines, stated};
+use crate::measure::{self, Wanted, stated};
 
 const UNIVERSAL_TARGET: &str = "universal-apple-darwin";
 
@@ -18,15 +18,15 @@ pub(super) fn measure(
     contents: &[u8],
     file: &Path,
     name: String,
-    lines: Lines,
+    wanted: Wanted,
     remarks: Option<&Remarks>,
 ) -> Result<Batch, InputError> {
     let mut batches = Vec::new();
     for slice in Image::slices(contents)? {
         let Some(architecture) = slice.architecture else {
-            return measure_slice(slice.data, file, name, lines, remarks);
+            return measure_slice(slice.data, file, name, wanted, remarks);
         };
-        let batch = measure_slice(slice.data, file, format!("{name} ({architecture})"), lines, remarks)?;
+        let batch = measure_slice(slice.data, file, format!("{name} ({architecture})"), wanted, remarks)?;
         batches.push(Batch { target: UNIVERSAL_TARGET.to_owned(), ..batch });
     }
     Batch::joined(batches).ok_or(ImageError::UnlikeSlices.into())
@@ -36,13 +36,13 @@ fn measure_slice(
     contents: &[u8],
     file: &Path,
     name: String,
-    lines: Lines,
+    wanted: Wanted,
     remarks: Option<&Remarks>,
 ) -> Result<Batch, InputError> {
     let (platform, source, (functions, linkage)) = if wasm::recognises(contents) {
-        of_wasm(contents, lines)?
+        of_wasm(contents, wanted)?
     } else {
-        of_image(contents, file, lines, remarks)?
+        of_image(contents, file, wanted, remarks)?
     };
     Ok(Batch {
         target: platform.target,
@@ -57,31 +57,31 @@ fn measure_slice(
 
 type Measured = (Platform, Source, (Vec<Function>, Linkage));
 
-fn of_wasm(contents: &[u8], lines: Lines) -> Result<Measured, InputError> {
+fn of_wasm(contents: &[u8], wanted: Wanted) -> Result<Measured, InputError> {
     let modules = wasm::parse(contents)?;
-    Ok((wasm::platform(&modules), Source::Code, measure::wasm::measure(&modules, lines)))
+    Ok((wasm::platform(&modules), Source::Code, measure::wasm::measure(&modules, wanted)))
 }
 
 fn of_image(
     contents: &[u8],
     file: &Path,
-    lines: Lines,
+    wanted: Wanted,
     remarks: Option<&Remarks>,
 ) -> Result<Measured, InputError> {
     let sidecars = Sidecars::beside(file);
     let image = Image::parse(contents, &sidecars)?;
-    let unsupported = match measure::measure(&image, lines) {
+    let unsupported = match measure::measure(&image, wanted) {
         Ok(measured) => return Ok((image.platform, Source::Code, measured)),
         Err(unsupported) => unsupported,
     };
     let (source, functions) = if let Some(remarks) = remarks {
-        let functions = stated::measure(&image, lines, |routine| {
+        let functions = stated::measure(&image, wanted, |routine| {
             routine.symbols.iter().filter_map(|symbol| remarks.bytes_of(symbol)).max()
         });
         (Source::Remarks, functions)
     } else {
         let sizes = image.stack_sizes()?;
-        (Source::StackSizes, stated::measure(&image, lines, |routine| sizes.get(&routine.entry).copied()))
+        (Source::StackSizes, stated::measure(&image, wanted, |routine| sizes.get(&routine.entry).copied()))
     };
     // A library of generic code has no functions, and so lacks no figures.
     let has_none = functions.iter().all(|function| function.frame.bytes().is_none());

@@ -17,7 +17,7 @@ use crate::error::{Failure, InputError};
 use crate::files::{self, FileError, OnFile};
 use crate::image::dwarf::DebugInfo;
 use crate::image::{Image, Sidecars, wasm};
-use crate::measure::Lines;
+use crate::measure::Wanted;
 
 /// For the files that state no word size.
 pub(crate) const DEFAULT_SLOT_BYTES: u8 = 8;
@@ -39,8 +39,8 @@ enum Input {
 
 type Contents = Box<dyn Deref<Target = [u8]>>;
 
-pub(crate) fn read(path: &Path, lines: Lines, slot_bytes: u8) -> Result<Batch, Failure> {
-    load(path, lines, slot_bytes)?.into_batch(path, slot_bytes)
+pub(crate) fn read(path: &Path, wanted: Wanted, slot_bytes: u8) -> Result<Batch, Failure> {
+    load(path, wanted, slot_bytes)?.into_batch(path, slot_bytes)
 }
 
 /// The baseline and the new batch, from two inputs or from one that holds both.
@@ -51,8 +51,8 @@ pub(crate) fn read_pair(base: &Path, new: Option<&Path>, slot_bytes: u8) -> Resu
         ));
     }
     let (first, second) = rayon::join(
-        || load(base, Lines::Skip, slot_bytes),
-        || new.map(|new| load(new, Lines::Read, slot_bytes)).transpose(),
+        || load(base, Wanted::Calls, slot_bytes),
+        || new.map(|new| load(new, Wanted::Both, slot_bytes)).transpose(),
     );
     match (first?, second?.zip(new)) {
         (Input::Columns(both), None) => both.into_pair(None, slot_bytes).map_err(about(base)),
@@ -75,7 +75,7 @@ impl Input {
     }
 }
 
-fn load(path: &Path, lines: Lines, slot_bytes: u8) -> Result<Input, Failure> {
+fn load(path: &Path, wanted: Wanted, slot_bytes: u8) -> Result<Input, Failure> {
     let (mut usage, mut columns, mut batches) = (StackUsage::default(), Columns::default(), Vec::new());
     let mut add = |kind, file: &Path, contents: &[u8], name: &Path| -> Result<(), InputError> {
         match kind {
@@ -86,7 +86,7 @@ fn load(path: &Path, lines: Lines, slot_bytes: u8) -> Result<Input, Failure> {
                 contents,
                 file,
                 name.to_string_lossy().into_owned(),
-                lines,
+                wanted,
                 None,
             )?),
         }
@@ -173,8 +173,8 @@ fn open(path: &Path) -> Result<Contents, FileError> {
 }
 
 /// A file that a build has just made.
-pub(super) fn read_built(path: &Path, lines: Lines, remarks: Option<&Remarks>) -> Result<Batch, Failure> {
-    binary::measure(&open(path)?, path, String::new(), lines, remarks).map_err(about(path))
+pub(super) fn read_built(path: &Path, wanted: Wanted, remarks: Option<&Remarks>) -> Result<Batch, Failure> {
+    binary::measure(&open(path)?, path, String::new(), wanted, remarks).map_err(about(path))
 }
 
 /// Source paths under `root` are given relative to it.
@@ -207,6 +207,7 @@ pub(crate) fn shorten_paths(batch: &mut Batch, root: &Path) {
     batch.artifacts.iter_mut().flat_map(|artifact| &mut artifact.manifest).for_each(shorten);
     batch
         .functions_mut()
+        .filter(|function| function.location.is_some())
         .flat_map(|function| &mut function.location)
         .for_each(|location| shorten(&mut location.file));
 }

@@ -19,7 +19,7 @@ pub(crate) use self::baseline::Baseline;
 pub(crate) use self::config::read_config_file;
 use self::side::{Measured, Side};
 use crate::batch::Batch;
-use crate::build::{LockfileGuard, Overrides, Repository, Selection, Toolchain, Workspace};
+use crate::build::{Dependencies, LockfileGuard, Overrides, Repository, Selection, Toolchain, Workspace};
 use crate::digest::digest;
 use crate::error::Failure;
 use crate::files::{self, OnFile};
@@ -33,6 +33,8 @@ pub(crate) struct Project<'a> {
     lockfile: Option<Vec<u8>>,
     /// What the working tree had to be built with.
     overrides: Overrides,
+    /// Those that were compiled for the working tree.
+    dependencies: Vec<Dependencies>,
     /// Keeps another run from rebuilding an artifact before this one has read it.
     turn: Option<File>,
 }
@@ -49,7 +51,14 @@ impl<'a> Project<'a> {
             selection.manifest_path.map(|manifest| resolved(&folder.join(manifest))).transpose()?;
         let workspace =
             Workspace::open(Toolchain { folder: resolved(folder)?, chooses_anew: false }, selection)?;
-        Ok(Self { workspace, progress, lockfile: None, overrides: Overrides::default(), turn: None })
+        Ok(Self {
+            workspace,
+            progress,
+            lockfile: None,
+            overrides: Overrides::default(),
+            dependencies: Vec::new(),
+            turn: None,
+        })
     }
 
     /// Builds in a folder of our own from now on: a test must not replace the programs under test.
@@ -66,9 +75,9 @@ impl<'a> Project<'a> {
         let _guard = self.guard_lockfile();
         let own_folder = self.own_folder().join(self.tree_name());
         let side = self.working_tree(&own_folder, Overrides::default());
-        let Measured { mut batch, overrides, .. } =
+        let Measured { mut batch, overrides, dependencies, .. } =
             side.measure().map_err(|failure| failure.in_side("the new build, of the working tree"))?;
-        self.overrides = overrides;
+        (self.overrides, self.dependencies) = (overrides, dependencies);
         self.lockfile = std::fs::read(self.workspace.root().join("Cargo.lock")).ok();
         input::shorten_paths(&mut batch, self.workspace.root());
         Ok(batch)

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::{input, provenance};
 use crate::batch::{Artifact, Batch, Origin, Source};
-use crate::build::{Built, BuiltArtifact, Overrides, Topic, Workspace};
+use crate::build::{Built, BuiltArtifact, Dependencies, Overrides, Topic, Workspace};
 use crate::error::{Failure, InputError};
 use crate::image::wasm::WasmError;
 use crate::image::{ImageError, PdbError};
-use crate::measure::Lines;
+use crate::measure::Wanted;
 use crate::progress::Progress;
 
 pub(super) struct Side<'a> {
@@ -29,6 +29,8 @@ pub(super) struct Measured {
     pub artifacts: Vec<BuiltArtifact>,
     /// The folders of the path packages that went into it, and whether cargo reused their output.
     pub local_packages: BTreeSet<(PathBuf, bool)>,
+    /// Of each of its builds.
+    pub dependencies: Vec<Dependencies>,
 }
 
 impl Side<'_> {
@@ -36,10 +38,11 @@ impl Side<'_> {
     pub fn measure(&self) -> Result<Measured, Failure> {
         let (mut batch, mut artifacts) = (self.empty_batch(), Vec::<BuiltArtifact>::new());
         let mut overrides = Overrides { keep_symbols: self.workspace.strips_symbols(), ..self.overrides };
-        let mut local_packages = BTreeSet::new();
+        let (mut local_packages, mut dependencies) = (BTreeSet::new(), Vec::new());
         loop {
             let built = self.build(overrides)?;
             local_packages.extend(built.local_packages);
+            dependencies.push(built.dependencies);
             let mut needed = overrides;
             for artifact in built.artifacts {
                 if artifacts.iter().any(|known| known.name == artifact.name) {
@@ -57,7 +60,7 @@ impl Side<'_> {
             if needed == overrides {
                 self.explain_libraries(&artifacts);
                 batch.artifacts.sort_by(|a, b| a.name.cmp(&b.name));
-                return Ok(Measured { batch, overrides, artifacts, local_packages });
+                return Ok(Measured { batch, overrides, artifacts, local_packages, dependencies });
             }
             // A program is measured with its LTO, so that goes last.
             let with_lto = Overrides { no_lto: overrides.no_lto, ..needed };
@@ -114,8 +117,8 @@ impl Side<'_> {
     }
 
     fn add(&self, built: &BuiltArtifact, batch: &mut Batch) -> Result<(), Failure> {
-        let lines = if self.is_shown() { Lines::Read } else { Lines::Skip };
-        let mut measured = input::read_built(&built.file, lines, built.remarks.as_ref())?;
+        let wanted = if self.is_shown() { Wanted::Both } else { Wanted::Calls };
+        let mut measured = input::read_built(&built.file, wanted, built.remarks.as_ref())?;
         let crates = self.workspace.crate_names();
         for function in measured.functions_mut() {
             function.origin = Origin::of(function.crate_name.as_deref(), Some(&crates));

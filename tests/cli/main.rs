@@ -9,6 +9,7 @@ mod build;
 mod cache;
 mod cases;
 mod checkout;
+mod dependencies;
 mod depth;
 mod docs;
 mod explain;

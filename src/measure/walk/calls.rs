@@ -63,6 +63,9 @@ impl<'data> Walk<'_, 'data> {
     }
 
     pub(super) fn add_call(&mut self, destination: Destination<'data>, state: &State, is_tail: bool) {
+        if !self.program.follows_calls() {
+            return;
+        }
         self.mentions.hand_on(self.program.architecture.passing.map_or(0, |[arguments, _]| arguments), state);
         let site = Site { instruction: self.current, stack_addresses: state.stack_addresses() };
         self.calls.push(CallSite { destination, site, depth: state.depth, is_tail });
@@ -81,10 +84,7 @@ impl<'data> Walk<'_, 'data> {
         let listing = self.program.decode(outlined, &mut listing).ok_or(Stopped::Unmeasurable)?;
         let (before, mut observed, mut makes_call) = (state.depth, Observed::default(), false);
         for (index, instruction) in listing.instructions.iter().enumerate() {
-            listing
-                .effects(index..=index)
-                .iter()
-                .for_each(|&effect| self.mentions.apply(effect, self.program, state, &mut observed));
+            self.apply(listing.effects(index..=index), state, &mut observed);
             makes_call |= matches!(instruction.flow, Flow::Call(_) | Flow::Jump(_));
             match instruction.flow {
                 Flow::Return | Flow::Jump(_) | Flow::Trap => break,

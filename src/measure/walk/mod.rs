@@ -18,10 +18,10 @@ use crate::batch::{Call, Frame};
 use crate::image::Extent;
 use crate::measure::arguments::{Argument, Questions};
 use crate::measure::blocks::{Blocks, CallSite, Run};
-use crate::measure::effect::Flow;
+use crate::measure::effect::{Effect, Flow};
 use crate::measure::listing::Listing;
 use crate::measure::program::Program;
-use crate::measure::state::State;
+use crate::measure::state::{Observed, State};
 use crate::measure::trace::Source;
 use crate::measure::value::Table;
 use crate::units::Bytes;
@@ -201,9 +201,7 @@ impl<'a, 'data> Walk<'a, 'data> {
             self.spend(index - first + 1)?;
             self.blocks.mark_passed(first..=index, block);
             let instruction = &self.listing.instructions[index];
-            for &effect in self.listing.effects(first..=index) {
-                self.mentions.apply(effect, self.program, state, &mut run.observed);
-            }
+            self.apply(self.listing.effects(first..=index), state, &mut run.observed);
             self.current = index;
             let goes_on = match instruction.flow {
                 Flow::Next | Flow::Padding => true,
@@ -233,6 +231,16 @@ impl<'a, 'data> Walk<'a, 'data> {
                 None => self.run_off_end(instruction.end(), state),
             }
             return Ok(Run { calls: first_call..self.calls.len(), ..run });
+        }
+    }
+
+    fn apply(&mut self, effects: &[Effect], state: &mut State, observed: &mut Observed) {
+        let program = self.program;
+        if program.follows_calls() {
+            effects.iter().for_each(|&effect| self.mentions.apply(effect, program, state, observed));
+        } else {
+            let (architecture, memory) = (program.architecture, &program.image.memory);
+            effects.iter().for_each(|&effect| state.apply(effect, architecture, memory, observed));
         }
     }
 
