@@ -38,7 +38,14 @@ struct Group {
     first_met: (String, usize),
     /// All in one text: they get their own once they are sorted, and then lie in the order of use.
     names: String,
-    procedures: Vec<(Range<usize>, Slots)>,
+    procedures: Vec<Procedure>,
+}
+
+struct Procedure {
+    /// The first bytes of the name as numbers, which settle most comparisons.
+    initials: [u64; 2],
+    name: Range<usize>,
+    slots: Slots,
 }
 
 pub(crate) fn is_row(line: &str) -> bool {
@@ -129,18 +136,27 @@ impl Columns {
 impl Group {
     fn add(&mut self, words: &[&str], slots: Slots) {
         let start = self.names.len();
-        self.names.extend(words.iter().flat_map(|&word| [word, " "]));
+        for word in words {
+            self.names.push_str(word);
+            self.names.push(' ');
+        }
         self.names.pop();
-        self.procedures.push((start..self.names.len(), slots));
+        let (name, mut first) = (&self.names.as_bytes()[start..], [0; 16]);
+        let count = name.len().min(first.len());
+        first[..count].copy_from_slice(&name[..count]);
+        let first = u128::from_be_bytes(first);
+        let initials = [(first >> 64) as u64, first as u64];
+        self.procedures.push(Procedure { initials, name: start..self.names.len(), slots });
     }
 
     fn procedures(&self) -> impl Iterator<Item = (&str, Slots)> {
-        self.procedures.iter().map(|(name, slots)| (&self.names[name.clone()], *slots))
+        self.procedures.iter().map(|it| (&self.names[it.name.clone()], it.slots))
     }
 
     fn into_batch(mut self, slot_bytes: u8) -> Batch {
-        let names = self.names.as_bytes();
-        self.procedures.par_sort_by_key(|(name, _)| &names[name.clone()]);
+        let rest = |it: &Procedure| (&self.names.as_bytes()[it.name.clone()], it.name.start);
+        self.procedures
+            .par_sort_unstable_by(|a, b| a.initials.cmp(&b.initials).then_with(|| rest(a).cmp(&rest(b))));
         let functions = functions(self.procedures(), slot_bytes);
         drop(self);
         Batch::of_figures(Source::FiveColumn, slot_bytes, Artifact::new(ARTIFACT.to_owned(), functions))

@@ -176,8 +176,11 @@ impl Batch {
 impl Artifact {
     /// Puts the functions in an order that does not depend on addresses or hashes.
     pub fn new(name: String, mut functions: Vec<Function>) -> Self {
-        let key = |index: usize| {
-            (&functions[index].name, Reverse((functions[index].frame.bytes(), functions[index].code_size)))
+        let compare = |&a: &usize, &b: &usize| {
+            let (a, b) = (&functions[a], &functions[b]);
+            a.name
+                .cmp(&b.name)
+                .then_with(|| (b.frame.bytes(), b.code_size).cmp(&(a.frame.bytes(), a.code_size)))
         };
         let callee_names = |index: usize| {
             let mut names: Vec<_> =
@@ -186,9 +189,9 @@ impl Artifact {
             names
         };
         let mut order: Vec<usize> = (0..functions.len()).collect();
-        order.par_sort_by_key(|&index| key(index));
+        order.par_sort_by(compare);
         order
-            .par_chunk_by_mut(|&a, &b| key(a) == key(b))
+            .par_chunk_by_mut(|a, b| compare(a, b).is_eq())
             .for_each(|equals| equals.sort_by_cached_key(|&index| callee_names(index)));
 
         let mut new_index = vec![0; order.len()];

@@ -2,6 +2,7 @@
 
 use std::collections::BinaryHeap;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pairing::Pairing;
@@ -50,17 +51,20 @@ struct Analysis<'a> {
 /// The shift of each new function.
 pub(super) fn shifts(base: &[Function], new: &[Function], pairing: &Pairing<'_>) -> Vec<Shift> {
     let is_added = |index: usize| pairing.partner(index).is_none();
-    let without_panics = CallGraph::among(base, |index| !base[index].starts_panic());
+    let of_base = || (CallGraph::of(base), CallGraph::among(base, |index| !base[index].starts_panic()));
+    let of_new = || {
+        let is_own = |index| is_added(index) && new[index].origin == Origin::Workspace;
+        (CallGraph::of(new), CallGraph::among(new, is_added), CallGraph::among(new, is_own))
+    };
+    let ((base_graph, without_panics), (new_graph, added, added_in_workspace)) = rayon::join(of_base, of_new);
     let analysis = Analysis {
         deepest_vanished_method: deepest_vanished_method(base, &without_panics, pairing),
         without_panics,
-        base: Side { functions: base, graph: CallGraph::of(base) },
-        new: Side { functions: new, graph: CallGraph::of(new) },
+        base: Side { functions: base, graph: base_graph },
+        new: Side { functions: new, graph: new_graph },
         pairing,
-        added: CallGraph::among(new, is_added),
-        added_in_workspace: CallGraph::among(new, |index| {
-            is_added(index) && new[index].origin == Origin::Workspace
-        }),
+        added,
+        added_in_workspace,
     };
     let handed_down = analysis.handed_down();
     let shift = |index: usize| match (pairing.partner(index), new[index].frame.bytes()) {
@@ -68,7 +72,7 @@ pub(super) fn shifts(base: &[Function], new: &[Function], pairing: &Pairing<'_>)
         (None, Some(frame)) => Shift::new(frame - handed_down[index], frame.min(handed_down[index])),
         (None, None) => Shift::default(),
     };
-    (0..new.len()).map(shift).collect()
+    (0..new.len()).into_par_iter().map(shift).collect()
 }
 
 impl Analysis<'_> {

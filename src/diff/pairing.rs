@@ -112,19 +112,14 @@ impl<'a> Pairing<'a> {
     /// Pairs the two functions of each name that each side has once. Both sides are sorted by name,
     /// so this settles most pairs without the hashing that `pair_by` would need for them.
     fn pair_only_namesakes(&mut self, agree: impl Fn(&Function, &Function) -> bool) {
-        let (base, new) = (self.base, self.new);
-        let is_only = |side: &[Function], index: usize| {
-            let differs = |other| side.get(other).is_none_or(|it: &Function| it.name != side[index].name);
-            differs(index.wrapping_sub(1)) && differs(index + 1)
-        };
-        let (mut old, mut now) = (0, 0);
-        while let (Some(before), Some(after)) = (base.get(old), new.get(now)) {
+        let [mut base, mut new] = [self.base, self.new].map(|side| with_own_name(side).peekable());
+        while let (Some(&(old, before)), Some(&(now, after))) = (base.peek(), new.peek()) {
             let order = before.name.cmp(&after.name);
-            if order.is_eq() && is_only(base, old) && is_only(new, now) && agree(before, after) {
+            if order.is_eq() && agree(before, after) {
                 self.pair(old, now);
             }
-            old += usize::from(order.is_le());
-            now += usize::from(order.is_ge());
+            base.next_if(|_| order.is_le());
+            new.next_if(|_| order.is_ge());
         }
     }
 
@@ -154,13 +149,18 @@ impl<'a> Pairing<'a> {
     /// Identical functions are merged into one with several names, and an edit parts them again.
     fn pair_aliases(&mut self) {
         let (base, new) = (self.base, self.new);
+        let sought: FxHashSet<&str> = self.added().flat_map(|index| new[index].names()).collect();
         let mut holders = FxHashMap::<&str, Option<usize>>::default();
         for (index, function) in base.iter().enumerate() {
-            for name in function.names() {
+            for name in function.names().filter(|name| sought.contains(name)) {
                 holders.entry(name).and_modify(|holder| *holder = None).or_insert(Some(index));
             }
         }
-        let still_paired: FxHashSet<&str> = self.pairs().flat_map(|(_, index)| new[index].names()).collect();
+        let still_paired: FxHashSet<&str> = self
+            .pairs()
+            .flat_map(|(_, index)| new[index].names())
+            .filter(|name| sought.contains(name))
+            .collect();
         for index in self.added().collect::<Vec<_>>() {
             let mut partners = new[index]
                 .names()
@@ -210,6 +210,15 @@ impl<'a> Pairing<'a> {
             }
         }
     }
+}
+
+/// Each function whose name no other has, with its index.
+fn with_own_name(sorted: &[Function]) -> impl Iterator<Item = (usize, &Function)> {
+    let mut passed = 0;
+    sorted.chunk_by(|a, b| a.name == b.name).filter_map(move |namesakes| {
+        passed += namesakes.len();
+        (namesakes.len() == 1).then(|| (passed - 1, &namesakes[0]))
+    })
 }
 
 /// The folders in which two checkouts lie, longest first, as far as their absolute paths show them.

@@ -65,7 +65,7 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
     {
         return Err(GateError::AllIgnored);
     }
-    functions.sort_by_cached_key(importance);
+    sort_by_importance(&mut functions);
     let survey = Survey::of_diff(diff, settings)?;
     if let Some(survey) =
         survey.as_ref().filter(|_| !settings.rule.is_empty() || !settings.metrics.is_empty())
@@ -166,6 +166,14 @@ pub(crate) fn judge_depth(batch: &Batch, settings: &Settings) -> Result<DepthOut
         violations,
         depths,
     })
+}
+
+/// Most functions are the same on both sides, and stay at the end as they are.
+fn sort_by_importance(functions: &mut Vec<Judged<'_>>) {
+    let least = (Reverse(Bytes::ZERO), Status::Unchanged, Reverse(Bytes::ZERO));
+    let mut others: Vec<_> = functions.extract_if(.., |judged| importance(judged) != least).collect();
+    others.sort_by_cached_key(importance);
+    functions.splice(..0, others);
 }
 
 /// Largest change first, where bytes that only moved or are ignored count for nothing.

@@ -36,8 +36,11 @@ pub(super) fn mentioned(effects: &[Effect]) -> Vec<u64> {
                 }
             }
             Effect::Either(to, _) => held[usize::from(to.0)] = None,
-            Effect::Clobber(registers) => {
-                (0..64).filter(|number| registers >> number & 1 == 1).for_each(|number| held[number] = None);
+            Effect::Clobber(mut registers) => {
+                while registers != 0 {
+                    held[registers.trailing_zeros() as usize] = None;
+                    registers &= registers - 1;
+                }
             }
             _ => {}
         }

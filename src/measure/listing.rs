@@ -60,7 +60,7 @@ impl Listing {
     }
 
     pub fn extend(&mut self, effects: impl IntoIterator<Item = Effect>) {
-        self.effects.extend(effects);
+        effects.into_iter().for_each(|effect| self.add(effect));
     }
 
     pub fn finish(&mut self, address: u64, length: u8, flow: Flow) {

@@ -3,12 +3,14 @@
 use rayon::prelude::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
 
-use crate::batch::{Batch, Certainty, Location, Origin, Source, Spills};
+use crate::batch::{Artifact, Batch, Certainty, Function, Location, Origin, Source, Spills};
 use crate::gate::outcome::{Change, FORMAT, Outcome, Summary, Verdict, Violation};
 use crate::units::{Bytes, Slots};
 
+const ROWS_PER_TASK: usize = 256;
+
+/// Without its list of functions.
 #[derive(Serialize)]
 struct Frames<'a> {
     format: u64,
@@ -19,7 +21,6 @@ struct Frames<'a> {
     source: Source,
     #[serde(skip_serializing_if = "Option::is_none")]
     leaves_out: Option<String>,
-    functions: Vec<Box<RawValue>>,
 }
 
 #[derive(Serialize)]
@@ -96,8 +97,8 @@ pub(crate) fn read_outcomes(text: &str) -> Result<Vec<Outcome>, ResultError> {
 }
 
 /// Every function, largest frame first.
-pub(crate) fn frames(batch: &Batch) -> serde_json::Result<String> {
-    let rows = batch.largest_first().into_par_iter().map(|(artifact, function)| Row {
+pub(crate) fn frames<'a>(batch: &'a Batch) -> serde_json::Result<String> {
+    let row = |&(artifact, function): &(&'a Artifact, &'a Function)| Row {
         name: &function.name,
         aliases: &function.aliases,
         symbols: &function.symbols,
@@ -110,7 +111,12 @@ pub(crate) fn frames(batch: &Batch) -> serde_json::Result<String> {
         crate_name: function.crate_name.as_deref(),
         origin: function.origin,
         location: function.location.as_ref(),
-    });
+    };
+    let lists = batch
+        .largest_first()
+        .par_chunks(ROWS_PER_TASK)
+        .map(|functions| serde_json::to_string(&Vec::from_iter(functions.iter().map(row))))
+        .collect::<Result<Vec<_>, _>>()?;
     let frames = Frames {
         format: FORMAT,
         target: &batch.target,
@@ -119,7 +125,10 @@ pub(crate) fn frames(batch: &Batch) -> serde_json::Result<String> {
         rustc: batch.rustc.as_deref(),
         source: batch.source,
         leaves_out: batch.leaves_out(),
-        functions: rows.map(|row| to_raw_value(&row)).collect::<Result<_, _>>()?,
     };
-    Ok(serde_json::to_string(&frames)? + "\n")
+    // The lists were written on all cores, and are joined inside the object without their brackets.
+    let head = serde_json::to_string(&frames)?;
+    let rows = lists.iter().flat_map(|list| [",", &list[1..list.len() - 1]]).skip(1);
+    let parts = [&head[..head.len() - 1], ",\"functions\":["].into_iter().chain(rows).chain(["]}\n"]);
+    Ok(Vec::from_iter(parts).concat())
 }
