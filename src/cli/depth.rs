@@ -18,6 +18,7 @@ use crate::gate::settings::Settings;
 use crate::measure::Lines;
 use crate::project::{Project, input, read_config_file};
 use crate::report::depth::{dot, folded, terminal};
+use crate::report::html;
 
 #[derive(Args)]
 pub(super) struct Depth {
@@ -73,7 +74,7 @@ pub(super) fn depth(
     Depth { input, config_file, flags, selection, output, .. }: &Depth,
 ) -> Result<Verdict, Failure> {
     let destinations = output.destinations(Format::Terminal)?;
-    output.check_formats(&[Format::Terminal, Format::Json, Format::Dot, Format::Folded])?;
+    output.check_formats(&[Format::Terminal, Format::Json, Format::Html, Format::Dot, Format::Folded])?;
     let from_file = config_file.as_deref().map(read_config_file).transpose()?;
     let (configured, batch) = if let Some(file) = input {
         (from_file.unwrap_or_default(), input::read(file, Lines::Skip, input::DEFAULT_SLOT_BYTES)?)
@@ -86,6 +87,7 @@ pub(super) fn depth(
     for destination in &destinations {
         let report = match destination.format {
             Format::Json => serde_json::to_string_pretty(&outcome)? + "\n",
+            Format::Html => html::depth(&outcome, output.top),
             Format::Dot => dot::report(&outcome.depths),
             Format::Folded => folded::report(&outcome.depths),
             _ => terminal::report(&outcome, output.top),

@@ -14,7 +14,7 @@ use crate::error::Failure;
 use crate::files::{self, OnFile};
 use crate::gate::outcome::Outcome;
 use crate::progress::Progress;
-use crate::report::{classic, github, gitlab, json, junit, markdown, sarif, terminal, text};
+use crate::report::{classic, github, gitlab, html, json, junit, markdown, sarif, terminal, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(super) enum Format {
@@ -23,6 +23,7 @@ pub(super) enum Format {
     Json,
     #[value(alias = "md")]
     Markdown,
+    Html,
     Github,
     Sarif,
     Junit,
@@ -115,6 +116,7 @@ impl Output {
                     self.top,
                     self.markdown_limit.unwrap_or(markdown::DEFAULT_LIMIT),
                 ),
+                Format::Html => html::outcomes(outcomes, self.top),
                 Format::Github => github::annotations(outcomes, github::Level::Error),
                 Format::Sarif => sarif::report(outcomes),
                 Format::Junit => junit::report(outcomes),

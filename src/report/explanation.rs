@@ -51,7 +51,7 @@ pub(crate) fn terminal(explained: &Explained<'_>, top: Option<usize>) -> String 
     lines.join("\n").trim_end().to_owned() + "\n"
 }
 
-fn title(explanation: &Explanation, has_baseline: bool) -> String {
+pub(super) fn title(explanation: &Explanation, has_baseline: bool) -> String {
     let sizes = match (explanation.base_bytes, explanation.new_bytes) {
         (Some(base), Some(new)) => format!("{base} → {new} bytes"),
         (None, Some(new)) if has_baseline => format!("added, {new} bytes"),
@@ -121,16 +121,8 @@ fn table(explanation: &Explanation, top: usize) -> Vec<String> {
     }
 }
 
-fn describe(row: &Row) -> (String, Vec<String>) {
+pub(super) fn describe(row: &Row) -> (String, Vec<String>) {
     let Some(contents) = row.new.as_ref().or(row.base.as_ref()) else { return Default::default() };
-    let what = match row.kind {
-        SlotKind::Local | SlotKind::Temporary => value(contents),
-        SlotKind::Spill => "spill slots".to_owned(),
-        SlotKind::SavedRegister => "saved registers".to_owned(),
-        SlotKind::OutgoingArguments => "outgoing arguments".to_owned(),
-        SlotKind::Padding => "padding".to_owned(),
-        SlotKind::Unknown => "not described".to_owned(),
-    };
     let owner = contents.owner();
     let sharers = &contents.variables[usize::from(owner.is_some())..];
     let earlier = row.base.as_ref().and_then(|base| match (base.owner(), owner) {
@@ -149,7 +141,18 @@ fn describe(row: &Row) -> (String, Vec<String>) {
         earlier.map(|earlier| format!("was {earlier}")),
         (!sharers.is_empty()).then(|| format!("shared with {}", some_of(sharers.iter().map(variable)))),
     ];
-    (what, remarks.into_iter().flatten().collect())
+    (slot_name(row.kind, contents), remarks.into_iter().flatten().collect())
+}
+
+pub(super) fn slot_name(kind: SlotKind, contents: &Contents) -> String {
+    match kind {
+        SlotKind::Local | SlotKind::Temporary => value(contents),
+        SlotKind::Spill => "spill slots".to_owned(),
+        SlotKind::SavedRegister => "saved registers".to_owned(),
+        SlotKind::OutgoingArguments => "outgoing arguments".to_owned(),
+        SlotKind::Padding => "padding".to_owned(),
+        SlotKind::Unknown => "not described".to_owned(),
+    }
 }
 
 fn value(contents: &Contents) -> String {
@@ -177,7 +180,7 @@ fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
 }
 
 /// What there is to say besides the slots, each line with its label.
-fn states(Explanation { base, new, change, .. }: &Explanation) -> Vec<(&'static str, String)> {
+pub(super) fn states(Explanation { base, new, change, .. }: &Explanation) -> Vec<(&'static str, String)> {
     let mut lines = Vec::from_iter(change.as_ref().map(|change| match change {
         Transition::Unchanged => ("shape", "unchanged".to_owned()),
         Transition::Resized => ("shape", "resized".to_owned()),

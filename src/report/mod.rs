@@ -11,6 +11,8 @@ mod findings;
 pub(crate) mod github;
 #[cfg(feature = "cli")]
 pub(crate) mod gitlab;
+#[cfg(feature = "cli")]
+pub(crate) mod html;
 pub(crate) mod json;
 #[cfg(feature = "cli")]
 pub(crate) mod junit;

@@ -1,0 +1,202 @@
+//! The roots, each with its paths and what is unknown below it, and the cycles.
+
+use maud::{Markup, html};
+
+use super::blocks::Trend;
+use super::icicle;
+use super::text::{code, left_out, plain, prose};
+use crate::depth::result::{Cycle, Depths, Figure, Root, Step, Via};
+use crate::gate::depth::is_about_depth;
+use crate::gate::outcome::Violation;
+use crate::report::wording::short_name;
+use crate::units::{Bytes, Grouped, counted};
+
+const ROOTS: usize = 32;
+const MOST_LISTED: usize = 200;
+const OPEN_CYCLES: usize = 5;
+const NAMES_OF_A_CYCLE: usize = 8;
+
+pub(super) fn section(depths: &Depths, violations: &[Violation], top: Option<usize>) -> Markup {
+    let roots = chosen(depths, violations, top.unwrap_or(ROOTS).max(1));
+    let Some(first) = roots.first() else { return html! {} };
+    let names_artifact = roots.iter().any(|root| root.artifact != first.artifact);
+    html! {
+        section.depth {
+            h2 { "Depth" }
+            div.controls {
+                label {
+                    "Root "
+                    select autocomplete="off" {
+                        @for root in &roots {
+                            option {
+                                (plain(&short_name(&root.name)))
+                                @if names_artifact { " in " (plain(&root.artifact)) }
+                                " · " (root.figure(depths.counts_panics)) " bytes"
+                                @if root.deepened { " · ▲ deeper" }
+                            }
+                        }
+                    }
+                }
+                label { input type="checkbox" autocomplete="off" checked[depths.counts_panics]; " With panics" }
+                @if roots.len() < depths.roots.len() {
+                    span.quiet { (Grouped(roots.len())) " of " (counted(depths.roots.len(), "root")) }
+                }
+            }
+            @for (place, root) in roots.iter().enumerate() {
+                @for counts_panics in [true, false] {
+                    div.root data-root=(place) data-panics=(counts_panics)
+                        hidden[place > 0 || counts_panics != depths.counts_panics] { (panel(root, counts_panics)) }
+                }
+            }
+            @if !depths.assumptions.is_empty() {
+                h3 { "Assumptions" }
+                ul { @for assumption in &depths.assumptions { li { (prose(assumption)) } } }
+            }
+            (cycles(&depths.cycles))
+        }
+    }
+}
+
+/// Those that break a limit come first, then those that got deeper, and then the deepest.
+fn chosen<'a>(depths: &'a Depths, violations: &[Violation], most: usize) -> Vec<&'a Root> {
+    let broken = violations.iter().filter(|violation| is_about_depth(&violation.rule));
+    let broken: std::collections::BTreeSet<_> =
+        broken.filter_map(|violation| violation.artifact.as_ref().zip(violation.function.as_ref())).collect();
+    let mut roots: Vec<_> = depths.roots.iter().collect();
+    roots.sort_by_key(|root| (!broken.contains(&(&root.artifact, &root.name)), !root.deepened));
+    roots.truncate(most);
+    roots
+}
+
+fn panel(root: &Root, counts_panics: bool) -> Markup {
+    let figure = root.figure(counts_panics);
+    html! {
+        p.figures {
+            (code(&short_name(&root.name))) " (" (root.kind) ") takes " b { (figure) " bytes" }
+            @if counts_panics { " with panics" } @else { " without panics" }
+            @if let Some(base) = figure.base_bytes {
+                @let trend = Trend::of(figure.bytes.signed_minus(base).into());
+                " · "
+                @if base == figure.bytes { "as in the baseline" } @else { b.(trend.class()) { (trend.mark()) } }
+            }
+            @if let Some(size) = root.stack_size { " · " (headroom(figure, size)) }
+        }
+        @if !figure.path.is_empty() {
+            (icicle::chart(figure, root.stack_size))
+            p.legend.quiet {
+                @if figure.base_bytes.is_some() {
+                    span.worse { "▲ grew" } span.better { "▼ shrank" } span.joined { "◆ joined the deepest path" }
+                }
+                "The stack grows down, and a frame's height is its bytes."
+            }
+            (path("Deepest path", &figure.path, Bytes::ZERO))
+        }
+        @for (place, branch) in icicle::branches(figure).into_iter().enumerate() {
+            @let caller = branch.shared.checked_sub(1).and_then(|caller| figure.path.get(caller));
+            @let from = caller.map(|caller| format!(", from `{}`", short_name(&caller.name))).unwrap_or_default();
+            (path(&format!("Path {}{from}", place + 2), &branch.path, icicle::start(branch)))
+        }
+        @if !figure.left_path.is_empty() {
+            details {
+                summary { "No longer on the deepest path: " (counted(figure.left_path.len(), "frame")) }
+                (list(figure.left_path.iter().map(|step| html! { (code(&step.name)) ", " (step.bytes) " bytes" })))
+            }
+        }
+        @if !figure.unknowns.is_empty() {
+            details.unknowns {
+                summary { "This is no bound: " (counted(figure.unknowns.len(), "unknown")) }
+                (list(figure.unknowns.iter().map(|unknown| html! { (unknown.kind) " " (code(&unknown.name)) })))
+            }
+        }
+    }
+}
+
+fn headroom(figure: &Figure, size: Bytes) -> Markup {
+    html! {
+        meter value=(figure.bytes.0) max=(size.0) high=(size.0 - size.0 / 10) aria-label="Stack in use" {}
+        @if figure.bytes > size {
+            b.worse { " ✗ overflows a stack of " (size.as_setting()) " by " (figure.bytes - size) " bytes" }
+        } @else {
+            @if !figure.bounded { " at most" }
+            " " (size - figure.bytes) " bytes of headroom in " (size.as_setting())
+        }
+    }
+}
+
+fn list(items: impl ExactSizeIterator<Item = Markup>) -> Markup {
+    let total = items.len();
+    html! { ul { @for item in items.take(MOST_LISTED) { li { (item) } } } (left_out(total, MOST_LISTED)) }
+}
+
+fn path(title: &str, steps: &[Step], start: Bytes) -> Markup {
+    html! {
+        details.path {
+            summary { (prose(title)) ": " (counted(steps.len(), "frame")) }
+            table {
+                thead { tr { th.number { "Bytes" } th.number { "Total" } th { "Change" } th { "Function" } th { "Reached" } } }
+                tbody {
+                    @for (offset, step) in icicle::stacked(steps, start).take(MOST_LISTED) {
+                        @let trend = icicle::trend(step);
+                        tr {
+                            td.number { (step.bytes) }
+                            td.number { (offset + step.bytes) }
+                            td.(trend.class()) { (trend.mark()) }
+                            td.name { (plain(&step.name)) }
+                            td.remarks { (step.via.map_or("", reached)) }
+                        }
+                    }
+                }
+            }
+            (left_out(steps.len(), MOST_LISTED))
+        }
+    }
+}
+
+fn reached(via: Via) -> &'static str {
+    match via {
+        Via::TailCall => "by a tail call",
+        Via::Pointer => "through a pointer",
+        Via::Recursion => "by recursion, in all its repeated levels",
+        Via::Exception => "by an exception",
+    }
+}
+
+fn cycles(cycles: &[Cycle]) -> Markup {
+    let mut sorted: Vec<_> = cycles.iter().collect();
+    sorted.sort_by_key(|cycle| !cycle.deepened);
+    html! {
+        @if !cycles.is_empty() {
+            details.cycles open[cycles.len() <= OPEN_CYCLES || cycles.iter().any(|cycle| cycle.deepened)] {
+                summary { "Recursion: " (counted(cycles.len(), "cycle")) }
+                table {
+                    thead { tr { th.number { "Bytes a level" } th { "Change" } th.number { "Levels that fit" } th { "Functions" } } }
+                    tbody { @for each in sorted.into_iter().take(MOST_LISTED) { (cycle(each)) } }
+                }
+                (left_out(cycles.len(), MOST_LISTED))
+            }
+        }
+    }
+}
+
+fn cycle(cycle: &Cycle) -> Markup {
+    let trend = Trend::of(
+        cycle.base_bytes_per_level.map_or(0, |base| cycle.bytes_per_level.signed_minus(base)).into(),
+    );
+    let mut names: Vec<_> =
+        cycle.functions.iter().take(NAMES_OF_A_CYCLE).map(|name| short_name(name)).collect();
+    let more = cycle.functions.len() - names.len();
+    names.extend((more > 0).then(|| counted(more, "more function")));
+    html! {
+        tr {
+            td.number { (cycle.bytes_per_level) }
+            td.(trend.class()) { (trend.mark()) }
+            td.number {
+                @if let Some((levels, size)) = cycle.levels.zip(cycle.stack_size) { (Grouped(levels)) " in " (size.as_setting()) }
+            }
+            td.name {
+                (plain(&names.join(" → ")))
+                @if cycle.through_pointer { " " span.quiet { "(possible, through a pointer)" } }
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The deep paths of a root side by side. A frame that several share spans their columns.
+
+use std::cmp::Reverse;
+
+use maud::{Markup, html};
+
+use super::blocks::{Block, Scale, Trend};
+use crate::batch::name::shortened;
+use crate::depth::result::{Branch, Figure, Step};
+use crate::units::Bytes;
+
+const HEIGHT: f64 = 340.0;
+const MOST_BRANCHES: usize = 4;
+/// The width of the deepest path, in that of another.
+const WIDTH_OF_DEEPEST: f64 = 2.0;
+/// About as many as fit the whole width.
+const CHARACTERS: f64 = 145.0;
+
+pub(super) fn trend(step: &Step) -> Trend {
+    if step.joined { Trend::Joined } else { Trend::of(step.growth.unwrap_or(0).into()) }
+}
+
+/// The deepest other paths. Those that part last come first, so that a shared frame is one block.
+pub(super) fn branches(figure: &Figure) -> Vec<&Branch> {
+    let mut branches: Vec<_> = figure.branches.iter().collect();
+    branches.sort_by_key(|branch| Reverse(branch.bytes));
+    branches.truncate(MOST_BRANCHES);
+    branches.sort_by_key(|branch| Reverse(branch.shared));
+    branches
+}
+
+/// How deep the stack is where a branch's own steps start.
+pub(super) fn start(branch: &Branch) -> Bytes {
+    branch.path.iter().fold(branch.bytes, |rest, step| rest - step.bytes)
+}
+
+/// Each step with the bytes above it.
+pub(super) fn stacked(path: &[Step], start: Bytes) -> impl Iterator<Item = (Bytes, &Step)> {
+    path.iter().scan(start, |offset, step| Some((std::mem::replace(offset, *offset + step.bytes), step)))
+}
+
+pub(super) fn chart(figure: &Figure, stack_size: Option<Bytes>) -> Markup {
+    let deepest = figure.bytes.max(figure.base_bytes.unwrap_or_default());
+    // A stack that is far larger would squeeze the frames flat.
+    let near_end = stack_size.filter(|&size| size <= deepest + deepest);
+    let scale = Scale { bytes: deepest.max(near_end.unwrap_or_default()), height: HEIGHT };
+    let branches = branches(figure);
+    let edge = |others: usize| {
+        100.0 * (WIDTH_OF_DEEPEST + others as f64) / (WIDTH_OF_DEEPEST + branches.len() as f64)
+    };
+    let draw = |across: std::ops::Range<f64>, offset, step: &Step| {
+        let (trend, name) = (trend(step), step.name.clone());
+        let beside = trend.mark().chars().count() + step.bytes.to_string().len() + 3;
+        let room = ((CHARACTERS * (across.end - across.start) / 100.0) as usize).saturating_sub(beside);
+        scale.block(&across, &Block { offset, bytes: step.bytes, trend, label: label(&name, room), name })
+    };
+    let contents = html! {
+        (scale.column(&(0.0..edge(0)), &format!("Deepest path: {figure} bytes"), figure.bytes))
+        @for (place, branch) in branches.iter().enumerate() {
+            (scale.column(&(edge(place)..edge(place + 1)), &format!("Path {}: {}", place + 2, branch.bytes), branch.bytes))
+        }
+        @for (place, (offset, step)) in stacked(&figure.path, Bytes::ZERO).enumerate() {
+            (draw(0.0..edge(branches.partition_point(|branch| branch.shared > place)), offset, step))
+        }
+        @for (place, branch) in branches.iter().enumerate() {
+            @for (offset, step) in stacked(&branch.path, start(branch)) {
+                (draw(edge(place)..edge(place + 1), offset, step))
+            }
+        }
+        @if let Some(base) = figure.base_bytes.filter(|&base| base != figure.bytes) {
+            (scale.line("baseline", &format!("baseline: {base}"), base, 99.5))
+        }
+        @if let Some(size) = near_end {
+            (scale.line("end", &format!("end of the stack: {size}"), size, 82.0))
+        }
+    };
+    scale.chart(
+        &format!("The deepest path takes {figure} bytes. The tables below list its frames."),
+        &contents,
+    )
+}
+
+/// Keeps the end of a name, which tells most.
+fn label(name: &str, room: usize) -> String {
+    let name = shortened(name, room.max(60));
+    match name.chars().count().saturating_sub(room.max(12)) {
+        0 => name.into_owned(),
+        excess => std::iter::once('…').chain(name.chars().skip(excess + 1)).collect(),
+    }
+}

@@ -1,0 +1,33 @@
+//! Users' text on the page. Maud escapes the markup in it; these also spell out control characters.
+
+use maud::{Markup, html};
+
+use crate::report::text::one_line;
+use crate::units::Grouped;
+
+pub(super) fn plain(text: &str) -> Markup {
+    html! { (one_line(text)) }
+}
+
+pub(super) fn code(text: &str) -> Markup {
+    html! { code { (plain(text)) } }
+}
+
+/// For our own messages, which quote names in backticks.
+pub(super) fn prose(text: &str) -> Markup {
+    if text.matches('`').count() % 2 == 1 {
+        return plain(text);
+    }
+    html! {
+        @for (index, part) in text.split('`').enumerate() {
+            @if index % 2 == 1 { (code(part)) } @else { (plain(part)) }
+        }
+    }
+}
+
+/// Under a list that was cut.
+pub(super) fn left_out(total: usize, shown: usize) -> Markup {
+    html! {
+        @if total > shown { p.quiet { "… and " (Grouped(total - shown)) " more; the JSON report has them" } }
+    }
+}
