@@ -92,6 +92,9 @@ inputs:
   accept-label:
     description: A pull request with this label does not fail the job.
     default: "accept-stack-growth"
+  upload-html:
+    description: Upload the HTML report as an artifact of the run.
+    default: "true"
   comment:
     description: Whether to keep a comment on the pull request (true, on-failure or false).
     default: "true"
@@ -118,6 +121,12 @@ outputs:
   worsened:
     description: The number of functions that worsened.
     value: ${{ steps.gate.outputs.worsened }}
+  html-report:
+    description: The path of the HTML report.
+    value: ${{ steps.gate.outputs.html-report }}
+  html-url:
+    description: Where to download the HTML report, if it was uploaded.
+    value: ${{ steps.upload.outputs.artifact-url }}
   json-report:
     description: The path of the JSON report.
     value: ${{ steps.gate.outputs.json-report }}
@@ -212,6 +221,7 @@ runs:
         FRAME_DIFF_ARGS: ${{ inputs.args }}
         FRAME_DIFF_FAIL_ON_REGRESSION: ${{ inputs.fail-on-regression }}
         FRAME_DIFF_ACCEPT_LABEL: ${{ inputs.accept-label }}
+        FRAME_DIFF_UPLOAD_HTML: ${{ inputs.upload-html }}
         FRAME_DIFF_COMMENT: ${{ inputs.comment }}
         FRAME_DIFF_COMMENT_KEY: ${{ inputs.comment-key }}
       # The runner reads the two streams in any order, and the tool turns its commands off and on.
@@ -240,6 +250,16 @@ runs:
       with:
         path: ${{ steps.prepare.outputs.cache-path }}
         key: ${{ steps.prepare.outputs.cache-key }}
+
+    - name: Upload the HTML report
+      id: upload
+      if: steps.gate.outputs.artifact != ''
+      # A full quota, or a server without this service, must not change the verdict.
+      continue-on-error: true
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: ${{ steps.gate.outputs.artifact }}
+        path: ${{ steps.gate.outputs.html-report }}
 
     - name: Comment on the pull request
       shell: bash

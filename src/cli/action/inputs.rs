@@ -111,6 +111,20 @@ pub(super) fn commenting() -> Result<Commenting, Failure> {
     }
 }
 
+pub(super) fn uploads_page() -> Result<bool, Failure> {
+    Ok(switch("upload-html")?.unwrap_or(true))
+}
+
+/// GitHub refuses a name that the run already has, and the jobs of a matrix can be alike in every
+/// input. So the name ends in digits that are drawn by chance.
+pub(super) fn artifact_name() -> String {
+    let labels = [variable("GITHUB_JOB"), input("comment-key"), input("target"), input("profile")];
+    let labels =
+        labels.iter().flatten().flat_map(|label| label.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    let words = ["frame-diff"].into_iter().chain(labels).filter(|word| !word.is_empty());
+    format!("{:.100}-{:.8}", words.collect::<Vec<_>>().join("-"), super::runner::random_word())
+}
+
 /// Tells this use of the Action from the others on one pull request, such as those of a matrix.
 pub(super) fn key() -> String {
     let job = ["GITHUB_WORKFLOW", "GITHUB_JOB", "RUNNER_OS", "RUNNER_ARCH"].map(variable);

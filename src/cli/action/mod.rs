@@ -25,7 +25,8 @@ use crate::report::markdown;
 
 const MARKDOWN: &str = "report.md";
 /// The other reports, each with the output that gives its path.
-const REPORTS: [(&str, Format, &str); 3] = [
+const REPORTS: [(&str, Format, &str); 4] = [
+    ("html-report", Format::Html, "report.html"),
     ("json-report", Format::Json, "report.json"),
     ("sarif-report", Format::Sarif, "report.sarif"),
     ("junit-report", Format::Junit, "report.xml"),
@@ -96,6 +97,7 @@ fn gate() -> Result<(), Failure> {
 
 fn judge(folder: &Path) -> Result<(Outcome, Gate), Failure> {
     inputs::commenting()?;
+    inputs::uploads_page()?;
     let mut arguments = inputs::gate()?;
     arguments
         .output
@@ -132,6 +134,7 @@ fn announce(
         ("worsened", outcome.summary.worsened.to_string()),
     ];
     outputs.extend(REPORTS.map(|(output, _, file)| (output, folder.join(file).display().to_string())));
+    outputs.extend(inputs::uploads_page()?.then(|| ("artifact", inputs::artifact_name())));
     let limit = output.markdown_limit.unwrap_or(markdown::DEFAULT_LIMIT).min(markdown::DEFAULT_LIMIT);
     Ok((markdown::report(outcomes, output.top, limit) + &accepted.unwrap_or_default(), outputs))
 }

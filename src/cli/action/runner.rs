@@ -30,11 +30,15 @@ pub(super) fn log(text: &str) {
 
 /// Runs work whose output holds users' text, while the runner takes no line for a command.
 pub(super) fn without_commands<T>(work: impl FnOnce() -> T) -> T {
-    let token = digest(std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()));
+    let token = random_word();
     log(&format!("::stop-commands::{token}\n"));
     let result = work();
     log(&format!("::{token}::\n"));
     result
+}
+
+pub(super) fn random_word() -> String {
+    digest(std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()))
 }
 
 fn append(file_variable: &str, text: &str) -> Result<(), FileError> {

@@ -7,4 +7,5 @@ mod expression;
 mod install;
 mod job;
 mod runner;
+mod upload;
 mod verdicts;

@@ -35,9 +35,16 @@ pub fn run(job: &Job, inputs: &[(&str, &str)]) -> Finished {
     let mut finished = Finished::default();
     for step in action["runs"]["steps"].as_vec().unwrap() {
         let runs = finished.status == 0 && step["if"].as_str().is_none_or(|when| context.holds(when));
+        let with = |name: &str| context.expand(step["with"][name].as_str().unwrap());
         let outputs = match step["uses"].as_str() {
             _ if !runs => Vec::new(),
-            Some(used) => cache(job, used, |name| context.expand(step["with"][name].as_str().unwrap())),
+            Some(used) if used.starts_with("actions/upload-artifact@") => {
+                upload(job, with).unwrap_or_else(|| {
+                    finished.status = i32::from(step["continue-on-error"].as_bool() != Some(true));
+                    Vec::new()
+                })
+            }
+            Some(used) => cache(job, used, with),
             None => shell(job, step, &context, &mut finished),
         };
         if let Some(id) = step["id"].as_str() {
@@ -101,6 +108,17 @@ fn cache(job: &Job, used: &str, with: impl Fn(&str) -> String) -> Vec<(String, S
     fs::create_dir_all(&to).unwrap();
     Run::of(Command::new("cp").arg("-R").arg(from.join(".")).arg(to)).exits(0);
     vec![("cache-hit".to_owned(), is_hit.to_string())]
+}
+
+/// Stands in for `actions/upload-artifact`, which refuses some characters, and a name that the run has.
+fn upload(job: &Job, with: impl Fn(&str) -> String) -> Option<Vec<(String, String)>> {
+    let (name, store) = (with("name"), job.place("artifacts"));
+    let artifact = store.join(&name);
+    if name.contains(['"', ':', '<', '>', '|', '*', '?', '\r', '\n', '\\', '/']) || artifact.exists() {
+        return None;
+    }
+    fs::create_dir_all(store).and_then(|()| fs::copy(with("path"), &artifact)).ok()?;
+    Some(vec![("artifact-url".to_owned(), artifact.display().to_string())])
 }
 
 impl Finished {
