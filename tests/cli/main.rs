@@ -16,6 +16,7 @@ mod formats;
 mod inputs;
 mod measure;
 mod no_core;
+mod page;
 mod plugin;
 mod reports;
 mod rules;

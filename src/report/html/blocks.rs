@@ -5,57 +5,82 @@ use std::ops::Range;
 use maud::{Markup, html};
 
 use super::text::plain;
+use crate::batch::name::shortened;
 use crate::report::wording::signed;
 use crate::units::Bytes;
 
 /// In pixels, as all heights here.
 const HEADINGS: f64 = 22.0;
 const LEAST_DRAWN: f64 = 0.5;
-const LEAST_LABELLED: f64 = 15.0;
+const LINE: f64 = 16.0;
 
 /// How a block differs from the baseline.
-#[derive(Clone, Copy)]
-pub(super) enum Trend {
-    Same,
-    /// Never by 0.
-    Changed(i128),
-    Joined,
+#[derive(Clone, Copy, Default)]
+pub(super) struct Trend {
+    pub growth: i128,
+    /// Whether the baseline's deepest path did without it.
+    pub joined: bool,
 }
 
 pub(super) struct Block {
     pub offset: Bytes,
     pub bytes: Bytes,
     pub trend: Trend,
-    pub label: String,
-    /// The label in full.
     pub name: String,
 }
 
 pub(super) struct Scale {
     pub bytes: Bytes,
     pub height: f64,
+    /// About as many as fit the whole width.
+    pub characters: f64,
 }
 
 impl Trend {
-    pub fn of(difference: i128) -> Self {
-        if difference == 0 { Self::Same } else { Self::Changed(difference) }
+    pub fn of(growth: i128) -> Self {
+        Self { growth, joined: false }
     }
 
     pub fn class(self) -> &'static str {
-        match self {
-            Self::Same => "same",
-            Self::Changed(..0) => "better",
-            Self::Changed(_) => "worse",
-            Self::Joined => "joined",
+        match self.growth {
+            1.. => "worse",
+            _ if self.joined => "joined",
+            0 => "same",
+            ..0 => "better",
         }
+    }
+
+    pub fn cell(self) -> Markup {
+        html! { td.(self.class()) { (self.mark()) } }
     }
 
     /// Says what the colour does.
     pub fn mark(self) -> String {
-        match self {
-            Self::Same => String::new(),
-            Self::Changed(bytes) => format!("{} {}", if bytes < 0 { "▼" } else { "▲" }, signed(bytes)),
-            Self::Joined => "◆ joined".to_owned(),
+        let arrow = if self.growth < 0 { "▼" } else { "▲" };
+        let growth = (self.growth != 0).then(|| format!("{arrow} {}", signed(self.growth)));
+        Vec::from_iter(growth.into_iter().chain(self.joined.then(|| "◆ joined".to_owned()))).join(" ")
+    }
+}
+
+impl Block {
+    fn figures(&self) -> String {
+        format!("{} {}", self.bytes, self.trend.mark()).trim_end().to_owned()
+    }
+
+    /// Only a name is ever at the end of a line, where a narrow window cuts it: half a figure would mislead.
+    fn label(&self, height: f64, room: usize) -> Markup {
+        let (figures, sign) = (self.figures(), String::from_iter(self.trend.mark().chars().take(1)));
+        let lead = if figures.chars().count() * 2 < room { &figures } else { &sign };
+        html! {
+            @if height >= 2.0 * LINE + 4.0 {
+                text.figures x="6" y="11" { (figures) }
+                text x="6" y=(11.0 + LINE) { (plain(&end_of(&self.name, room))) }
+            } @else if height >= LINE {
+                text x="6" y="50%" {
+                    tspan.figures { (lead) } " "
+                    (plain(&end_of(&self.name, room.saturating_sub(lead.chars().count() + 1))))
+                }
+            }
         }
     }
 }
@@ -81,21 +106,17 @@ impl Scale {
     }
 
     pub fn block(&self, across: &Range<f64>, block: &Block) -> Markup {
-        let (height, mark) = (self.pixels(block.bytes), block.trend.mark());
-        let gap = if mark.is_empty() { "" } else { " · " };
+        let height = self.pixels(block.bytes);
+        let room = (self.characters * (across.end - across.start) / 100.0) as usize;
         html! {
             @if height >= LEAST_DRAWN {
                 svg.block.(block.trend.class()).thin[height < 3.0]
                     x=(percent(across.start)) y=(rounded(HEADINGS + self.pixels(block.offset)))
                     width=(percent(across.end - across.start)) height=(rounded(height))
                 {
-                    title { (plain(&block.name)) ": " (block.bytes) " bytes" (gap) (mark) }
+                    title { (plain(&block.name)) ": " (block.figures()) }
                     rect width="100%" height="100%" {}
-                    @if height >= LEAST_LABELLED {
-                        text x="6" y=(if height < 22.0 { "50%" } else { "11" }) {
-                            (mark) (gap) (plain(&block.label)) " " tspan { (block.bytes) }
-                        }
-                    }
+                    (block.label(height, room))
                 }
             }
         }
@@ -110,6 +131,15 @@ impl Scale {
                 text x=(percent(end)) y=(rounded(y - 5.0)) { (label) }
             }
         }
+    }
+}
+
+/// The end of a name tells most.
+fn end_of(name: &str, room: usize) -> String {
+    let name = shortened(name, room.max(60));
+    match name.chars().count().saturating_sub(room) {
+        0 => name.into_owned(),
+        excess => std::iter::once('…').chain(name.chars().skip(excess + 1)).collect(),
     }
 }
 

@@ -1,10 +1,12 @@
 //! The roots, each with its paths and what is unknown below it, and the cycles.
 
+use std::collections::BTreeSet;
+
 use maud::{Markup, html};
 
 use super::blocks::Trend;
 use super::icicle;
-use super::text::{code, left_out, plain, prose};
+use super::text::{code, head, left_out, plain, prose};
 use crate::depth::result::{Cycle, Depths, Figure, Root, Step, Via};
 use crate::gate::depth::is_about_depth;
 use crate::gate::outcome::Violation;
@@ -60,7 +62,7 @@ pub(super) fn section(depths: &Depths, violations: &[Violation], top: Option<usi
 /// Those that break a limit come first, then those that got deeper, and then the deepest.
 fn chosen<'a>(depths: &'a Depths, violations: &[Violation], most: usize) -> Vec<&'a Root> {
     let broken = violations.iter().filter(|violation| is_about_depth(&violation.rule));
-    let broken: std::collections::BTreeSet<_> =
+    let broken: BTreeSet<_> =
         broken.filter_map(|violation| violation.artifact.as_ref().zip(violation.function.as_ref())).collect();
     let mut roots: Vec<_> = depths.roots.iter().collect();
     roots.sort_by_key(|root| (!broken.contains(&(&root.artifact, &root.name)), !root.deepened));
@@ -89,12 +91,11 @@ fn panel(root: &Root, counts_panics: bool) -> Markup {
                 }
                 "The stack grows down, and a frame's height is its bytes."
             }
-            (path("Deepest path", &figure.path, Bytes::ZERO))
-        }
-        @for (place, branch) in icicle::branches(figure).into_iter().enumerate() {
-            @let caller = branch.shared.checked_sub(1).and_then(|caller| figure.path.get(caller));
-            @let from = caller.map(|caller| format!(", from `{}`", short_name(&caller.name))).unwrap_or_default();
-            (path(&format!("Path {}{from}", place + 2), &branch.path, icicle::start(branch)))
+            details.path {
+                summary { "Deepest path: " (counted(figure.path.len(), "frame")) }
+                (path(&figure.path, Bytes::ZERO))
+            }
+            (other_paths(figure))
         }
         @if !figure.left_path.is_empty() {
             details {
@@ -128,27 +129,42 @@ fn list(items: impl ExactSizeIterator<Item = Markup>) -> Markup {
     html! { ul { @for item in items.take(MOST_LISTED) { li { (item) } } } (left_out(total, MOST_LISTED)) }
 }
 
-fn path(title: &str, steps: &[Step], start: Bytes) -> Markup {
+fn other_paths(figure: &Figure) -> Markup {
+    let branches = icicle::branches(figure);
     html! {
-        details.path {
-            summary { (prose(title)) ": " (counted(steps.len(), "frame")) }
-            table {
-                thead { tr { th.number { "Bytes" } th.number { "Total" } th { "Change" } th { "Function" } th { "Reached" } } }
-                tbody {
-                    @for (offset, step) in icicle::stacked(steps, start).take(MOST_LISTED) {
-                        @let trend = icicle::trend(step);
-                        tr {
-                            td.number { (step.bytes) }
-                            td.number { (offset + step.bytes) }
-                            td.(trend.class()) { (trend.mark()) }
-                            td.name { (plain(&step.name)) }
-                            td.remarks { (step.via.map_or("", reached)) }
-                        }
+        @if !branches.is_empty() {
+            details {
+                summary { (counted(branches.len(), "other path")) }
+                @for (place, branch) in branches.iter().enumerate() {
+                    @let caller = branch.shared.checked_sub(1).and_then(|caller| figure.path.get(caller));
+                    h3 {
+                        "Path " (place + 2)
+                        @if let Some(caller) = caller { ", from " (code(&short_name(&caller.name))) }
+                    }
+                    (path(&branch.path, icicle::start(branch)))
+                }
+            }
+        }
+    }
+}
+
+fn path(steps: &[Step], start: Bytes) -> Markup {
+    html! {
+        table {
+            (head(&["Bytes", "Total"], &["Change", "Function", "Reached"]))
+            tbody {
+                @for (offset, step) in icicle::stacked(steps, start).take(MOST_LISTED) {
+                    tr {
+                        td.number { (step.bytes) }
+                        td.number { (offset + step.bytes) }
+                        (icicle::trend(step).cell())
+                        td.name { (plain(&step.name)) }
+                        td.remarks { (step.via.map_or("", reached)) }
                     }
                 }
             }
-            (left_out(steps.len(), MOST_LISTED))
         }
+        (left_out(steps.len(), MOST_LISTED))
     }
 }
 
@@ -169,7 +185,7 @@ fn cycles(cycles: &[Cycle]) -> Markup {
             details.cycles open[cycles.len() <= OPEN_CYCLES || cycles.iter().any(|cycle| cycle.deepened)] {
                 summary { "Recursion: " (counted(cycles.len(), "cycle")) }
                 table {
-                    thead { tr { th.number { "Bytes a level" } th { "Change" } th.number { "Levels that fit" } th { "Functions" } } }
+                    (head(&["Bytes a level", "Levels that fit"], &["Change", "Functions"]))
                     tbody { @for each in sorted.into_iter().take(MOST_LISTED) { (cycle(each)) } }
                 }
                 (left_out(cycles.len(), MOST_LISTED))
@@ -189,10 +205,10 @@ fn cycle(cycle: &Cycle) -> Markup {
     html! {
         tr {
             td.number { (cycle.bytes_per_level) }
-            td.(trend.class()) { (trend.mark()) }
             td.number {
                 @if let Some((levels, size)) = cycle.levels.zip(cycle.stack_size) { (Grouped(levels)) " in " (size.as_setting()) }
             }
+            (trend.cell())
             td.name {
                 (plain(&names.join(" → ")))
                 @if cycle.through_pointer { " " span.quiet { "(possible, through a pointer)" } }

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use maud::{Markup, html};
+use rustc_hash::FxHashSet;
 
 use super::blocks::{Block, Scale, Trend};
-use crate::batch::name::shortened;
 use crate::depth::result::{Branch, Figure, Step};
 use crate::units::Bytes;
 
@@ -13,19 +13,28 @@ const HEIGHT: f64 = 340.0;
 const MOST_BRANCHES: usize = 4;
 /// The width of the deepest path, in that of another.
 const WIDTH_OF_DEEPEST: f64 = 2.0;
-/// About as many as fit the whole width.
-const CHARACTERS: f64 = 145.0;
+const CHARACTERS: f64 = 144.0;
 
 pub(super) fn trend(step: &Step) -> Trend {
-    if step.joined { Trend::Joined } else { Trend::of(step.growth.unwrap_or(0).into()) }
+    Trend { growth: step.growth.unwrap_or(0).into(), joined: step.joined }
 }
 
-/// The deepest other paths. Those that part last come first, so that a shared frame is one block.
+/// The other paths that have the most bytes of their own: many only take a detour to the deepest.
+/// Those that part last come first, so that a shared frame is one block.
 pub(super) fn branches(figure: &Figure) -> Vec<&Branch> {
-    let mut branches: Vec<_> = figure.branches.iter().collect();
-    branches.sort_by_key(|branch| Reverse(branch.bytes));
-    branches.truncate(MOST_BRANCHES);
-    branches.sort_by_key(|branch| Reverse(branch.shared));
+    let mut shown: FxHashSet<_> = figure.path.iter().map(|step| &step.name).collect();
+    let mut branches = Vec::new();
+    while branches.len() < MOST_BRANCHES {
+        let own_bytes = |branch: &Branch| {
+            let own = branch.path.iter().filter(|step| !shown.contains(&step.name));
+            own.fold(Bytes::ZERO, |sum, step| sum + step.bytes)
+        };
+        let novel = figure.branches.iter().filter(|branch| own_bytes(branch) > Bytes::ZERO);
+        let Some(branch) = novel.min_by_key(|branch| Reverse(own_bytes(branch))) else { break };
+        shown.extend(branch.path.iter().map(|step| &step.name));
+        branches.push(branch);
+    }
+    branches.sort_by_key(|branch| (Reverse(branch.shared), Reverse(branch.bytes)));
     branches
 }
 
@@ -43,16 +52,15 @@ pub(super) fn chart(figure: &Figure, stack_size: Option<Bytes>) -> Markup {
     let deepest = figure.bytes.max(figure.base_bytes.unwrap_or_default());
     // A stack that is far larger would squeeze the frames flat.
     let near_end = stack_size.filter(|&size| size <= deepest + deepest);
-    let scale = Scale { bytes: deepest.max(near_end.unwrap_or_default()), height: HEIGHT };
+    let scale =
+        Scale { bytes: deepest.max(near_end.unwrap_or_default()), height: HEIGHT, characters: CHARACTERS };
     let branches = branches(figure);
     let edge = |others: usize| {
         100.0 * (WIDTH_OF_DEEPEST + others as f64) / (WIDTH_OF_DEEPEST + branches.len() as f64)
     };
-    let draw = |across: std::ops::Range<f64>, offset, step: &Step| {
-        let (trend, name) = (trend(step), step.name.clone());
-        let beside = trend.mark().chars().count() + step.bytes.to_string().len() + 3;
-        let room = ((CHARACTERS * (across.end - across.start) / 100.0) as usize).saturating_sub(beside);
-        scale.block(&across, &Block { offset, bytes: step.bytes, trend, label: label(&name, room), name })
+    let draw = |across, offset, step: &Step| {
+        scale
+            .block(&across, &Block { offset, bytes: step.bytes, trend: trend(step), name: step.name.clone() })
     };
     let contents = html! {
         (scale.column(&(0.0..edge(0)), &format!("Deepest path: {figure} bytes"), figure.bytes))
@@ -78,13 +86,4 @@ pub(super) fn chart(figure: &Figure, stack_size: Option<Bytes>) -> Markup {
         &format!("The deepest path takes {figure} bytes. The tables below list its frames."),
         &contents,
     )
-}
-
-/// Keeps the end of a name, which tells most.
-fn label(name: &str, room: usize) -> String {
-    let name = shortened(name, room.max(60));
-    match name.chars().count().saturating_sub(room.max(12)) {
-        0 => name.into_owned(),
-        excess => std::iter::once('…').chain(name.chars().skip(excess + 1)).collect(),
-    }
 }

@@ -6,12 +6,13 @@ use std::ops::Range;
 use maud::{Markup, html};
 
 use super::blocks::{Block, Scale, Trend};
-use super::text::{code, left_out, plain, prose};
+use super::text::{code, head, left_out, plain, prose};
 use crate::explain::{Explanation, Row, State};
 use crate::report::explanation::{describe, slot_name, states, title};
 use crate::units::Bytes;
 
 const HEIGHT: f64 = 220.0;
+const CHARACTERS: f64 = 72.0;
 const OPEN: usize = 2;
 const MOST_ROWS: usize = 30;
 const SIDES: [(&str, Range<f64>); 2] = [("Base", 0.0..49.0), ("New", 51.0..100.0)];
@@ -39,7 +40,11 @@ pub(super) fn section(explanations: &[Explanation]) -> Markup {
 
 fn chart(Explanation { base, new, rows, .. }: &Explanation) -> Markup {
     let extent = |state: &State| state.bytes + state.red_zone;
-    let scale = Scale { bytes: base.iter().chain(new).map(extent).max().unwrap_or_default(), height: HEIGHT };
+    let scale = Scale {
+        bytes: base.iter().chain(new).map(extent).max().unwrap_or_default(),
+        height: HEIGHT,
+        characters: CHARACTERS,
+    };
     let contents = html! {
         @for (side, (state, (name, across))) in [base, new].into_iter().zip(&SIDES).enumerate() {
             @if let Some(state) = state {
@@ -60,14 +65,14 @@ fn blocks(state: &State, rows: &[Row], side: usize) -> Vec<Block> {
         if let Some(contents) = [&row.base, &row.new][side] {
             // What went away is only to be seen in the baseline.
             let trend =
-                if side == 0 && row.new.is_some() { Trend::Same } else { Trend::of(row.difference()) };
+                if side == 0 && row.new.is_some() { Trend::default() } else { Trend::of(row.difference()) };
             trends.entry((slot_name(row.kind, contents), contents.bytes)).or_default().push(trend);
         }
     }
     let blocks = state.locals.iter().chain(&state.stack).map(|slot| {
         let (name, bytes) = (slot_name(slot.kind, &slot.contents), slot.contents.bytes);
-        let trend = trends.get_mut(&(name.clone(), bytes)).and_then(Vec::pop).unwrap_or(Trend::Same);
-        Block { offset: slot.offset, bytes, trend, label: name.clone(), name }
+        let trend = trends.get_mut(&(name.clone(), bytes)).and_then(Vec::pop).unwrap_or_default();
+        Block { offset: slot.offset, bytes, trend, name }
     });
     blocks.collect()
 }
@@ -75,7 +80,7 @@ fn blocks(state: &State, rows: &[Row], side: usize) -> Vec<Block> {
 fn table(rows: &[Row]) -> Markup {
     html! {
         table {
-            thead { tr { th.number { "Base" } th.number { "New" } th { "Change" } th { "Slot" } } }
+            (head(&["Base", "New"], &["Change", "Slot"]))
             tbody {
                 @for row in rows.iter().take(MOST_ROWS) {
                     @let (trend, (what, remarks)) = (Trend::of(row.difference()), describe(row));
@@ -83,7 +88,7 @@ fn table(rows: &[Row]) -> Markup {
                         @for side in [&row.base, &row.new] {
                             td.number { @if let Some(contents) = side { (contents.bytes) } @else { "-" } }
                         }
-                        td.(trend.class()) { (trend.mark()) }
+                        (trend.cell())
                         td.name { (plain(&what)) " " span.quiet { (plain(&remarks.join(" · "))) } }
                     }
                 }

@@ -1,4 +1,4 @@
-//! Users' text on the page. Maud escapes the markup in it; these also spell out control characters.
+//! Pieces that the sections share. Maud escapes markup in users' text; `plain` spells out control characters.
 
 use maud::{Markup, html};
 
@@ -23,6 +23,11 @@ pub(super) fn prose(text: &str) -> Markup {
             @if index % 2 == 1 { (code(part)) } @else { (plain(part)) }
         }
     }
+}
+
+/// Of a table whose figures come first.
+pub(super) fn head(numbers: &[&str], others: &[&str]) -> Markup {
+    html! { thead { tr { @for title in numbers { th.number { (title) } } @for title in others { th { (title) } } } } }
 }
 
 /// Under a list that was cut.

@@ -41,9 +41,13 @@ pub(super) fn section(outcome: &Outcome) -> Markup {
                 (warnings(&outcome.warnings))
                 (violations(outcome))
                 @for note in notes::of(outcome) {
-                    div.finding.note {
-                        p { b { "Depth: " } (prose(&note.text)) }
-                        @if !note.details.is_empty() { ul { @for detail in &note.details { li { (prose(detail)) } } } }
+                    @let text = html! { b { "Depth: " } (prose(&note.text)) };
+                    div.finding {
+                        @if note.details.is_empty() {
+                            p { (text) }
+                        } @else {
+                            details { summary { (text) } ul { @for detail in &note.details { li { (prose(detail)) } } } }
+                        }
                     }
                 }
                 p { b { "Baseline: " } (plain(&outcome.baseline)) }
