@@ -91,7 +91,9 @@ impl Scale {
     }
 
     pub fn chart(&self, description: &str, contents: &Markup) -> Markup {
-        html! { svg.chart role="img" aria-label=(description) height=(HEADINGS + self.height + 2.0) { (contents) } }
+        html! {
+            figure { svg.chart role="img" aria-label=(description) height=(HEADINGS + self.height + 2.0) { (contents) } }
+        }
     }
 
     /// The heading of a column, and the ground on which blocks too thin to draw still count.

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::blocks::Trend;
 use super::icicle;
 use super::text::{code, head, left_out, plain, prose};
-use crate::depth::result::{Cycle, Depths, Figure, Root, Step, Via};
+use crate::depth::result::{Cycle, Depths, Figure, Gap, Root, Step, Via};
 use crate::gate::depth::is_about_depth;
 use crate::gate::outcome::Violation;
 use crate::report::wording::short_name;
@@ -33,7 +33,7 @@ pub(super) fn section(depths: &Depths, violations: &[Violation], top: Option<usi
                             option {
                                 (plain(&short_name(&root.name)))
                                 @if names_artifact { " in " (plain(&root.artifact)) }
-                                " · " (root.figure(depths.counts_panics)) " bytes"
+                                " · " (root.kind) " · " (root.figure(depths.counts_panics)) " bytes"
                                 @if root.deepened { " · ▲ deeper" }
                             }
                         }
@@ -93,7 +93,7 @@ fn panel(root: &Root, counts_panics: bool) -> Markup {
             }
             details.path {
                 summary { "Deepest path: " (counted(figure.path.len(), "frame")) }
-                (path(&figure.path, Bytes::ZERO))
+                (path(&figure.path, Bytes::ZERO, figure))
             }
             (other_paths(figure))
         }
@@ -141,21 +141,26 @@ fn other_paths(figure: &Figure) -> Markup {
                         "Path " (place + 2)
                         @if let Some(caller) = caller { ", from " (code(&short_name(&caller.name))) }
                     }
-                    (path(&branch.path, icicle::start(branch)))
+                    (path(&branch.path, icicle::start(branch), figure))
                 }
             }
         }
     }
 }
 
-fn path(steps: &[Step], start: Bytes) -> Markup {
+fn path(steps: &[Step], start: Bytes, figure: &Figure) -> Markup {
+    let inexact = figure
+        .unknowns
+        .iter()
+        .filter(|it| matches!(it.kind, Gap::Import | Gap::DynamicFrame | Gap::UnknownFrame));
+    let inexact: BTreeSet<_> = inexact.map(|unknown| &unknown.name).collect();
     html! {
         table {
             (head(&["Bytes", "Total"], &["Change", "Function", "Reached"]))
             tbody {
                 @for (offset, step) in icicle::stacked(steps, start).take(MOST_LISTED) {
                     tr {
-                        td.number { (step.bytes) }
+                        td.number { @if inexact.contains(&step.name) { "≥" } (step.bytes) }
                         td.number { (offset + step.bytes) }
                         (icicle::trend(step).cell())
                         td.name { (plain(&step.name)) }
@@ -182,7 +187,7 @@ fn cycles(cycles: &[Cycle]) -> Markup {
     sorted.sort_by_key(|cycle| !cycle.deepened);
     html! {
         @if !cycles.is_empty() {
-            details.cycles open[cycles.len() <= OPEN_CYCLES || cycles.iter().any(|cycle| cycle.deepened)] {
+            details.cycles open[cycles.len() <= OPEN_CYCLES] {
                 summary { "Recursion: " (counted(cycles.len(), "cycle")) }
                 table {
                     (head(&["Bytes a level", "Levels that fit"], &["Change", "Functions"]))

@@ -11,6 +11,7 @@ use crate::units::counted;
 
 const OPEN_VIOLATIONS: usize = 5;
 const MOST_LISTED: usize = 200;
+const MOST_BYTES_OF_ALLOWANCES: usize = 100_000;
 
 pub(super) fn badge(verdict: Verdict) -> Markup {
     match verdict {
@@ -56,7 +57,11 @@ pub(super) fn section(outcome: &Outcome) -> Markup {
                 @if let Some(allowances) = &outcome.allowances {
                     details {
                         summary { "To accept this, add to " (plain(&allowances.file)) }
-                        pre { (indented(&allowances.toml, "")) }
+                        @if allowances.toml.len() <= MOST_BYTES_OF_ALLOWANCES {
+                            pre { (indented(&allowances.toml, "")) }
+                        } @else {
+                            p { "The allowances are too long for this page; the JSON report has them." }
+                        }
                     }
                 }
             }

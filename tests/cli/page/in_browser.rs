@@ -104,7 +104,9 @@ fn the_chart_draws_the_paths_of_the_chosen_root_to_scale() {
     assert!(browser.texts("p.figures")[0].ends_with("  1,000 bytes of headroom in 5000"));
 
     browser.press(".depth select", "ArrowDown");
-    assert!(browser.texts("p.figures")[0].contains("app::idle (chosen) takes at least 100 bytes"));
+    assert!(browser.texts("p.figures")[0].contains("takes at least 100 bytes"));
+    browser.press(".path summary", "Enter");
+    assert_eq!(browser.texts(".path td:first-child"), ["100", "≥0"]);
     browser.press(".unknowns summary", "Enter");
     assert_eq!(browser.texts(".unknowns li"), ["the import sleep"]);
 }
