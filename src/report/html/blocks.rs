@@ -92,7 +92,11 @@ impl Scale {
 
     pub fn chart(&self, description: &str, contents: &Markup) -> Markup {
         html! {
-            figure { svg.chart role="img" aria-label=(description) height=(HEADINGS + self.height + 2.0) { (contents) } }
+            figure {
+                svg.chart role="img" aria-label=(description) height=(HEADINGS + self.height + 2.0) {
+                    (contents)
+                }
+            }
         }
     }
 

@@ -63,7 +63,8 @@ function enliven(section) {
     /** @param {Row} row */
     const text = (row) => (row.text ??= row.cells.slice(-2).join(" ").toLowerCase());
     matching = ordered.filter(
-      (row) => (!status.value || row.cells[0] === status.value) && words.every((word) => text(row).includes(word)),
+      (row) =>
+        (!status.value || row.cells[0] === status.value) && words.every((word) => text(row).includes(word)),
     );
     show(0);
   }

@@ -56,7 +56,9 @@ pub(super) fn section(outcome: &Outcome) -> Markup {
                 }
             }
             @if changes.len() > ROWS_OF_A_PAGE {
-                noscript { p.quiet { "The other " (Grouped(changes.len() - ROWS_OF_A_PAGE)) " need JavaScript." } }
+                noscript {
+                    p.quiet { "The other " (Grouped(changes.len() - ROWS_OF_A_PAGE)) " need JavaScript." }
+                }
             }
             script type="application/json" { (data(outcome)) }
         }

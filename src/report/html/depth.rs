@@ -39,15 +39,19 @@ pub(super) fn section(depths: &Depths, violations: &[Violation], top: Option<usi
                         }
                     }
                 }
-                label { input type="checkbox" autocomplete="off" checked[depths.counts_panics]; " With panics" }
+                label {
+                    input type="checkbox" autocomplete="off" checked[depths.counts_panics]; " With panics"
+                }
                 @if roots.len() < depths.roots.len() {
                     span.quiet { (Grouped(roots.len())) " of " (counted(depths.roots.len(), "root")) }
                 }
             }
             @for (place, root) in roots.iter().enumerate() {
                 @for counts_panics in [true, false] {
-                    div.root data-root=(place) data-panics=(counts_panics)
-                        hidden[place > 0 || counts_panics != depths.counts_panics] { (panel(root, counts_panics)) }
+                    @let is_shown = place == 0 && counts_panics == depths.counts_panics;
+                    div.root data-root=(place) data-panics=(counts_panics) hidden[!is_shown] {
+                        (panel(root, counts_panics))
+                    }
                 }
             }
             @if !depths.assumptions.is_empty() {
@@ -79,7 +83,8 @@ fn panel(root: &Root, counts_panics: bool) -> Markup {
             @if let Some(base) = figure.base_bytes {
                 @let trend = Trend::of(figure.bytes.signed_minus(base).into());
                 " · "
-                @if base == figure.bytes { "as in the baseline" } @else { b.(trend.class()) { (trend.mark()) } }
+                @if base == figure.bytes { "as in the baseline" }
+                @else { b.(trend.class()) { (trend.mark()) } }
             }
             @if let Some(size) = root.stack_size { " · " (headroom(figure, size)) }
         }
@@ -87,7 +92,11 @@ fn panel(root: &Root, counts_panics: bool) -> Markup {
             (icicle::chart(figure, root.stack_size))
             p.legend.quiet {
                 @if figure.base_bytes.is_some() {
-                    span.worse { "▲ grew" } span.better { "▼ shrank" } span.joined { "◆ joined the deepest path" }
+                    span.worse { "▲ grew" }
+                    span.better { "▼ shrank" }
+                    span.joined {
+                        "◆ joined the deepest path"
+                    }
                 }
                 "The stack grows down, and a frame's height is its bytes."
             }
@@ -98,15 +107,16 @@ fn panel(root: &Root, counts_panics: bool) -> Markup {
             (other_paths(figure))
         }
         @if !figure.left_path.is_empty() {
+            @let item = |step: &Step| html! { (code(&step.name)) ", " (step.bytes) " bytes" };
             details {
                 summary { "No longer on the deepest path: " (counted(figure.left_path.len(), "frame")) }
-                (list(figure.left_path.iter().map(|step| html! { (code(&step.name)) ", " (step.bytes) " bytes" })))
+                (list(figure.left_path.iter().map(item)))
             }
         }
         @if !figure.unknowns.is_empty() {
             details.unknowns {
                 summary { "This is no bound: " (counted(figure.unknowns.len(), "unknown")) }
-                (list(figure.unknowns.iter().map(|unknown| html! { (unknown.kind) " " (code(&unknown.name)) })))
+                (list(figure.unknowns.iter().map(|it| html! { (it.kind) " " (code(&it.name)) })))
             }
         }
     }
@@ -211,7 +221,9 @@ fn cycle(cycle: &Cycle) -> Markup {
         tr {
             td.number { (cycle.bytes_per_level) }
             td.number {
-                @if let Some((levels, size)) = cycle.levels.zip(cycle.stack_size) { (Grouped(levels)) " in " (size.as_setting()) }
+                @if let Some((levels, size)) = cycle.levels.zip(cycle.stack_size) {
+                    (Grouped(levels)) " in " (size.as_setting())
+                }
             }
             (trend.cell())
             td.name {

@@ -65,7 +65,8 @@ pub(super) fn chart(figure: &Figure, stack_size: Option<Bytes>) -> Markup {
     let contents = html! {
         (scale.column(&(0.0..edge(0)), &format!("Deepest path: {figure} bytes"), figure.bytes))
         @for (place, branch) in branches.iter().enumerate() {
-            (scale.column(&(edge(place)..edge(place + 1)), &format!("Path {}: {}", place + 2, branch.bytes), branch.bytes))
+            @let heading = format!("Path {}: {}", place + 2, branch.bytes);
+            (scale.column(&(edge(place)..edge(place + 1)), &heading, branch.bytes))
         }
         @for (place, (offset, step)) in stacked(&figure.path, Bytes::ZERO).enumerate() {
             (draw(0.0..edge(branches.partition_point(|branch| branch.shared > place)), offset, step))

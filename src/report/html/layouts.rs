@@ -29,7 +29,9 @@ pub(super) fn section(explanations: &[Explanation]) -> Markup {
                         @if !explanation.rows.is_empty() {
                             div.layout { (chart(explanation)) div { (table(&explanation.rows)) } }
                         }
-                        dl { @for (label, text) in states(explanation) { dt { (label) } dd { (plain(&text)) } } }
+                        dl {
+                            @for (label, text) in states(explanation) { dt { (label) } dd { (plain(&text)) } }
+                        }
                         @for cause in &explanation.causes { p { b { "Cause: " } (prose(&cause.message)) } }
                     }
                 }

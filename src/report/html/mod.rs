@@ -30,7 +30,9 @@ pub(crate) fn outcomes(outcomes: &[Outcome], top: Option<usize>) -> String {
         @if has_many { (verdict::builds(outcomes)) }
         @for (place, outcome) in outcomes.iter().enumerate() {
             article id={ "build-" (place) } {
-                @if has_many { h2.build { (verdict::badge(outcome.verdict)) " " (plain(&wording::title(outcome))) } }
+                @if has_many {
+                    h2.build { (verdict::badge(outcome.verdict)) " " (plain(&wording::title(outcome))) }
+                }
                 (verdict::section(outcome))
                 @if let Some(depths) = &outcome.depth { (depth::section(depths, &outcome.violations, top)) }
                 (layouts::section(&outcome.explanations))

@@ -27,7 +27,11 @@ pub(super) fn prose(text: &str) -> Markup {
 
 /// Of a table whose figures come first.
 pub(super) fn head(numbers: &[&str], others: &[&str]) -> Markup {
-    html! { thead { tr { @for title in numbers { th.number { (title) } } @for title in others { th { (title) } } } } }
+    html! {
+        thead {
+            tr { @for title in numbers { th.number { (title) } } @for title in others { th { (title) } } }
+        }
+    }
 }
 
 /// Under a list that was cut.

@@ -25,7 +25,12 @@ pub(super) fn builds(outcomes: &[Outcome]) -> Markup {
     html! {
         nav aria-label="Builds" {
             @for (place, outcome) in outcomes.iter().enumerate() {
-                p { (badge(outcome.verdict)) " " a href={ "#build-" (place) } { (plain(&wording::title(outcome))) } }
+                p {
+                    (badge(outcome.verdict)) " "
+                    a href={ "#build-" (place) } {
+                        (plain(&wording::title(outcome)))
+                    }
+                }
             }
         }
     }
@@ -47,13 +52,19 @@ pub(super) fn section(outcome: &Outcome) -> Markup {
                         @if note.details.is_empty() {
                             p { (text) }
                         } @else {
-                            details { summary { (text) } ul { @for detail in &note.details { li { (prose(detail)) } } } }
+                            details {
+                                summary { (text) } ul {
+                                    @for detail in &note.details { li { (prose(detail)) } }
+                                }
+                            }
                         }
                     }
                 }
                 p { b { "Baseline: " } (plain(&outcome.baseline)) }
                 p.quiet { (plain(&Vec::from_iter(totals).join(" · "))) }
-                @if let Some(command) = &outcome.explain_command { p { "See what grew with " (code(command)) } }
+                @if let Some(command) = &outcome.explain_command {
+                    p { "See what grew with " (code(command)) }
+                }
                 @if let Some(allowances) = &outcome.allowances {
                     details {
                         summary { "To accept this, add to " (plain(&allowances.file)) }
@@ -105,7 +116,9 @@ pub(super) fn violation(violation: &Violation, message: &str, others: usize) -> 
                 @if let Some(name) = &name { (code(name)) }
                 (prose(&message[name.map_or(0, |name| name.len())..]))
                 @if let Some(others) = wording::others(others) { ", " (others) }
-                @if let Some(location) = &violation.location { " " span.quiet { (plain(&location.to_string())) } }
+                @if let Some(location) = &violation.location {
+                    " " span.quiet { (plain(&location.to_string())) }
+                }
             }
             @if let Some(cause) = &violation.cause {
                 p { b { "Cause: " } (prose(&cause.message)) }
