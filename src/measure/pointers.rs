@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::purpose::{self, Group};
 use super::vtables::Vtables;
 use crate::batch::pointer::{Entry, Linkage, Pointer, Scope, Through};
-use crate::batch::{Callee, Function, name};
+use crate::batch::{Callee, Function, Origin, name};
 use crate::image::{Image, VectorTable};
 use crate::units::Bytes;
 
@@ -71,7 +71,7 @@ pub(super) fn add(
             .calls
             .iter()
             .any(|call| matches!(&call.callee, Callee::Import(name) if LOADERS.contains(&name.as_str())))
-            && !purpose::is_std_alone(function)
+            && function.origin != Origin::Std
     };
     Linkage {
         is_open: image.is_library() || functions.iter().any(loads_code),
@@ -162,6 +162,20 @@ pub(super) fn add_pointers(
         .filter(|function| function.calls_indirectly() || function.name.ends_with("::fmt"))
     {
         function.scope = purpose::scope(function);
+    }
+    // Outlined code can call whatever its callers can.
+    let is_outlined = |function: &Function| function.name == name::OUTLINED;
+    if functions.iter().any(is_outlined) {
+        let of_std = functions
+            .iter()
+            .filter(|function| !matches!(purpose::scope(function), Scope::General | Scope::Formatting));
+        for callee in of_std
+            .flat_map(Function::callees)
+            .filter(|&callee| is_outlined(&functions[callee]))
+            .collect::<Vec<_>>()
+        {
+            functions[callee].scope = Scope::Std;
+        }
     }
     for index in formatting {
         let function = &mut functions[index];
