@@ -79,6 +79,8 @@ pub(crate) struct Function {
     pub code_size: Option<Bytes>,
     pub calls: Vec<Call>,
     pub entry: Option<Entry>,
+    /// How many interrupts it handles besides one. A default handler counts as handling one.
+    pub more_vectors: u16,
     /// The ways in which its address is handed around. Sorted.
     pub pointers: Vec<Pointer>,
     pub scope: Scope,

@@ -77,6 +77,12 @@ impl From<String> for Pattern {
     }
 }
 
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
 impl From<Pattern> for String {
     fn from(pattern: Pattern) -> Self {
         pattern.text

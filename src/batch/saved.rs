@@ -73,6 +73,8 @@ struct Row<'a> {
     #[serde(default, skip_serializing_if = "is_default")]
     entry: Option<Entry>,
     #[serde(default, skip_serializing_if = "is_default")]
+    more_vectors: u16,
+    #[serde(default, skip_serializing_if = "is_default")]
     pointers: Cow<'a, [Pointer]>,
     #[serde(default, skip_serializing_if = "is_default")]
     scope: Scope,
@@ -214,6 +216,7 @@ impl<'a> Row<'a> {
             origin: function.origin,
             aliases: (&function.aliases).into(),
             entry: function.entry,
+            more_vectors: function.more_vectors,
             pointers: (&function.pointers).into(),
             scope: function.scope,
             calls: calls.collect(),
@@ -238,6 +241,7 @@ impl<'a> Row<'a> {
         Ok(Function {
             aliases: self.aliases.to_vec(),
             entry: self.entry,
+            more_vectors: self.more_vectors,
             pointers: self.pointers.to_vec(),
             scope: self.scope,
             crate_name: self.crate_name.as_deref().map(str::to_owned),

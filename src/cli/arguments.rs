@@ -208,7 +208,7 @@ pub(super) struct Judging {
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub(super) struct Output {
-    #[arg(long = "format", value_name = "NAME[=FILE]", help = format!("Write a report: {}. Can be repeated", Format::names()))]
+    #[arg(long = "format", value_name = "NAME[=FILE]", help = format!("Write a report, in one of these that the command has: {}. Can be repeated", Format::names()))]
     pub formats: Vec<Destination>,
     /// Write to this file, and not to standard output
     #[arg(short = 'o', long = "output", value_name = "FILE")]

@@ -14,6 +14,9 @@ const BASIC_FRAME: Bytes = Bytes(36);
 /// With the floating-point registers too.
 const EXTENDED_FRAME: Bytes = Bytes(108);
 
+/// No Cortex-M has more.
+const MOST_VECTORS: usize = 512;
+
 pub(super) struct Exceptions {
     /// NMI and HardFault, which can preempt any other handler.
     faults: Vec<usize>,
@@ -24,8 +27,15 @@ pub(super) struct Exceptions {
 
 impl Exceptions {
     pub fn of(functions: &[Function], target: &str, assumptions: &Assumptions) -> Self {
-        let entered_as =
-            |entry| (0..functions.len()).filter(|&index| functions[index].entry == Some(entry)).collect();
+        let entered_as = |entry| {
+            let handlers = functions.iter().enumerate().filter(|(_, function)| function.entry == Some(entry));
+            handlers
+                .flat_map(|(index, handler)| {
+                    std::iter::repeat_n(index, 1 + usize::from(handler.more_vectors))
+                })
+                .take(MOST_VECTORS)
+                .collect()
+        };
         let by_target = if target.ends_with("hf") { EXTENDED_FRAME } else { BASIC_FRAME };
         Self {
             faults: entered_as(Entry::Fault),

@@ -59,18 +59,21 @@ impl<'a> Graph<'a> {
     }
 
     pub fn components(&self) -> Components {
-        self.components_by(|_| true)
+        self.components_by(|_, _| true)
     }
 
     /// The components without calls through pointers.
     pub fn direct_components(&self) -> Components {
-        self.components_by(|edge| !self.is_pointers(edge.to))
+        self.components_by(|_, to| !self.is_pointers(to))
     }
 
-    fn components_by(&self, is_followed: impl Fn(&Edge) -> bool) -> Components {
-        let edges = self.nodes.iter().enumerate().flat_map(|(from, node)| {
-            node.edges.iter().filter(|edge| is_followed(edge)).map(move |edge| (from, edge.to))
-        });
+    pub fn components_by(&self, is_followed: impl Fn(usize, usize) -> bool) -> Components {
+        let edges = self
+            .nodes
+            .iter()
+            .enumerate()
+            .flat_map(|(from, node)| node.edges.iter().map(move |edge| (from, edge.to)));
+        let edges = edges.filter(|&(from, to)| is_followed(from, to));
         let mut all = callees_first(self.nodes.len(), edges);
         let mut index_of = vec![0; self.nodes.len()];
         for (index, members) in all.iter_mut().enumerate() {

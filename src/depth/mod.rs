@@ -111,6 +111,12 @@ impl<'a> Analysis<'a> {
             functions: round.nodes.iter().map(|&node| functions[node].name.clone()).collect(),
             artifact: self.artifact.name.clone(),
             bytes_per_level: round.bytes,
+            origin: round
+                .nodes
+                .iter()
+                .map(|&node| functions[node].origin)
+                .min_by_key(|&origin| origin as u8)
+                .unwrap_or_default(),
             through_pointer: round.is_through_pointer,
             stack_size: None,
             levels: None,

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::batch::Origin;
 use crate::units::Bytes;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -12,7 +13,7 @@ pub(crate) struct Depths {
     pub counts_panics: bool,
     /// Deepest first.
     pub roots: Vec<Root>,
-    /// Those of direct calls first, and then the costliest.
+    /// The workspace's first, then those of direct calls, then the costliest.
     pub cycles: Vec<Cycle>,
     /// Each setting that a figure rests on, in words.
     pub assumptions: Vec<String>,
@@ -24,6 +25,9 @@ pub(crate) struct Root {
     pub name: String,
     pub artifact: String,
     pub kind: RootKind,
+    /// For a thread or a task that has a library's name: the first of the user's functions on its path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runs: Option<String>,
     #[serde(flatten)]
     pub with_panics: Figure,
     pub without_panics: Figure,
@@ -127,6 +131,8 @@ pub(crate) struct Cycle {
     pub functions: Vec<String>,
     pub artifact: String,
     pub bytes_per_level: Bytes,
+    /// The nearest to the user of any of its functions.
+    pub origin: Origin,
     /// If so, the program may never take it.
     pub through_pointer: bool,
     pub stack_size: Option<Bytes>,

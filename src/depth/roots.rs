@@ -1,8 +1,11 @@
 //! Finds the functions that start at the bottom of a stack.
 
+use std::collections::BTreeSet;
+
 use super::result::RootKind;
 use crate::batch::pointer::{Entry, Purpose};
 use crate::batch::{Function, Origin, name};
+use crate::units::Bytes;
 
 /// std calls each thread's closure through an instance of this, which is never inlined.
 const THREAD_BODY: &str = "::__rust_begin_short_backtrace";
@@ -78,20 +81,31 @@ fn main(functions: &[Function]) -> Option<usize> {
         .map(|(_, index)| index)
 }
 
-/// The user's closure, or else the function of std that it was inlined into.
+/// What the user gave to `spawn`, or else the function of std that it was inlined into.
 fn threads(functions: &[Function]) -> impl Iterator<Item = usize> {
-    let runtime =
-        functions.iter().filter(|function| function.name == "main" || function.name.starts_with("std::rt::"));
-    let of_main: Vec<_> = runtime.flat_map(Function::callees).collect();
-    let bodies = (functions.iter().enumerate()).filter(move |(index, function)| {
-        function.origin == Origin::Std && function.name.contains(THREAD_BODY) && !of_main.contains(index)
-    });
-    bodies.filter_map(|(index, body)| {
-        let callees: Vec<_> = body.callees().collect();
+    const THIN_FRAME: Option<Bytes> = Some(Bytes(64));
+    let is_body = |function: &Function| function.origin == Origin::Std && function.name.contains(THREAD_BODY);
+    // `main` has an instance too, which it shares with the threads that start from a `fn()`.
+    let starts_main = |function: &Function| {
+        let is_shim = function.calls.len() == 1
+            && function.pointers.iter().any(|pointer| pointer.purpose == Purpose::Start);
+        is_shim || function.name == "main" || function.name.contains("std::rt::lang_start")
+    };
+    let spawners = functions.iter().filter(|function| !starts_main(function));
+    let bodies: BTreeSet<_> =
+        spawners.flat_map(Function::callees).filter(|&callee| is_body(&functions[callee])).collect();
+    bodies.into_iter().filter_map(|index| {
+        let (body, callees): (_, Vec<_>) = (&functions[index], functions[index].callees().collect());
+        let is_thin = body.calls.len() == 1 && body.frame.bytes() <= THIN_FRAME;
         match callees[..] {
             _ if callees.iter().any(|&callee| functions[callee].name.contains("SpawnHooks::run")) => None,
-            [only] if functions[only].name.starts_with("std::thread::") => None,
-            [only] if functions[only].name.ends_with("{{closure}}") && body.calls.len() == 1 => Some(only),
+            [only]
+                if functions[only].name.starts_with("std::thread::")
+                    && functions[only].name.ends_with("{{closure}}") =>
+            {
+                None
+            }
+            [only] if is_thin && functions[only].origin != Origin::Std => Some(only),
             _ => Some(index),
         }
     })

@@ -38,6 +38,7 @@ pub(super) struct Solution {
     pub witnesses: Vec<Option<Witness>>,
     /// The nodes that stand for a recursion.
     pub recursions: FxHashMap<usize, Gap>,
+    own_guesses: FxHashSet<usize>,
 }
 
 impl Solution {
@@ -48,8 +49,10 @@ impl Solution {
             best: vec![None; count],
             witnesses: vec![None; count],
             recursions: FxHashMap::default(),
+            own_guesses: own_guesses(graph, &is_own),
         };
         let (components, direct) = (graph.components(), graph.direct_components());
+        solution.recursions.extend(solution.own_guesses.iter().map(|&node| (node, Gap::PossibleRecursion)));
         for (index, members) in components.all.iter().enumerate() {
             if graph.recurses(&components, index) {
                 solution.settle_recursion(graph, members, &direct, &is_own);
@@ -154,10 +157,10 @@ impl Solution {
 
     fn add_witness(&mut self, graph: &Graph<'_>, members: &[usize], is_own: impl Fn(usize) -> bool) {
         let of_member = |&node: &usize| {
-            let is_own = &is_own;
+            let (is_own, own_guesses) = (&is_own, &self.own_guesses);
             let gaps = graph.nodes[node].gaps.iter().chain(self.recursions.get(&node));
             let own = gaps.map(move |&gap| Witness {
-                is_foreign: gap >= Gap::PossibleRecursion || !is_own(node),
+                is_foreign: !is_own(node) || (gap == Gap::PossibleRecursion && !own_guesses.contains(&node)),
                 gap,
                 node,
             });
@@ -166,6 +169,22 @@ impl Solution {
         let witness = members.iter().filter_map(of_member).min();
         members.iter().for_each(|&member| self.witnesses[member] = witness);
     }
+}
+
+/// A caller for each recursion that needs only pointers from the workspace's code to its own code.
+fn own_guesses(graph: &Graph<'_>, is_own: impl Fn(usize) -> bool) -> FxHashSet<usize> {
+    let components = graph.components_by(|from, to| {
+        (!graph.is_pointers(to) || is_own(from)) && (!graph.is_pointers(from) || is_own(to))
+    });
+    let caller = |(index, members): (usize, &Vec<usize>)| {
+        let goes_round = |edge: &Edge| graph.is_pointers(edge.to) && components.index_of[edge.to] == index;
+        let caller = members
+            .iter()
+            .copied()
+            .find(|&node| graph.nodes[node].edges.iter().any(goes_round) && is_own(node));
+        caller.filter(|_| graph.recurses(&components, index))
+    };
+    components.all.iter().enumerate().filter_map(caller).collect()
 }
 
 /// Each node comes after those that it calls, except where the call leads back.

@@ -22,6 +22,7 @@ use self::depth::{Examined, Survey};
 use self::outcome::{DepthOutcome, Outcome, Status, Verdict, Violation};
 use self::rule::{RuleError, Rules};
 use self::settings::Settings;
+pub(crate) use self::spills::MAX_SPILL_COST_GROWTH;
 use self::totals::Totals;
 pub(crate) use self::totals::{MAX_AVG_GROWTH, MAX_WORSENED};
 use crate::batch::{Batch, Frame, Source, name};

@@ -3,6 +3,7 @@
 mod arch;
 mod arguments;
 mod blocks;
+mod catches;
 mod constants;
 mod effect;
 mod listing;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::catches;
 use super::purpose::{self, Group};
 use super::vtables::Vtables;
 use crate::batch::pointer::{Entry, Linkage, Pointer, Scope, Through};
@@ -37,6 +38,7 @@ pub(super) fn add(
     mentions: &[Vec<u64>],
     functions: &mut [Function],
 ) -> Linkage {
+    catches::add_calls(image, mentions, functions);
     let vector_table = image.vector_table();
     add_entries(image, vector_table.as_ref(), functions);
     let mut pointers = Pointers {
@@ -57,8 +59,9 @@ pub(super) fn add(
         }
     }
     let is_vector = |place| vector_table.as_ref().is_some_and(|table| table.extent.contains(&place));
+    let is_method = |place, address| vtables.word_at(place).is_some() && image.routine_at(address).is_some();
     for &(_, address) in
-        stored.iter().filter(|&&(place, _)| !is_vector(place) && vtables.word_at(place).is_none())
+        stored.iter().filter(|&&(place, address)| !is_vector(place) && !is_method(place, address))
     {
         pointers.makers_of(address).into_iter().for_each(|makers| makers.is_in_data = true);
         pointers.imports.extend(image.imports.get(&address));
@@ -91,6 +94,14 @@ fn add_entries(image: &Image<'_>, vector_table: Option<&VectorTable>, functions:
         let known = &mut functions[index].entry;
         *known = Some(known.map_or(entry, |known| known.min(entry)));
     }
+    // Handlers with the same code are merged, and can still preempt each other.
+    let mut seen = BTreeSet::new();
+    for &(index, _) in
+        vector_table.iter().flat_map(|table| &table.handlers).filter(|&&(index, _)| !seen.insert(index))
+    {
+        let is_default = functions[index].names().any(|name| name.to_lowercase().contains("default"));
+        functions[index].more_vectors += u16::from(!is_default);
+    }
 }
 
 impl Pointers<'_, '_> {
@@ -108,10 +119,12 @@ impl Pointers<'_, '_> {
 
     /// A table of functions can follow a vtable, or look like one. Its members count as both.
     fn free_what_is_no_method(&mut self, functions: &[Function]) {
-        for (vtable, &end) in self.vtables.all.iter().zip(&self.ends) {
+        for ((vtable, makers), &end) in self.vtables.all.iter().zip(&self.of_vtables).zip(&self.ends) {
+            let is_used = makers.is_in_data || !makers.functions.is_empty();
+            let mut own = vtable.slots.iter().filter(|&&(slot, _)| slot < end);
+            let is_real = is_used && own.any(|&(_, routine)| purpose::is_of_trait(&functions[routine]));
             for &(slot, routine) in &vtable.slots {
-                self.of_functions[routine].is_in_data |=
-                    slot >= end || !purpose::may_be_in_vtable(&functions[routine]);
+                self.of_functions[routine].is_in_data |= slot >= end || !is_real;
             }
         }
     }
@@ -125,7 +138,7 @@ impl Pointers<'_, '_> {
         });
         let groups: Vec<(Vec<_>, &Makers)> = lone.chain(in_vtables).collect();
         let runs_without_panic = runs_without_panic(&groups, functions);
-        let (mut found, mut formatting) = (Vec::new(), Vec::new());
+        let (mut found, mut formatting, mut with_users_code) = (Vec::new(), Vec::new(), Vec::<usize>::new());
         for (members, makers) in &groups {
             let of = |indices: &mut dyn Iterator<Item = usize>| {
                 indices.map(|index| &functions[index]).collect::<Vec<_>>()
@@ -143,8 +156,15 @@ impl Pointers<'_, '_> {
             }
             // With a writer, it can make a formatter.
             formatting.extend(makers.functions.iter().filter(|_| group.writes));
+            with_users_code.extend(makers.functions.iter().filter(|_| !group.is_of_std));
         }
         add_pointers(found, formatting, functions);
+        // Where a program has only one writer, LTO can inline that into std's formatting.
+        for index in with_users_code {
+            if let scope @ (Scope::Fmt | Scope::Padding) = &mut functions[index].scope {
+                *scope = Scope::Std;
+            }
+        }
     }
 }
 

@@ -1,23 +1,19 @@
 //! What a function's names say of who can call it through a pointer, and of what it can call.
 
+use super::catches;
 use crate::batch::pointer::{Purpose, Scope};
 use crate::batch::{Callee, Function, Origin, name};
 
 /// The traits and types whose pointers std gives to its users.
 const HANDED_OUT: [&str; 4] = ["core::error::Error", "core::any::Any", "::task::", "::default_hook"];
 /// What std takes the address of in generic code, and its users cannot name.
-const PRIVATE: [&str; 5] = [
-    "__rustc::",
-    "std::panicking::catch_unwind::do_",
-    "std::panicking::try::do_",
-    "<std::io::default_write_fmt::Adapter",
-    "<rustc_demangle::SizeLimitedFmtAdapter",
-];
+const PRIVATE: [&str; 3] =
+    ["__rustc::", "<std::io::default_write_fmt::Adapter", "<rustc_demangle::SizeLimitedFmtAdapter"];
 /// Their closures run at the bottom of a stack: the program's, or one that they make.
 const STARTERS: [&str; 4] = ["std::rt::lang_start", "corosensei::", "stacker::grow", "psm::on_stack"];
 const VENDORED: [&str; 6] = ["addr2line", "gimli", "hashbrown", "miniz_oxide", "object", "rustc_demangle"];
-/// Parts of std that have no Rust symbol.
-const UNMANGLED: [&str; 2] = ["rust_eh_personality", "__rust_try"];
+/// The part of std that has no Rust symbol.
+const UNMANGLED: &str = "rust_eh_personality";
 /// Where formatting has nothing left to call but its `dyn Write`.
 const PADDING: [&str; 6] = [
     "<core::fmt::Formatter as",
@@ -32,9 +28,10 @@ const PADDING: [&str; 6] = [
 /// an instance, and so can show that.
 pub(super) fn is_std_alone(function: &Function) -> bool {
     let is_v0 = function.symbols.iter().all(|symbol| symbol.starts_with("_R"));
-    // It calls `main` through a pointer, which LTO can resolve.
-    let may_hold_main = function.name.contains("__rust_begin_short_backtrace");
-    UNMANGLED.contains(&function.name.as_str()) || (is_v0 && !may_hold_main && names_only_std(function, &[]))
+    // These hold the user's panic handler and allocator, or `main` if LTO resolves its pointer.
+    let may_hold_users =
+        function.name.starts_with("__rustc::") || function.name.contains("__rust_begin_short_backtrace");
+    function.name == UNMANGLED || (is_v0 && !may_hold_users && names_only_std(function, &[]))
 }
 
 /// Prebuilt std has no legacy symbols, but a PDB gives its private functions none at all.
@@ -69,25 +66,24 @@ pub(super) fn scope(function: &Function) -> Scope {
 
 /// The purposes of a pointer to `function`, which is kept with pointers to `beside`, itself included.
 pub(super) fn purposes(function: &Function, beside: &Group, all: &[Function]) -> Vec<Purpose> {
-    // Only the C library and the unwinder call these.
-    if ["main", "rust_eh_personality"].contains(&function.name.as_str()) || is_thread_start(&function.name) {
+    if is_called_by_system(&function.name) || catches::is_half(function) {
         return Vec::new();
     }
     if function.symbols.is_empty() {
         return Scope::Std.purposes().to_vec();
     }
-    let is_formatting_only =
-        function.names().all(|name| name.ends_with("::fmt") && name.contains("core::fmt::"));
-    let uses_formatter = || {
-        function.calls.iter().any(|call| {
-            let callee = match &call.callee {
-                Callee::Function(index) => &all[*index].name,
-                Callee::Import(name) => name,
-                Callee::Indirect(_) => return false,
-            };
-            callee.starts_with("core::fmt::Formatter")
+    let calls_one = |is_wanted: fn(&str) -> bool| {
+        function.calls.iter().any(|call| match &call.callee {
+            Callee::Function(index) => is_wanted(&all[*index].name),
+            Callee::Import(name) => is_wanted(name),
+            Callee::Indirect(_) => false,
         })
     };
+    // A `fmt` that formats nothing may have been merged with any method, whose name is then gone.
+    let is_formatting_only =
+        function.names().all(|name| name.ends_with("::fmt") && name.contains("core::fmt::"))
+            && (may_be_prebuilt_std(function) || calls_one(|name| name.contains("core::fmt::")));
+    let uses_formatter = || calls_one(|name| name.starts_with("core::fmt::Formatter"));
     let own = match () {
         () if is_formatting_only => None,
         () if beside.starts => Some(Purpose::Start),
@@ -101,6 +97,7 @@ pub(super) fn purposes(function: &Function, beside: &Group, all: &[Function]) ->
 /// What holds for all the pointers of one vtable, or for a lone pointer.
 pub(super) struct Group {
     pub writes: bool,
+    pub is_of_std: bool,
     starts: bool,
     is_kept_by_std: bool,
 }
@@ -116,7 +113,9 @@ impl Group {
         let is_spawned = |name: &str| {
             name.starts_with("core::") && name.contains("std::thread::") && name.contains("spawn_unchecked")
         };
+        let is_of_std = members.iter().all(|member| may_be_prebuilt_std(member));
         Self {
+            is_of_std,
             writes: has_name(&|name| {
                 name.contains("core::fmt::Write")
                     || name.ends_with("::write_str")
@@ -127,10 +126,17 @@ impl Group {
             }) || (has_name(&is_main) && all_makers(&|maker| maker.name == "main")),
             is_kept_by_std: has_name(&|name| PRIVATE.iter().any(|start| name.starts_with(start)))
                 || matches!(members, [lone] if lone.names().all(|name| name.starts_with("std::sys::")))
-                || (all_makers(&is_std_alone)
+                || (is_of_std
+                    && all_makers(&is_std_alone)
                     && !has_name(&|name| HANDED_OUT.iter().any(|mark| name.contains(mark)))),
         }
     }
+}
+
+fn is_called_by_system(name: &str) -> bool {
+    ["main", UNMANGLED].contains(&name)
+        || is_thread_start(name)
+        || (name.starts_with("std::sys::") && name.ends_with("::signal_handler"))
 }
 
 fn is_thread_start(name: &str) -> bool {
@@ -145,11 +151,11 @@ fn is_named_fmt(function: &Function) -> bool {
     function.names().any(|name| name.ends_with("::fmt"))
 }
 
-/// Data that only looks like a vtable holds other functions.
-pub(super) fn may_be_in_vtable(function: &Function) -> bool {
+/// Whether a name shows that it is of a trait. Data that only looks like a vtable has none such.
+pub(super) fn is_of_trait(function: &Function) -> bool {
     function.names().any(|name| {
-        name.contains(['<', '{', '$'])
-            || name.contains("drop_")
-            || name.rsplit("::").nth(1).is_some_and(|owner| owner.starts_with(char::is_uppercase))
+        [" as ", "{{vtable.shim}}", "{{impl}}", "impl$", "drop_in_place", "drop_glue"]
+            .iter()
+            .any(|mark| name.contains(mark))
     })
 }

@@ -4,7 +4,7 @@ use crate::batch::{Frame, Location, UNKNOWN_TARGET, name};
 use crate::gate::depth::is_about_depth;
 use crate::gate::outcome::{Budget, Change, Outcome, Status, Summary, Verdict, Violation};
 use crate::gate::rule::number_text;
-use crate::gate::{BUDGET, MAX_AVG_GROWTH, MAX_WORSENED};
+use crate::gate::{BUDGET, MAX_AVG_GROWTH, MAX_SPILL_COST_GROWTH, MAX_WORSENED};
 use crate::units::{Bytes, Grouped, counted};
 
 const NAME_WIDTH: usize = 72;
@@ -163,7 +163,8 @@ pub(super) fn next_step(outcome: &Outcome) -> String {
         outcome.violations.iter().any(|violation| violation.rule == BUDGET).then_some("raise the budget");
     let is_too_deep = outcome.violations.iter().any(|violation| is_about_depth(&violation.rule));
     let paths = is_too_deep.then_some("see the paths with `cargo frame-diff depth`");
-    ["move large values to the heap"]
+    let is_of_spills = outcome.violations.iter().all(|violation| violation.rule == MAX_SPILL_COST_GROWTH);
+    [if is_of_spills { "keep fewer values alive in the loop" } else { "move large values to the heap" }]
         .into_iter()
         .chain(accept)
         .chain(raise)

@@ -56,7 +56,7 @@ impl Limits {
         }
     }
 
-    pub fn check(self, root: &Root, own: &OwnUnknown, settings: &Settings) -> Findings {
+    pub fn check(self, root: &Root, own: &OwnUnknown, has_baseline: bool, settings: &Settings) -> Findings {
         let counts_panics = settings.depth.counts_panics();
         let (figure, mut findings) = (root.figure(counts_panics), Findings::default());
         let fits_without_panics = |limit: Bytes| {
@@ -96,12 +96,21 @@ impl Limits {
                 findings.warning = figure
                     .unknowns
                     .first()
-                    .map(|unknown| format!("{}; only its {figure} bytes are judged", unbounded(unknown)));
+                    .map(|unknown| format!("{}; it uses {figure} bytes", unbounded(unknown)));
             }
         }
         findings
             .violations
             .extend(self.growth(root, own, counts_panics).map(|finding| (MAX_DEPTH_GROWTH, finding)));
+        let plain = &root.without_panics;
+        if let Some(limit) = self
+            .max_depth_growth
+            .filter(|limit| has_baseline && plain.base_bytes.is_none() && plain.bytes > limit.0)
+        {
+            findings.warning = Some(format!(
+                "is a new root that uses {plain} bytes, which {MAX_DEPTH_GROWTH} = {limit} cannot judge; {MAX_DEPTH} can"
+            ));
+        }
         findings
     }
 

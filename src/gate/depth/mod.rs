@@ -101,7 +101,8 @@ impl<'a> Survey<'a> {
             return Err(GateError::NoRoots);
         }
         roots.sort_by_key(|root| Reverse(root.figure(self.settings.depth.counts_panics()).bytes));
-        cycles.sort_by_key(|cycle| (cycle.through_pointer, Reverse(cycle.bytes_per_level)));
+        cycles
+            .sort_by_key(|cycle| (cycle.origin as u8, cycle.through_pointer, Reverse(cycle.bytes_per_level)));
         assumptions.sort();
         assumptions.dedup();
         examined.depths.counts_panics = self.settings.depth.counts_panics();
@@ -118,6 +119,9 @@ impl<'a> Survey<'a> {
             .iter()
             .chain(settings.root.iter().flat_map(|table| &table.function))
             .collect();
+        if settings.root.iter().any(|table| table.function.is_empty()) {
+            return Err(GateError::UnusedRoot("of a `[[root]]` table names no `function`".to_owned()));
+        }
         if roots.is_empty() && assumptions.patterns().next().is_none() {
             return Ok(Vec::new());
         }

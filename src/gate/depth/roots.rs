@@ -65,6 +65,14 @@ pub(super) fn examine(
             [root.with_panics, root.without_panics] = [true, false]
                 .map(|counts_panics| sides.figure(function, counts_panics, place < MOST_WITH_BRANCHES));
             steps += root.with_panics.path.len();
+            let functions =
+                root.without_panics.path.iter().filter_map(|step| Some(&artifact.functions[step.function?]));
+            let first_own = functions
+                .min_by_key(|function| function.origin as u8)
+                .filter(|own| own.origin != Origin::Std && own.name != root.name);
+            root.runs = first_own
+                .filter(|_| matches!(root.kind, RootKind::Thread | RootKind::Task))
+                .map(|own| own.name.clone());
             root.deepened &= has_cause(&root.without_panics);
         }
         let violation = |(rule, finding): (_, String)| {
@@ -83,10 +91,8 @@ fn judge(sides: &Sides<'_>, function: usize, settings: &Settings) -> Option<Judg
     let tables =
         settings.root.iter().filter(|table| names.as_ref().is_some_and(|names| table.matches(names)));
     let own_kind = sides.new.kinds[function];
-    let is_root = match &names {
-        Some(names) if !chosen.is_empty() => chosen.iter().any(|pattern| pattern.matches(names)),
-        _ => own_kind.is_some() || tables.clone().next().is_some(),
-    };
+    let is_chosen = names.as_ref().is_some_and(|names| chosen.iter().any(|pattern| pattern.matches(names)));
+    let is_root = is_chosen || (chosen.is_empty() && own_kind.is_some()) || tables.clone().next().is_some();
     let (kind, limits) =
         is_root.then(|| (own_kind.unwrap_or(RootKind::Chosen), Limits::of(settings, tables)))?;
     let stated = artifact.linkage.stack_size.filter(|_| !matches!(kind, RootKind::Thread | RootKind::Task));
@@ -97,6 +103,7 @@ fn judge(sides: &Sides<'_>, function: usize, settings: &Settings) -> Option<Judg
         name: artifact.functions[function].name.clone(),
         artifact: artifact.name.clone(),
         kind,
+        runs: None,
         deepened: without_panics
             .base_bytes
             .is_some_and(|base| is_notable(base, without_panics.bytes, Bytes(512))),
@@ -107,7 +114,7 @@ fn judge(sides: &Sides<'_>, function: usize, settings: &Settings) -> Option<Judg
     };
     root.headroom =
         stack_size.map(|size| size.signed_minus(root.figure(settings.depth.counts_panics()).bytes));
-    let findings = limits.check(&root, &sides.own_unknown(function), settings);
+    let findings = limits.check(&root, &sides.own_unknown(function), sides.base.is_some(), settings);
     Some(Judged { function, root, limits, findings })
 }
 

@@ -36,9 +36,12 @@ pub(crate) struct DepthSettings {
     pub nesting: Option<usize>,
     pub exception_frame: Option<Size>,
     pub costs: BTreeMap<String, Size>,
-    pub calls: BTreeMap<String, Vec<String>>,
+    pub calls: BTreeMap<String, Targets>,
     pub recursion: BTreeMap<String, NonZeroU64>,
 }
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub(crate) struct Targets(#[serde(deserialize_with = "one_or_many")] Vec<Pattern>);
 
 /// A `[[root]]` table: more roots, with limits in place of the overall ones.
 #[derive(Clone, Debug, Deserialize)]
@@ -77,15 +80,8 @@ impl DepthSettings {
         fn clash<T: PartialEq>(a: &BTreeMap<String, T>, b: &BTreeMap<String, T>) -> bool {
             a.iter().any(|(key, value)| b.get(key).is_some_and(|other| other != value))
         }
-        let plain = |it: &Self| {
-            (
-                it.roots.iter().map(Pattern::to_string).collect::<Vec<_>>(),
-                it.panics,
-                it.require_bound,
-                it.nesting,
-                it.exception_frame,
-            )
-        };
+        let plain =
+            |it: &Self| (it.roots.clone(), it.panics, it.require_bound, it.nesting, it.exception_frame);
         plain(self) != plain(other)
             || clash(&self.costs, &other.costs)
             || clash(&self.calls, &other.calls)
@@ -96,11 +92,7 @@ impl DepthSettings {
         let pattern = |text: &String| Pattern::from(text.clone());
         Assumptions {
             costs: self.costs.iter().map(|(text, size)| (pattern(text), size.0)).collect(),
-            calls: self
-                .calls
-                .iter()
-                .map(|(text, targets)| (pattern(text), targets.iter().map(pattern).collect()))
-                .collect(),
+            calls: self.calls.iter().map(|(text, targets)| (pattern(text), targets.0.clone())).collect(),
             recursion: self.recursion.iter().map(|(text, levels)| (pattern(text), *levels)).collect(),
             nesting: self.nesting,
             exception_frame: self.exception_frame.map(|size| size.0),

@@ -94,15 +94,17 @@ impl Sides<'_> {
             let mut shared = FxHashMap::<usize, usize>::default();
             let partners = cycle.members.iter().filter_map(|&member| containing.get(&base.partners[member]?));
             partners.flatten().for_each(|&index| *shared.entry(index).or_default() += 1);
-            let alike = shared.into_iter().map(|(index, count)| {
-                let old = &before[index];
-                (old, [old.members.len(), cycle.members.len()] == [count; 2])
-            });
-            // One through a pointer is a guess, which only the same guess can be held against.
-            let comparable = alike.filter(|&(old, is_same)| {
-                old.through_pointer == cycle.through_pointer && (is_same || !old.through_pointer)
-            });
-            let best = comparable.map(|(old, is_same)| (is_same, old.bytes_per_level)).max();
+            // One through a pointer is a guess, so it is held only against a part of itself, or the reverse.
+            let comparable =
+                shared.into_iter().map(|(index, count)| (&before[index], count)).filter(|&(old, count)| {
+                    old.through_pointer == cycle.through_pointer
+                        && (!old.through_pointer || count == old.members.len().min(cycle.members.len()))
+                });
+            let best = comparable
+                .map(|(old, count)| {
+                    ([old.members.len(), cycle.members.len()] == [count; 2], old.bytes_per_level)
+                })
+                .max();
             let is_unchanged = unchanged.contains(&(&cycle.functions, cycle.bytes_per_level));
             cycle.base_bytes_per_level =
                 is_unchanged.then_some(cycle.bytes_per_level).or(best.map(|(_, bytes)| bytes));

@@ -1,5 +1,7 @@
 //! What the gate's reports say of depth, in plain words with names in backticks.
 
+use std::collections::BTreeSet;
+
 use crate::depth::result::{Cycle, Depths, Figure, Root, Step};
 use crate::gate::depth::is_about_depth;
 use crate::gate::outcome::Outcome;
@@ -73,6 +75,8 @@ fn path_changes(figure: &Figure) -> Vec<String> {
     });
     let mut changes: Vec<_> =
         on_path.chain(figure.left_path.iter().map(|step| holding(step, "left"))).enumerate().collect();
+    let mut seen = BTreeSet::new();
+    changes.retain(|(_, (_, line))| seen.insert(line.clone()));
     let more = changes.len().checked_sub(MOST_STEPS).filter(|&more| more > 0);
     changes.sort_by_key(|(_, (bytes, _))| std::cmp::Reverse(*bytes));
     changes.truncate(MOST_STEPS);

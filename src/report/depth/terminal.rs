@@ -1,5 +1,8 @@
 //! The report of `depth` for a terminal.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use owo_colors::{OwoColorize, Style};
 
 use super::notes;
@@ -11,6 +14,7 @@ use crate::report::wording::{build, short_name};
 use crate::units::{Bytes, counted};
 
 const ROWS: usize = 10;
+const STEPS: usize = 12;
 const ROOTS_WITH_PATHS: usize = 3;
 const UNKNOWNS_OF_A_KIND: usize = 5;
 const NAMES_OF_A_CYCLE: usize = 4;
@@ -44,7 +48,10 @@ fn roots(depths: &Depths, top: usize, names_artifact: bool) -> Vec<String> {
     let cell = |figure: &Figure| format!("{}{}", if figure.bounded { "" } else { "≥" }, figure.bytes);
     let rows = depths.roots.iter().take(top).map(|root| {
         let artifact = names_artifact.then(|| format!("in {}", root.artifact));
-        let remarks = artifact.into_iter().chain(notes::headroom(root, root.figure(depths.counts_panics)));
+        let remarks = artifact
+            .into_iter()
+            .chain(root.runs.as_ref().map(|name| format!("runs {}", short_name(name))))
+            .chain(notes::headroom(root, root.figure(depths.counts_panics)));
         let style =
             if root.headroom.is_some_and(|bytes| bytes < 0) { Style::new().red() } else { Style::new() };
         (
@@ -62,30 +69,39 @@ fn paths(root: &Root, counts_panics: bool, top: Option<usize>) -> Vec<String> {
     let (plain, worst, name) = (&root.without_panics, &root.with_panics, short_name(&root.name));
     let differs = counts_panics && (worst.bytes, &worst.unknowns) != (plain.bytes, &plain.unknowns);
     let mut lines =
-        path(plain, &format!("deepest path of {name}{}", if differs { ", without panics" } else { "" }));
+        path(plain, &format!("deepest path of {name}{}", if differs { ", without panics" } else { "" }), top);
     lines.extend(unknowns(plain, None, top));
     if differs && worst.bytes > plain.bytes {
-        lines.extend(path(worst, &format!("deepest path of {name}, with a panic")));
+        lines.extend(path(worst, &format!("deepest path of {name}, with a panic"), top));
     }
     lines.extend(unknowns(worst, Some(plain), top).into_iter().filter(|_| differs));
     lines
 }
 
-pub(crate) fn path(figure: &Figure, title: &str) -> Vec<String> {
-    let rows = figure.path.iter().scan(Bytes::ZERO, |total, step| {
+/// A long path is cut to its root and its largest steps.
+fn path(figure: &Figure, title: &str, top: Option<usize>) -> Vec<String> {
+    let mut by_size: Vec<_> = (0..figure.path.len()).collect();
+    by_size.sort_by_key(|&place| (place != 0, Reverse(figure.path[place].bytes)));
+    let shown: BTreeSet<_> = by_size.into_iter().take(top.map_or(STEPS, |top| top.max(STEPS))).collect();
+    let totals = figure.path.iter().scan(Bytes::ZERO, |total, step| {
         *total = *total + step.bytes;
-        let remark = step.via.and_then(|via| match via {
+        Some((step, *total))
+    });
+    let rows = totals.enumerate().filter(|(place, _)| shown.contains(place)).map(|(place, (step, total))| {
+        let via = step.via.and_then(|via| match via {
             Via::TailCall => Some("by a tail call"),
             Via::Pointer => Some("through a pointer"),
             Via::Recursion => Some("its repeated levels"),
             Via::Exception => None,
         });
-        Some((
+        let skipped = shown.range(..place).next_back().map_or(0, |before| place - before - 1);
+        let after = (skipped > 0).then(|| format!("after {}", counted(skipped, "small step")));
+        (
             [step.bytes.to_string(), total.to_string()],
             Style::new(),
             short_name(&step.name),
-            Vec::from_iter(remark.map(str::to_owned)),
-        ))
+            after.into_iter().chain(via.map(str::to_owned)).collect(),
+        )
     });
     titled_table(
         [("bytes", Align::Right), ("total", Align::Right)],

@@ -126,10 +126,10 @@ fn headroom(figure: &Figure, size: Bytes) -> Markup {
     html! {
         meter value=(figure.bytes.0) max=(size.0) high=(size.0 - size.0 / 10) aria-label="Stack in use" {}
         @if figure.bytes > size {
-            b.worse { " ✗ overflows a stack of " (size.as_setting()) " by " (figure.bytes - size) " bytes" }
+            b.worse { " ✗ overflows a stack of " (size.in_words()) " by " (figure.bytes - size) " bytes" }
         } @else {
             @if !figure.bounded { " at most" }
-            " " (size - figure.bytes) " bytes of headroom in " (size.as_setting())
+            " " (size - figure.bytes) " bytes of headroom in " (size.in_words())
         }
     }
 }
@@ -222,7 +222,7 @@ fn cycle(cycle: &Cycle) -> Markup {
             td.number { (cycle.bytes_per_level) }
             td.number {
                 @if let Some((levels, size)) = cycle.levels.zip(cycle.stack_size) {
-                    (Grouped(levels)) " in " (size.as_setting())
+                    (Grouped(levels)) " in " (size.in_words())
                 }
             }
             (trend.cell())

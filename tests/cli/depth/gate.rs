@@ -129,3 +129,41 @@ fn depth_is_a_column_for_rules() {
         .json();
     assert_eq!(column(&report["violations"], "function"), ["app::handle"]);
 }
+
+#[test]
+fn choosing_roots_leaves_a_roots_own_limit_on() {
+    deepened().gate_with("[[root]]\nfunction = 'app::main'\nmax-depth = 100", &["--root=app::tick"]).exits(1);
+    deepened()
+        .gate_with("[[root]]\nfunction = []\nmax-depth = 100", &[])
+        .exits(2)
+        .says("names no `function`");
+}
+
+#[test]
+fn a_new_root_is_not_passed_in_silence() {
+    let mut grown = server(&[]);
+    grown["functions"]
+        .as_array_mut()
+        .unwrap()
+        .push(with(calling("app::flush", 8, &["app::log"]), json!({"entry": "export"})));
+    Pair::new(&server(&[]), &grown)
+        .gate(&["--max-depth-growth=1KiB"])
+        .exits(0)
+        .says("`app::flush` is a new root that uses 1,516 bytes");
+}
+
+#[test]
+fn a_recursion_through_the_workspaces_own_pointers_is_gated() {
+    let dispatches = json!({"calls": [{"through": {"slot": 3}, "offset": 16}]});
+    let method = json!({"pointers": [{"through": {"slot": 3}, "purpose": "general"}]});
+    let main = || calling("app::main", 8, &["app::layer"]);
+    let base = batch_of([main(), with(with(function("app::layer", 8), dispatches.clone()), method.clone())]);
+    let new = batch_of([
+        main(),
+        with(calling("app::layer", 8, &["app::next"]), method),
+        with(function("app::next", 8), dispatches),
+    ]);
+    let pair = Pair::new(&base, &new);
+    pair.gate(&["--max-depth=1MiB"]).exits(1).says("possible recursion through a pointer in `app::next`");
+    pair.gate(&["--max-recursion-growth=8"]).exits(1).says("16 more bytes a level (16 → 32)");
+}

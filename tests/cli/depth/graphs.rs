@@ -200,6 +200,11 @@ fn handlers_nest_by_the_stated_rule() {
     assert_eq!(named(&graph.json(&[])["roots"], "UART")["bytes"], 300);
     assert_eq!(graph.configured("depth.nesting = 1").root()["bytes"], 1000 + 336 + 56);
     assert_eq!(graph.configured("depth.nesting = 0").root()["bytes"], 1000);
+    let merged = with(entered(function("UART0", 300), "interrupt"), json!({"more_vectors": 1}));
+    assert_eq!(
+        Graph::of([entered(function("Reset", 1000), "start"), merged]).root()["bytes"],
+        1000 + 2 * 336
+    );
     assert_eq!(on("thumbv7em-none-eabihf").root()["bytes"], 1420 + 3 * 108);
     assert_eq!(
         on("thumbv7em-none-eabihf").configured("depth.exception-frame = 32").root()["bytes"],

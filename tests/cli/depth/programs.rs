@@ -122,3 +122,48 @@ fn the_gate_sees_a_new_call_of_a_deep_function_against_a_cached_baseline() {
         );
     }
 }
+
+/// `deep` takes 40 KiB, and `run` reaches it by a pointer that is easy to mistake.
+#[test]
+fn a_pointer_is_followed_whatever_it_looks_like() {
+    let table_like_a_vtable = "
+        #[repr(C)] struct Task { run: fn(&Task) -> u8, delay: usize, retries: usize, period: usize }
+        impl Task { fn idle(&self) -> u8 { 1 } fn poll(&self) -> u8 { deep() } }
+        static TASKS: [Task; 2] = [Task { run: Task::idle, delay: 0, retries: 0, period: 8 }, Task { run: Task::poll, delay: 5, retries: 1, period: 3 }];
+        #[inline(never)] fn run() -> u8 { let task = black_box(&TASKS[black_box(1) & 1]); (task.run)(task) ^ 1 }";
+    let made_by_the_allocator = "
+        use std::alloc::{GlobalAlloc, Layout, System};
+        trait Sink { fn put(&self) -> u8; }
+        struct Logging;
+        impl Sink for Logging { fn put(&self) -> u8 { deep() } }
+        #[inline(never)] fn log(sink: &dyn Sink) -> u8 { sink.put() ^ 1 }
+        unsafe impl GlobalAlloc for Logging {
+            #[inline(always)] unsafe fn alloc(&self, layout: Layout) -> *mut u8 { black_box(log(black_box(&Logging))); System.alloc(layout) }
+            unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) { System.dealloc(pointer, layout) }
+        }
+        #[global_allocator] static ALLOCATOR: Logging = Logging;
+        #[inline(never)] fn run() -> u8 { *black_box(Box::new(1)) }";
+    let inside_catch_unwind =
+        "#[inline(never)] fn run() -> u8 { std::panic::catch_unwind(deep).unwrap_or(0) }";
+    for source in [table_like_a_vtable, made_by_the_allocator, inside_catch_unwind] {
+        let source = format!(
+            "{source}\n#[inline(never)] fn deep() -> u8 {{ buffer!(40); 2 }} fn main() {{ black_box(run()); }}"
+        );
+        for flag in ["-Copt-level=0", "-O"] {
+            let report = depth_of(&source, &[flag], &["--root=app::run"]);
+            assert!(figure(&report["roots"][0]["without_panics"]).0 > 40 * 1024, "{flag}: {source}");
+        }
+    }
+}
+
+#[test]
+fn a_threads_depth_is_not_that_of_its_spawner() {
+    let source = "fn work() { buffer!(500); } fn main() { std::thread::spawn(|| work()).join().unwrap(); }";
+    for flag in ["-Copt-level=0", "-O"] {
+        let report = depth_of(source, &[flag], &[]);
+        assert!(figure(named(&report["roots"], "app::main")).0 < 500 * 1024, "{flag}");
+    }
+    let report = depth_of(&source.replace("|| work()", "black_box(work as fn())"), &["-O"], &[]);
+    let mut threads = report["roots"].as_array().unwrap().iter().filter(|root| root["kind"] == "thread");
+    assert!(threads.any(|thread| thread["runs"] == "app::work"), "{report:#}");
+}
