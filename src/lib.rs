@@ -30,6 +30,9 @@ mod digest;
 mod error;
 mod explain;
 mod files;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod gate;
 mod harness;
 mod image;

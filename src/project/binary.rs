@@ -14,7 +14,7 @@ const UNIVERSAL_TARGET: &str = "universal-apple-darwin";
 /// `remarks` are those of the build that made the file, if it was asked for any.
 ///
 /// A universal file gives one artifact for each architecture.
-pub(super) fn measure(
+pub(crate) fn measure(
     contents: &[u8],
     file: &Path,
     name: String,

@@ -183,11 +183,20 @@ pub(super) fn with_debug_info(
     root: &Path,
     read: impl FnOnce(&DebugInfo<'_>),
 ) -> Result<(), Failure> {
-    let (contents, sidecars) = (open(path)?, Sidecars::beside(path));
-    let sections = if wasm::recognises(&contents) {
-        wasm::parse(&contents).map_err(about(path))?.iter().map(wasm::Module::debug_sections).collect()
+    debug_info_of(&open(path)?, path, root, read).map_err(about(path))
+}
+
+pub(crate) fn debug_info_of(
+    contents: &[u8],
+    path: &Path,
+    root: &Path,
+    read: impl FnOnce(&DebugInfo<'_>),
+) -> Result<(), InputError> {
+    let sidecars = Sidecars::beside(path);
+    let sections = if wasm::recognises(contents) {
+        wasm::parse(contents)?.iter().map(wasm::Module::debug_sections).collect()
     } else {
-        Image::parse(&contents, &sidecars).map_err(about(path))?.debug_sections()
+        Image::parse(contents, &sidecars)?.debug_sections()
     };
     read(&DebugInfo::new(&sections, root));
     Ok(())

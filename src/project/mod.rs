@@ -1,7 +1,7 @@
 //! Joins the stages into the jobs that the fronts offer.
 
 mod baseline;
-mod binary;
+pub(crate) mod binary;
 mod cache;
 mod config;
 mod explain;

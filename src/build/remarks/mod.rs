@@ -80,6 +80,10 @@ impl Topic {
 }
 
 impl Remarks {
+    pub fn parse<'a>(messages: impl Iterator<Item = &'a str>, is_optimised: bool) -> Self {
+        parse::parse(messages, is_optimised)
+    }
+
     /// The largest copy counts.
     pub fn bytes_of(&self, symbol: &str) -> Option<u64> {
         self.copies(symbol).iter().map(|copy| copy.bytes.0).max()
@@ -124,7 +128,7 @@ impl<'a> RemarksByUnit<'a> {
             } else {
                 let own =
                     messages.iter().filter(|it| it.package_id == unit.package_id && it.target == unit.target);
-                let remarks = parse::parse(own.map(|it| &*it.message.message), unit.profile.opt_level != "0");
+                let remarks = Remarks::parse(own.map(|it| &*it.message.message), unit.profile.opt_level != "0");
                 let text = serde_json::to_vec(&(version(unit), &remarks)).unwrap_or_default();
                 files::write_atomically(&record, &text)?;
                 remarks

@@ -1,0 +1,135 @@
+//! What the targets of `fuzz/` run. Each reads one kind of input, and takes it through the later stages.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use crate::batch::folded::Profile;
+use crate::batch::five_column::{self, Columns};
+use crate::batch::stack_usage::StackUsage;
+use crate::batch::{Batch, saved};
+use crate::build::Remarks;
+use crate::diff::Diff;
+use crate::files::decode;
+use crate::gate::outcome::{Outcome, Verdict};
+use crate::gate::rule::Rule;
+use crate::gate::settings::Settings;
+use crate::measure::Lines;
+use crate::project::input::DEFAULT_SLOT_BYTES;
+use crate::project::{binary, input};
+use crate::report::{classic, depth, github, gitlab, json, junit, markdown, sarif, terminal};
+use crate::{gate, units::Bytes};
+
+const SAMPLE: &str = include_str!("../tests/fixtures/batches/format-1.frames.json");
+/// Turns on what is off by default.
+const STRICT: &str = include_str!("../fuzz/strict.toml");
+
+/// Two builds with a change of each kind.
+static PAIR: LazyLock<[Batch; 2]> = LazyLock::new(|| {
+    let changed = SAMPLE.replace(":1048", ":5144").replace(":152", ":24").replace("ring::at", "ring::get");
+    [SAMPLE, &changed.replace(":29", ":31")].map(|text| saved::read(text).unwrap())
+});
+static STRICT_SETTINGS: LazyLock<Settings> =
+    LazyLock::new(|| Settings::from_config(STRICT, Path::new("strict.toml")).unwrap());
+
+/// A binary of any container, with its debug info. A PDB is looked for beside `file`.
+pub fn binary(data: &[u8], file: &Path) {
+    let Ok(batch) = binary::measure(data, file, "app".to_owned(), Lines::Read, None) else { return };
+    let _ = input::debug_info_of(data, file, Path::new("/"), |debug_info| {
+        batch.functions().for_each(|(_, function)| drop(debug_info.subprogram(function)));
+    });
+    show(&batch);
+}
+
+/// Two saved batches, with a form feed between them.
+pub fn saved_batches(data: &[u8]) {
+    sides(data, |text| saved::read(text).ok());
+}
+
+/// Likewise, two `.su` files.
+pub fn stack_usage(data: &[u8]) {
+    sides(data, |text| {
+        let mut usage = StackUsage::default();
+        usage.add_file("a.su", text).ok().map(|()| usage.into_batch(DEFAULT_SLOT_BYTES))
+    });
+}
+
+/// Five columns that hold both sides.
+pub fn five_columns(data: &[u8]) {
+    let mut columns = Columns::default();
+    if columns.add_file("a", &decode(data)).is_ok()
+        && let Ok([base, new]) = columns.into_pair(None, DEFAULT_SLOT_BYTES)
+    {
+        show(&new);
+        judge(&base, &new, &STRICT_SETTINGS);
+    }
+}
+
+/// A config file, or else one rule.
+pub fn settings(data: &[u8]) {
+    let text = decode(data);
+    let settings = Settings::from_config(&text, Path::new("a.toml"))
+        .unwrap_or_else(|_| Settings { rule: vec![Rule::from_flag(&text)], ..Settings::default() });
+    judge(&PAIR[0], &PAIR[1], &settings);
+}
+
+/// A profile.
+pub fn folded_stacks(data: &[u8]) {
+    if let Ok(profile) = Profile::parse(&decode(data)) {
+        judge(&PAIR[0], &PAIR[1], &Settings { weights: Some(Arc::new(profile)), ..Settings::default() });
+    }
+}
+
+/// The compiler's messages, with `note: ` before each.
+pub fn remarks(data: &[u8]) {
+    let remarks = Remarks::parse(decode(data).split("note: "), true);
+    remarks.of(&remarks.symbols().cloned().collect::<Vec<_>>(), Bytes(64));
+    // They are kept between builds.
+    serde_json::from_str::<Remarks>(&serde_json::to_string(&remarks).unwrap()).unwrap();
+}
+
+/// What `report` reads.
+pub fn results(data: &[u8]) {
+    if let Ok(outcomes) = json::read_outcomes(&decode(data)) {
+        render(&outcomes);
+    }
+}
+
+fn sides(data: &[u8], read: impl Fn(&str) -> Option<Batch>) {
+    let batches: Vec<_> = decode(data).splitn(2, '\x0C').filter_map(read).collect();
+    batches.last().into_iter().for_each(show);
+    if let [base, new] = &batches[..] {
+        judge(base, new, &STRICT_SETTINGS);
+    }
+}
+
+/// All that is done with one batch.
+fn show(batch: &Batch) {
+    terminal::frames(batch, None);
+    json::frames(batch).unwrap();
+    five_column::write(batch, "01");
+    if let Ok(outcome) = gate::judge_depth(batch, &Settings::default()) {
+        depth::terminal::report(&outcome, None);
+        depth::dot::report(&outcome.depths);
+        depth::folded::report(&outcome.depths);
+    }
+    let again = saved::read(&saved::write(batch).unwrap()).expect("a saved batch can be read");
+    let verdict = judge(&again, batch, &Settings::default());
+    assert_ne!(verdict, Some(Verdict::Fail), "a batch is no worse than itself");
+}
+
+fn judge(base: &Batch, new: &Batch, settings: &Settings) -> Option<Verdict> {
+    let diff = Diff::of(base, new).ok()?;
+    let outcomes = [gate::judge(&diff, settings, "base").map_err(|error| error.to_string()).ok()?];
+    render(&outcomes);
+    Some(outcomes[0].verdict)
+}
+
+fn render(outcomes: &[Outcome]) {
+    json::read_outcomes(&json::outcomes(outcomes).unwrap()).expect("a result can be read");
+    terminal::outcomes(outcomes, None);
+    markdown::report(outcomes, None, Bytes(1_000));
+    github::annotations(outcomes, github::Level::Error);
+    for report in [sarif::report, junit::report, gitlab::report, classic::report] {
+        report(outcomes);
+    }
+}
