@@ -16,6 +16,7 @@ use crate::image::stack_sizes::DamagedStackSizes;
 use crate::image::wasm::WasmError;
 use crate::measure::UnsupportedArchitecture;
 use crate::report::json::ResultError;
+use crate::units::Grouped;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Failure {
@@ -81,6 +82,10 @@ pub(crate) enum InputError {
         "it is not a binary, an object file, an archive or a batch (ours, five columns or `.su`), or it is empty"
     )]
     Unrecognised,
+    #[error(transparent)]
+    TooLarge(std::io::Error),
+    #[error("it is over the limit of {0} lines; split it, and compare the parts")]
+    TooManyLines(Grouped<usize>),
 }
 
 impl Failure {

@@ -1,8 +1,14 @@
 //! File access whose errors name the file.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::borrow::Cow;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+
+use crate::units::Bytes;
+
+/// Of all that is read into memory. A binary in a regular file is mapped, and can be larger.
+pub(crate) const LARGEST_TEXT: Bytes = Bytes::mebibytes(1024);
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot {action} {}: {source}", path.display())]
@@ -10,6 +16,12 @@ pub(crate) struct FileError {
     action: &'static str,
     path: PathBuf,
     source: io::Error,
+}
+
+impl FileError {
+    pub fn is_closed_pipe(&self) -> bool {
+        self.source.kind() == io::ErrorKind::BrokenPipe
+    }
 }
 
 pub(crate) trait OnFile<T> {
@@ -23,12 +35,37 @@ impl<T> OnFile<T> for io::Result<T> {
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String, FileError> {
-    fs::read(path).map(|bytes| decode(&bytes).into_owned()).on_file("read", path)
+    read_text_within(path, LARGEST_TEXT)
 }
 
-/// UTF-8, or what a byte order mark says.
-pub(crate) fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+pub(crate) fn read_text_within(path: &Path, limit: Bytes) -> Result<String, FileError> {
+    let read = || {
+        let file = File::open(path)?;
+        check_size(file.metadata()?.len(), limit)?;
+        read_within(file, limit)
+    };
+    read().map(|bytes| decode(&bytes).into_owned()).on_file("read", path)
+}
+
+/// A pipe or a device need never end.
+pub(crate) fn read_within(reader: impl Read, limit: Bytes) -> io::Result<Vec<u8>> {
+    let mut contents = Vec::new();
+    reader.take(limit.0 + 1).read_to_end(&mut contents)?;
+    check_size(contents.len() as u64, limit).map(|()| contents)
+}
+
+pub(crate) fn check_size(size: u64, limit: Bytes) -> io::Result<()> {
+    if size <= limit.0 {
+        return Ok(());
+    }
+    let problem = format!("it is over the limit of {}; check that it is the right file", limit.as_setting());
+    Err(io::Error::new(io::ErrorKind::FileTooLarge, problem))
+}
+
+/// UTF-8, or what a byte order mark says. In a text without a line feed, carriage returns end the lines.
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    if !text.contains('\n') && text.contains('\r') { text.replace('\r', "\n").into() } else { text }
 }
 
 /// Leaves the old contents or the new, whenever the program stops.
@@ -50,12 +87,34 @@ pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), FileE
     write().on_file("write", path)
 }
 
+/// Removes a file or a folder. Whenever the program stops, no part of a folder is left under its name:
+/// cargo would trust what remained of a build.
+pub(crate) fn remove(path: &Path) -> Result<(), FileError> {
+    let remove = || {
+        if !path.symlink_metadata()?.is_dir() {
+            return fs::remove_file(path);
+        }
+        let bin = tempfile::Builder::new().prefix("removed-").tempdir_in(path.parent().unwrap_or(path));
+        // A full disk has no room for one more folder.
+        let Ok(bin) = bin else { return fs::remove_dir_all(path) };
+        fs::rename(path, bin.path().join("folder"))?;
+        bin.close()
+    };
+    remove().on_file("remove", path)
+}
+
 /// Waits for other runs, and keeps them waiting until the file is dropped.
-pub(crate) fn lock(path: &Path) -> Result<File, FileError> {
+pub(crate) fn lock(path: &Path, before_waiting: impl FnOnce()) -> Result<File, FileError> {
     let lock = || {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         let file = File::create(path)?;
-        file.lock()?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                before_waiting();
+                file.lock()?;
+            }
+            other => other?,
+        }
         Ok(file)
     };
     lock().on_file("lock", path)

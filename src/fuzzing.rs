@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use crate::batch::folded::Profile;
 use crate::batch::five_column::{self, Columns};
+use crate::batch::folded::Profile;
 use crate::batch::stack_usage::StackUsage;
 use crate::batch::{Batch, saved};
 use crate::build::Remarks;
@@ -19,17 +19,16 @@ use crate::project::{binary, input};
 use crate::report::{classic, depth, github, gitlab, json, junit, markdown, sarif, terminal};
 use crate::{gate, units::Bytes};
 
-const SAMPLE: &str = include_str!("../tests/fixtures/batches/format-1.frames.json");
 /// Turns on what is off by default.
-const STRICT: &str = include_str!("../fuzz/strict.toml");
-
-/// Two builds with a change of each kind.
-static PAIR: LazyLock<[Batch; 2]> = LazyLock::new(|| {
-    let changed = SAMPLE.replace(":1048", ":5144").replace(":152", ":24").replace("ring::at", "ring::get");
-    [SAMPLE, &changed.replace(":29", ":31")].map(|text| saved::read(text).unwrap())
+static STRICT_SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+    let text = r#"
+        max-worsened = "2%"
+        max-frame = "4KiB"
+        max-depth-growth = 64
+        allow = [{ function = "*s", up-to = 512, reason = "a sample" }]
+        rule = [{ name = "doubled", expr = "new.bytes > 2 * base.bytes", level = "warn" }]"#;
+    Settings::from_config(text, Path::new("strict.toml")).unwrap()
 });
-static STRICT_SETTINGS: LazyLock<Settings> =
-    LazyLock::new(|| Settings::from_config(STRICT, Path::new("strict.toml")).unwrap());
 
 /// A binary of any container, with its debug info. A PDB is looked for beside `file`.
 pub fn binary(data: &[u8], file: &Path) {
@@ -64,18 +63,18 @@ pub fn five_columns(data: &[u8]) {
     }
 }
 
-/// A config file, or else one rule.
-pub fn settings(data: &[u8]) {
+/// A config file, or else one rule. It judges a change to the batch `sample`.
+pub fn settings(data: &[u8], sample: &str) {
     let text = decode(data);
     let settings = Settings::from_config(&text, Path::new("a.toml"))
         .unwrap_or_else(|_| Settings { rule: vec![Rule::from_flag(&text)], ..Settings::default() });
-    judge(&PAIR[0], &PAIR[1], &settings);
+    judge_sample(sample, &settings);
 }
 
-/// A profile.
-pub fn folded_stacks(data: &[u8]) {
+/// A profile, which weighs a change to the batch `sample`.
+pub fn folded_stacks(data: &[u8], sample: &str) {
     if let Ok(profile) = Profile::parse(&decode(data)) {
-        judge(&PAIR[0], &PAIR[1], &Settings { weights: Some(Arc::new(profile)), ..Settings::default() });
+        judge_sample(sample, &Settings { weights: Some(Arc::new(profile)), ..Settings::default() });
     }
 }
 
@@ -115,6 +114,12 @@ fn show(batch: &Batch) {
     let again = saved::read(&saved::write(batch).unwrap()).expect("a saved batch can be read");
     let verdict = judge(&again, batch, &Settings::default());
     assert_ne!(verdict, Some(Verdict::Fail), "a batch is no worse than itself");
+}
+
+fn judge_sample(sample: &str, settings: &Settings) {
+    let changed = sample.replace(":1048", ":5144").replace(":152", ":24").replace("ring::at", "ring::get");
+    let [base, new] = [sample, &changed.replace(":29", ":31")].map(|text| saved::read(text).unwrap());
+    judge(&base, &new, settings);
 }
 
 fn judge(base: &Batch, new: &Batch, settings: &Settings) -> Option<Verdict> {

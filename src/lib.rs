@@ -30,7 +30,7 @@ mod digest;
 mod error;
 mod explain;
 mod files;
-#[cfg(fuzzing)]
+#[cfg(all(fuzzing, feature = "cli"))]
 #[doc(hidden)]
 pub mod fuzzing;
 mod gate;

@@ -39,7 +39,7 @@ pub(crate) struct Slots(pub u64);
 pub(crate) struct Percent(pub f64);
 
 /// A count, shown with thousands separators.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Grouped<T>(pub T);
 
 impl Bytes {
@@ -47,6 +47,10 @@ impl Bytes {
 
     pub const fn kibibytes(count: u64) -> Self {
         Self(count * KIB)
+    }
+
+    pub const fn mebibytes(count: u64) -> Self {
+        Self(count * MIB)
     }
 
     pub fn slots(self, slot_bytes: u8) -> Slots {

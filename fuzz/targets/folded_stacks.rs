@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| frame_diff::fuzzing::folded_stacks(data));
+const SAMPLE: &str = include_str!("../../tests/fixtures/batches/format-1.frames.json");
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| frame_diff::fuzzing::folded_stacks(data, SAMPLE));

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::remarks::{Remarks, RemarksByUnit};
 use super::selection::{is_library, names_package, package_name};
 use super::{BuildError, Overrides, Workspace, command_line, start_error};
-use crate::files::OnFile;
+use crate::files;
 use crate::progress::Progress;
 
 pub(crate) struct Built {
@@ -78,7 +78,7 @@ impl Workspace {
                 |unit: &&Artifact| unit.filenames.iter().any(|file| file.starts_with(&output_folder));
             remarks = RemarksByUnit::collect(units.iter().filter(is_for_target), &messages, folder)?;
             if remarks.is_none() {
-                std::fs::remove_dir_all(&output_folder).on_file("remove", &output_folder)?;
+                files::remove(&output_folder)?;
                 return self.build(own_folder, overrides, progress);
             }
         }

@@ -7,26 +7,17 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use tempfile::TempDir;
-
+use super::scratch::Scratch;
 use super::{BuildError, Repository, output_of};
 use crate::files::OnFile;
 
 pub(crate) struct Checkout {
-    scratch: PathBuf,
-    _folder: TempDir,
+    scratch: Scratch,
 }
 
 impl Checkout {
     pub fn of(repository: &Repository, commit: &str) -> Result<Self, BuildError> {
-        let folder = tempfile::Builder::new()
-            .prefix("frame-diff-")
-            .tempdir()
-            .on_file("create a folder in", &std::env::temp_dir())?;
-        let checkout = Self {
-            scratch: dunce::canonicalize(folder.path()).on_file("resolve", folder.path())?,
-            _folder: folder,
-        };
+        let checkout = Self { scratch: Scratch::new().on_file("create a folder in", &std::env::temp_dir())? };
         extract(repository, commit, &checkout.path_of(&repository.root))?;
         checkout.link_surroundings(&repository.root);
         Ok(checkout)
@@ -35,17 +26,18 @@ impl Checkout {
     /// Where an absolute path of the user's is found in the copy.
     pub fn path_of(&self, path: &Path) -> PathBuf {
         self.scratch
+            .path
             .join(path.components().filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>())
     }
 
     /// Whether a path exists as part of the copy, and not behind one of its links.
     pub fn contains(&self, path: &Path) -> bool {
-        dunce::canonicalize(path).is_ok_and(|resolved| resolved.starts_with(&self.scratch))
+        dunce::canonicalize(path).is_ok_and(|resolved| resolved.starts_with(&self.scratch.path))
     }
 
     /// The real place of a path that exists outside the copy, or behind one of its links.
     pub fn resolve_outside(&self, path: &Path) -> Option<PathBuf> {
-        dunce::canonicalize(path).ok().filter(|resolved| !resolved.starts_with(&self.scratch))
+        dunce::canonicalize(path).ok().filter(|resolved| !resolved.starts_with(&self.scratch.path))
     }
 
     /// A link that cannot be made matters only if the build needs it, and then cargo says so.
@@ -56,8 +48,8 @@ impl Checkout {
                 let path = entry.path();
                 // Cargo finds these by itself, and reading them twice would repeat their flags.
                 let is_read_anyway = entry.file_name() == ".cargo"
-                    && (self.scratch.starts_with(folder) || cargo_home.as_ref() == Some(&path));
-                if !is_read_anyway && !root.starts_with(&path) && path != self.scratch {
+                    && (self.scratch.path.starts_with(folder) || cargo_home.as_ref() == Some(&path));
+                if !is_read_anyway && !root.starts_with(&path) && path != self.scratch.path {
                     let _ = symlink::symlink_auto(&path, self.path_of(&path));
                 }
             }

@@ -8,6 +8,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand};
 
 use super::action::Step;
 use super::depth::{Depth, DepthFlags};
+use super::examples;
 use super::output::{Destination, Format};
 use crate::batch::folded::Profile;
 use crate::build::Selection;
@@ -20,20 +21,9 @@ use crate::project::input::DEFAULT_SLOT_BYTES;
 use crate::report::markdown::LEAST_LIMIT;
 use crate::units::{Bytes, Percent};
 
-const EXAMPLES: &str = "\
-Examples:
-  cargo frame-diff --fail-on-regression           Gate this branch against the default branch
-  cargo frame-diff --baseline-rev v1.2.0          See what changed since a release
-  cargo frame-diff show --top 10                  List the ten largest frames
-  cargo frame-diff explain app::parse             See what is in a frame, and what changed
-  cargo frame-diff depth --stack-size 64KiB       See whether the stack can overflow
-  cargo frame-diff compare old/app new/app        Compare two binaries
-
-Exit status: 0 done; 1 a regression, under --fail-on-regression; 2 the job could not be done.";
-
 /// Measures every function's stack frame, compares with a baseline, and judges the change
 #[derive(Parser)]
-#[command(name = "cargo-frame-diff", bin_name = "cargo frame-diff", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+#[command(name = "cargo-frame-diff", bin_name = "cargo frame-diff", version, args_conflicts_with_subcommands = true, after_help = examples::GATE)]
 pub(super) struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -44,17 +34,33 @@ pub(super) struct Arguments {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Compare two binaries, object files, archives or batches; needs no cargo project
+    #[command(after_help = examples::COMPARE)]
     Compare(Compare),
     /// List the largest frames of this project or of a file
+    #[command(after_help = examples::SHOW)]
     Show(Show),
     /// Write a batch, to use as a baseline
+    #[command(after_help = examples::SAVE)]
     Save(Save),
     /// Show what is in a function's frame, what changed since the baseline, and why
+    #[command(after_help = examples::EXPLAIN)]
     Explain(Explain),
     /// Find the most stack that the program can use, and the path that uses it
+    #[command(after_help = examples::DEPTH)]
     Depth(Depth),
     /// Merge earlier JSON results into one report and one verdict
+    #[command(after_help = examples::REPORT)]
     Report(Report),
+    /// Remove the cached baselines and the builds in target/frame-diff
+    #[command(after_help = examples::CLEAN)]
+    Clean(Clean),
+    /// Print a script that completes this command in a shell
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions {
+        /// The shell that will run it
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
     /// Run a step of the GitHub Action
     #[command(hide = true)]
     Action { step: Step },
@@ -126,6 +132,19 @@ pub(super) struct Report {
     pub fail_on_regression: bool,
     #[command(flatten)]
     pub output: Output,
+}
+
+#[derive(Args)]
+pub(super) struct Clean {
+    /// Path to Cargo.toml
+    #[arg(long, value_name = "PATH")]
+    pub manifest_path: Option<PathBuf>,
+    /// The target folder that was given to the other commands
+    #[arg(long, value_name = "FOLDER")]
+    pub target_dir: Option<PathBuf>,
+    /// Show no progress
+    #[arg(short, long)]
+    pub quiet: bool,
 }
 
 #[derive(Args)]
@@ -202,7 +221,7 @@ pub(super) struct Judging {
     depth: DepthFlags,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
 pub(super) struct Output {
     #[arg(long = "format", value_name = "NAME[=FILE]", help = format!("Write a report: {}. Can be repeated", Format::names()))]

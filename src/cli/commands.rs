@@ -3,10 +3,13 @@
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
-use super::arguments::{Compare, Gate, Report, Save, Show};
+use clap::CommandFactory;
+
+use super::arguments::{Arguments, Clean, Compare, Gate, Output, Report, Save, Show};
 use super::explain;
 use super::output::{Destination, Format};
 use crate::batch::{Batch, Source, five_column, saved};
+use crate::build::Selection;
 use crate::diff::{Diff, DiffError};
 use crate::error::Failure;
 use crate::files;
@@ -118,6 +121,22 @@ pub(super) fn save(Save { label, what }: &Save) -> Result<(), Failure> {
         }
     }
     Ok(())
+}
+
+pub(super) fn clean(Clean { manifest_path, target_dir, quiet }: &Clean) -> Result<(), Failure> {
+    let selection = Selection {
+        manifest_path: manifest_path.clone(),
+        target_dir: target_dir.clone(),
+        ..Selection::default()
+    };
+    Project::open(Path::new("."), selection, &Output { quiet: *quiet, ..Output::default() })?.clean()
+}
+
+pub(super) fn completions(shell: clap_complete::Shell, output: &Output) -> Result<(), Failure> {
+    // Written to standard output directly, a closed pipe would be a panic.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), env!("CARGO_PKG_NAME"), &mut script);
+    output.write(&Destination { format: Format::Terminal, file: None }, &String::from_utf8_lossy(&script))
 }
 
 /// The batch of the input or else of the project, and where `save` puts it by default.

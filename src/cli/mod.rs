@@ -4,6 +4,7 @@ mod action;
 mod arguments;
 mod commands;
 mod depth;
+mod examples;
 mod explain;
 mod output;
 
@@ -38,6 +39,10 @@ pub fn main() -> ExitCode {
             depth::depth(depth).map(|verdict| depth.fail_on_regression && verdict == Verdict::Fail),
         ),
         Some(Command::Action { step }) => (&gate.output, action::run(*step).map(|()| false)),
+        Some(Command::Clean(clean)) => (&gate.output, commands::clean(clean).map(|()| false)),
+        Some(Command::Completions { shell }) => {
+            (&gate.output, commands::completions(*shell, &gate.output).map(|()| false))
+        }
         Some(Command::Explain(it)) => (&it.output, explain::explain(it).map(|()| false)),
         Some(Command::Show(show)) => (&show.output, commands::show(show).map(|()| false)),
         Some(Command::Save(save)) => (&save.what.output, commands::save(save).map(|()| false)),

@@ -11,7 +11,7 @@ use owo_colors::OwoColorize;
 use super::arguments::Output;
 use crate::batch::Batch;
 use crate::error::Failure;
-use crate::files::{self, OnFile};
+use crate::files::{self, FileError, OnFile};
 use crate::gate::outcome::Outcome;
 use crate::progress::Progress;
 use crate::report::{classic, github, gitlab, json, junit, markdown, sarif, terminal, text};
@@ -141,21 +141,16 @@ impl Output {
         let has_color = destination.format == Format::Terminal;
         let written = match destination.file.as_deref().filter(|file| *file != Path::new("-")) {
             Some(file) if has_color && self.color != ColorChoice::Always => {
-                return Ok(files::write_atomically(
-                    file,
-                    anstream::adapter::strip_str(report).to_string().as_bytes(),
-                )?);
+                files::write_atomically(file, anstream::adapter::strip_str(report).to_string().as_bytes())
             }
-            Some(file) => return Ok(files::write_atomically(file, report.as_bytes())?),
-            None if has_color => {
-                AutoStream::new(io::stdout().lock(), self.color_choice()).write_all(report.as_bytes())
-            }
-            None => io::stdout().lock().write_all(report.as_bytes()),
+            Some(file) => files::write_atomically(file, report.as_bytes()),
+            None if has_color => print(AutoStream::new(io::stdout().lock(), self.color_choice()), report),
+            None => print(io::stdout().lock(), report),
         };
         match written {
             // The reader has seen enough. The exit status still gives the verdict.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            other => Ok(other.on_file("write to", Path::new("standard output"))?),
+            Err(error) if error.is_closed_pipe() => Ok(()),
+            other => Ok(other?),
         }
     }
 
@@ -180,6 +175,11 @@ impl Output {
             ColorChoice::Never => anstream::ColorChoice::Never,
         }
     }
+}
+
+fn print(mut stdout: impl Write, text: &str) -> Result<(), FileError> {
+    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    written.on_file("write to", Path::new("standard output"))
 }
 
 fn only_for_depth(format: Format) -> Failure {

@@ -13,9 +13,9 @@ use crate::units::Bytes;
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum DiffError {
     #[error(
-        "the baseline's {what} is {base} and the new build's is {new}, so their frames cannot be compared; pass `--{what} {base}`, or use another baseline"
+        "the baseline's {what} is {base} and the new build's is {new}, so their frames cannot be compared; {remedy}"
     )]
-    Mismatch { what: &'static str, base: String, new: String },
+    Mismatch { what: &'static str, base: String, new: String, remedy: String },
     #[error(
         "nothing was measured in the {0}: it has no function with machine code. Generic and inlined code is measured where it is used, so try `--tests` or `--example`"
     )]
@@ -172,8 +172,15 @@ fn excuse_known_code(entries: &mut [Entry<'_>], base: &Batch) {
 }
 
 fn check_comparable(base: &Batch, new: &Batch) -> Result<(), DiffError> {
+    // No file records a manifest.
+    let is_built_now = new.artifacts.iter().any(|artifact| artifact.manifest.is_some());
     let mismatch = |what, base: &str, new: &str| {
-        Err(DiffError::Mismatch { what, base: base.to_owned(), new: new.to_owned() })
+        let remedy = if is_built_now {
+            format!("pass `--{what} {base}`, or use another baseline")
+        } else {
+            format!("compare two builds of one {what}")
+        };
+        Err(DiffError::Mismatch { what, base: base.to_owned(), new: new.to_owned(), remedy })
     };
     let profiles = base.profile.as_ref().zip(new.profile.as_ref());
     // A file shows its architecture, but not the rest of its target triple.

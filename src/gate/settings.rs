@@ -75,6 +75,7 @@ pub(crate) struct Allowance {
     /// Also accepts a frame that is dynamic or unknown.
     #[serde(default)]
     pub inexact: bool,
+    #[serde(deserialize_with = "stated_reason")]
     pub reason: String,
 }
 
@@ -266,6 +267,12 @@ impl ManifestSettings {
         };
         Ok(Self { workspace: settings(manifest.workspace)?, package: settings(manifest.package)? })
     }
+}
+
+fn stated_reason<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Some(String::deserialize(deserializer)?)
+        .filter(|reason| !reason.trim().is_empty())
+        .ok_or_else(|| serde::de::Error::custom("the `reason` is empty; say why this frame is safe"))
 }
 
 pub(super) fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Pattern>, D::Error> {

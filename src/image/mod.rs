@@ -42,7 +42,9 @@ const WRAPPED_BITCODE_MAGIC: &[u8] = b"\xDE\xC0\x17\x0B";
 pub(crate) enum ImageError {
     #[error("it is damaged ({0}); build it again")]
     Damaged(#[from] object::Error),
-    #[error("its symbols are stripped, so its functions cannot be found; build it with `strip = false`")]
+    #[error(
+        "its symbols are stripped, so its functions cannot be found; build it with `strip = false`, and without a linker flag such as `-s` or a later `strip` command"
+    )]
     Stripped,
     #[error(transparent)]
     Pdb(#[from] PdbError),

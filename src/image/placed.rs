@@ -11,6 +11,9 @@ use super::dwarf::Sections;
 use super::reference::{Formula, Reference};
 use super::{ImageError, Sidecars};
 
+/// Debug info shrinks some five times, and zlib can shrink nothing by much more than this.
+const MOST_COMPRESSION: u64 = 1_000;
+
 pub(super) struct PlacedObject<'data> {
     pub file: File<'data>,
     pub container: &'static dyn Container,
@@ -92,7 +95,12 @@ impl<'data> PlacedObject<'data> {
     }
 
     pub fn debug_contents(&self, section: &Section<'data, '_>) -> Option<Cow<'data, [u8]>> {
-        let bytes = section.uncompressed_data().ok()?;
+        let stored = section.compressed_data().ok()?;
+        // Room is made for the size that the header claims, before any of it is seen.
+        if stored.uncompressed_size / MOST_COMPRESSION > stored.data.len() as u64 {
+            return None;
+        }
+        let bytes = stored.decompress().ok()?;
         if self.shifts.is_empty() {
             return Some(bytes);
         }

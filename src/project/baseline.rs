@@ -7,7 +7,7 @@ use super::cache::{Entry, Inputs};
 use super::records::Records;
 use super::remarked::{Remarked, purpose};
 use super::side::{Measured, Side};
-use super::{Project, input};
+use super::{Project, input, own_folder};
 use crate::batch::{Batch, saved};
 use crate::build::{
     BuildError, Checkout, Overrides, Repository, Revision, Selection, SharedConfig, Toolchain, Topic,
@@ -15,7 +15,7 @@ use crate::build::{
 };
 use crate::digest::digest;
 use crate::error::Failure;
-use crate::files::OnFile;
+use crate::files::{self, OnFile};
 use crate::gate::settings::Settings;
 use crate::measure::Lines;
 
@@ -108,7 +108,7 @@ impl Project<'_> {
     }
 
     fn cache_folder(&self, topic: Option<Topic>) -> PathBuf {
-        self.folder_for(topic).join("batches")
+        self.folder_for(topic).join(own_folder::BATCHES)
     }
 
     /// Call this after `measure`, whose Cargo.lock serves a commit that has none.
@@ -238,7 +238,7 @@ impl Project<'_> {
                 && !measured.local_packages.contains(&(folder.clone(), false))
         };
         if measured.local_packages.iter().any(is_stale) {
-            fs::remove_dir_all(&own_folder).on_file("remove", &own_folder)?;
+            files::remove(&own_folder)?;
             measured = side.measure()?;
         }
         let packages = measured.local_packages.iter().map(|(folder, _)| folder);

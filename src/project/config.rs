@@ -6,9 +6,12 @@ use super::Project;
 use crate::error::Failure;
 use crate::files;
 use crate::gate::settings::{Home, ManifestSettings, Settings, SettingsError};
+use crate::units::Bytes;
+
+const LARGEST_CONFIG: Bytes = Bytes::mebibytes(16);
 
 pub(crate) fn read_config_file(file: &Path) -> Result<Settings, Failure> {
-    Settings::from_config(&files::read_text(file)?, file).map_err(in_file(file))
+    Settings::from_config(&files::read_text_within(file, LARGEST_CONFIG)?, file).map_err(in_file(file))
 }
 
 impl Project<'_> {

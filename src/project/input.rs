@@ -1,5 +1,6 @@
 //! Turns a file, a folder or standard input into a batch. Kinds are told by content, never by name.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Deref;
@@ -18,9 +19,12 @@ use crate::files::{self, FileError, OnFile};
 use crate::image::dwarf::DebugInfo;
 use crate::image::{Image, Sidecars, wasm};
 use crate::measure::Lines;
+use crate::units::Grouped;
 
 /// For the files that state no word size.
 pub(crate) const DEFAULT_SLOT_BYTES: u8 = 8;
+/// A short line takes many times its size in memory.
+const MOST_LINES: usize = 10_000_000;
 
 /// In the order in which a folder's files are preferred: a build leaves objects beside `.su` files.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,9 +83,9 @@ fn load(path: &Path, lines: Lines, slot_bytes: u8) -> Result<Input, Failure> {
     let (mut usage, mut columns, mut batches) = (StackUsage::default(), Columns::default(), Vec::new());
     let mut add = |kind, file: &Path, contents: &[u8], name: &Path| -> Result<(), InputError> {
         match kind {
-            Kind::StackUsage => usage.add_file(&file.to_string_lossy(), &files::decode(contents))?,
-            Kind::FiveColumn => columns.add_file(&file.to_string_lossy(), &files::decode(contents))?,
-            Kind::Saved => batches.push(saved::read(&files::decode(contents))?),
+            Kind::StackUsage => usage.add_file(&file.to_string_lossy(), &text_of(contents)?)?,
+            Kind::FiveColumn => columns.add_file(&file.to_string_lossy(), &text_of(contents)?)?,
+            Kind::Saved => batches.push(saved::read(&text_of(contents)?)?),
             Kind::Binary => batches.push(binary::measure(
                 contents,
                 file,
@@ -111,6 +115,13 @@ fn load(path: &Path, lines: Lines, slot_bytes: u8) -> Result<Input, Failure> {
             Batch::joined(batches).map(Input::Batch).ok_or(InputError::MixedFolder).map_err(about(path))
         }
     }
+}
+
+fn text_of(contents: &[u8]) -> Result<Cow<'_, str>, InputError> {
+    files::check_size(contents.len() as u64, files::LARGEST_TEXT).map_err(InputError::TooLarge)?;
+    let text = files::decode(contents);
+    let has_too_many = text.len() > MOST_LINES && text.lines().nth(MOST_LINES).is_some();
+    if has_too_many { Err(InputError::TooManyLines(Grouped(MOST_LINES))) } else { Ok(text) }
 }
 
 /// The files of the preferred kind, at any depth, sorted by path.
@@ -157,9 +168,7 @@ fn recognise(contents: &[u8], is_among_others: bool) -> Option<Kind> {
 
 fn open(path: &Path) -> Result<Contents, FileError> {
     let read_all = |reader: &mut dyn Read| -> io::Result<Contents> {
-        let mut contents = Vec::new();
-        reader.read_to_end(&mut contents)?;
-        Ok(Box::new(contents))
+        Ok(Box::new(files::read_within(reader, files::LARGEST_TEXT)?))
     };
     if path == Path::new("-") {
         return read_all(&mut io::stdin()).on_file("read", Path::new("standard input"));

@@ -6,23 +6,24 @@ mod cache;
 mod config;
 mod explain;
 pub(crate) mod input;
+mod own_folder;
 mod provenance;
 mod records;
 mod remarked;
 mod side;
 mod twins;
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::baseline::Baseline;
 pub(crate) use self::config::read_config_file;
+use self::own_folder::Turn;
 use self::side::{Measured, Side};
 use crate::batch::Batch;
-use crate::build::{LockfileGuard, Overrides, Repository, Selection, Toolchain, Workspace};
+use crate::build::{self, LockfileGuard, Overrides, Repository, Selection, Toolchain, Workspace};
 use crate::digest::digest;
 use crate::error::Failure;
-use crate::files::{self, OnFile};
+use crate::files::OnFile;
 use crate::progress::Progress;
 
 /// The user's cargo project.
@@ -34,7 +35,7 @@ pub(crate) struct Project<'a> {
     /// What the working tree had to be built with.
     overrides: Overrides,
     /// Keeps another run from rebuilding an artifact before this one has read it.
-    turn: Option<File>,
+    turn: Option<Turn>,
 }
 
 impl<'a> Project<'a> {
@@ -54,14 +55,18 @@ impl<'a> Project<'a> {
 
     /// Builds in a folder of our own from now on: a test must not replace the programs under test.
     pub fn apart(mut self) -> Self {
-        self.workspace.selection.target_dir = Some(self.own_folder().join("library"));
+        self.workspace.selection.target_dir = Some(self.own_folder().join(own_folder::LIBRARY));
         self
     }
 
     /// Builds and measures the working tree.
     pub fn measure(&mut self) -> Result<Batch, Failure> {
         if self.turn.is_none() {
-            self.turn = Some(self.take_turn()?);
+            let turn = Turn::take(&self.workspace.target_dir(), self.progress)?;
+            if let Err(error) = turn.trim(self.progress) {
+                self.progress.note(&format!("old builds are not removed: {error}"));
+            }
+            self.turn = Some(turn);
         }
         let _guard = self.guard_lockfile();
         let own_folder = self.own_folder().join(self.tree_name());
@@ -72,6 +77,14 @@ impl<'a> Project<'a> {
         self.lockfile = std::fs::read(self.workspace.root().join("Cargo.lock")).ok();
         input::shorten_paths(&mut batch, self.workspace.root());
         Ok(batch)
+    }
+
+    /// Removes all that earlier runs kept.
+    pub fn clean(&self) -> Result<(), Failure> {
+        build::remove_abandoned();
+        let size = own_folder::clear(&self.workspace.target_dir(), self.progress)?;
+        self.progress.status("Removed", &format!("{size} bytes from {}", self.own_folder().display()));
+        Ok(())
     }
 
     /// Where `save` writes by default.
@@ -109,22 +122,8 @@ impl<'a> Project<'a> {
         (!self.workspace.has_current_lockfile()).then(|| LockfileGuard::new(lockfile)).flatten()
     }
 
-    fn take_turn(&self) -> Result<File, Failure> {
-        let target_dir = self.workspace.target_dir();
-        let is_new = !target_dir.exists();
-        let turn = files::lock(&self.own_folder().join("lock"))?;
-        // Cargo marks the folder as a cache only when it makes the folder itself.
-        if is_new {
-            files::write_atomically(
-                &target_dir.join("CACHEDIR.TAG"),
-                b"Signature: 8a477f597d28d172789f06886806bc55\n",
-            )?;
-        }
-        Ok(turn)
-    }
-
     fn own_folder(&self) -> PathBuf {
-        self.workspace.target_dir().join("frame-diff")
+        own_folder::within(&self.workspace.target_dir())
     }
 
     /// The manifest that cargo starts from.

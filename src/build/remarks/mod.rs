@@ -102,6 +102,18 @@ impl Remarks {
         self.0.keys()
     }
 
+    /// `None` unless the record is whole, and of this build of `unit`.
+    fn load(record: &Path, unit: &Artifact) -> Option<Self> {
+        let file = fs::read_to_string(record).ok()?;
+        let (_, text) = file.split_once('\n').filter(|&(head, text)| head == seal(unit, text))?;
+        serde_json::from_str(text).ok()
+    }
+
+    fn store(&self, record: &Path, unit: &Artifact) -> Result<(), FileError> {
+        let text = serde_json::to_string(self).unwrap_or_default();
+        files::write_atomically(record, format!("{}\n{text}", seal(unit, &text)).as_bytes())
+    }
+
     fn copies(&self, symbol: &str) -> &[FunctionRemarks] {
         // 32-bit Windows puts `_` before each name.
         self.0.get(symbol).or_else(|| self.0.get(symbol.strip_prefix('_')?)).map_or(&[], Vec::as_slice)
@@ -120,17 +132,14 @@ impl<'a> RemarksByUnit<'a> {
         for unit in units {
             let record = record_path(unit, folder);
             let remarks = if unit.fresh {
-                let kept = fs::read(&record).ok().and_then(|text| serde_json::from_slice(&text).ok());
-                let Some((_, kept)) = kept.filter(|(of, _): &(String, Remarks)| *of == version(unit)) else {
-                    return Ok(None);
-                };
+                let Some(kept) = Remarks::load(&record, unit) else { return Ok(None) };
                 kept
             } else {
                 let own =
                     messages.iter().filter(|it| it.package_id == unit.package_id && it.target == unit.target);
-                let remarks = Remarks::parse(own.map(|it| &*it.message.message), unit.profile.opt_level != "0");
-                let text = serde_json::to_vec(&(version(unit), &remarks)).unwrap_or_default();
-                files::write_atomically(&record, &text)?;
+                let remarks =
+                    Remarks::parse(own.map(|it| &*it.message.message), unit.profile.opt_level != "0");
+                remarks.store(&record, unit)?;
                 remarks
             };
             all.push((unit, remarks));
@@ -155,8 +164,8 @@ fn record_path(unit: &Artifact, folder: &Path) -> PathBuf {
     folder.join("remarks").join(digest((&unit.filenames, &unit.features)))
 }
 
-/// Tells a unit's output from that of another build of it.
-fn version(unit: &Artifact) -> String {
+/// Differs for another build of the unit, and for another text.
+fn seal(unit: &Artifact, text: &str) -> String {
     let files = unit.filenames.iter().flat_map(fs::metadata);
-    digest(files.map(|file| (file.len(), file.modified().ok())).collect::<Vec<_>>())
+    digest((files.map(|file| (file.len(), file.modified().ok())).collect::<Vec<_>>(), text))
 }
