@@ -1,7 +1,7 @@
 //! One spelling for a function, whichever way the compiler mangled it.
 
 use std::borrow::Cow;
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 /// Starts the name of code that the compiler cut out of its callers. The number after it means nothing.
 pub(crate) const OUTLINED: &str = "OUTLINED_FUNCTION";
@@ -9,6 +9,8 @@ const CLOSURE: &str = "{{closure}}";
 /// What compilers append to a function that they cloned, split or renamed.
 const SUFFIXES: &[&str] =
     &["__uniq", "cold", "constprop", "isra", "llvm", "localalias", "lto_priv", "part", "specialized", "warm"];
+/// A part of a C++ symbol can repeat an earlier one twice, so a few hundred bytes can stand for gigabytes.
+const MOST_EXPANSION: usize = 1_000;
 
 pub(crate) struct Demangled {
     pub name: String,
@@ -37,7 +39,21 @@ pub(crate) fn demangle(symbol: &str) -> Demangled {
 
 fn demangle_cpp(symbol: &str) -> Option<String> {
     let options = cpp_demangle::DemangleOptions::new().no_return_type();
-    cpp_demangle::Symbol::new(symbol).ok()?.demangle_with_options(&options).ok()
+    let mut name = Bounded { text: String::new(), most: symbol.len().saturating_mul(MOST_EXPANSION) };
+    cpp_demangle::Symbol::new(symbol).ok()?.structured_demangle(&mut name, &options).ok()?;
+    Some(name.text)
+}
+
+/// A text that refuses to grow past a length.
+struct Bounded {
+    text: String,
+    most: usize,
+}
+
+impl Write for Bounded {
+    fn write_str(&mut self, part: &str) -> fmt::Result {
+        if self.text.len() + part.len() > self.most { Err(fmt::Error) } else { self.text.write_str(part) }
+    }
 }
 
 fn has_rust_hash(symbol: &str) -> bool {

@@ -8,6 +8,9 @@ use wildmatch::WildMatchPattern;
 
 use super::{Batch, Function, name};
 
+/// The distance of two names takes time and memory by the square of their length.
+const LONGEST_SPELL_CHECKED: usize = 256;
+
 /// `*` is the only wildcard: `?` and `[` occur in names.
 type Glob = WildMatchPattern<'*', '\0'>;
 
@@ -53,7 +56,7 @@ impl Pattern {
             let plain = name::without_generics(&function.name);
             let distance = if name::last_segment(&plain) == name::last_segment(&wanted) {
                 0
-            } else if plain.len().abs_diff(wanted.len()) <= 2 {
+            } else if wanted.len() <= LONGEST_SPELL_CHECKED && plain.len().abs_diff(wanted.len()) <= 2 {
                 strsim::damerau_levenshtein(&plain, &wanted)
             } else {
                 return None;

@@ -3,11 +3,13 @@
 mod moved;
 mod pairing;
 
-use rustc_hash::FxHashSet;
+use std::cell::LazyCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::moved::Shift;
 use self::pairing::Pairing;
-use crate::batch::{Artifact, Batch, Function, Origin, Source};
+use crate::batch::{Artifact, Batch, Frame, Function, Origin, Source};
 use crate::units::Bytes;
 
 #[derive(Debug, thiserror::Error)]
@@ -99,11 +101,13 @@ impl<'a> Diff<'a> {
         }
         diff.warnings.extend(convention_warning(base.source, new.source));
         diff.warnings.extend(new.source.warnings(base.source, &new.target));
+        let known: LazyCell<FxHashSet<_>, _> =
+            LazyCell::new(|| base.functions().map(|(_, it)| (&*it.name, it.frame)).collect());
         for pair in pair_artifacts(&base.artifacts, &new.artifacts) {
             let first = diff.entries.len();
             diff.add(pair);
             if pair.0.is_none() {
-                excuse_known_code(&mut diff.entries[first..], base);
+                excuse_known_code(&mut diff.entries[first..], &known);
             }
         }
         let has_figures = |entry: &Entry<'_>| matches!(entry.sides, Sides::Both { base, new } if base.frame.bytes().and(new.frame.bytes()).is_some());
@@ -160,12 +164,10 @@ impl<'a> Diff<'a> {
 }
 
 /// A new artifact brings again the std and dependency functions that the others already had.
-fn excuse_known_code(entries: &mut [Entry<'_>], base: &Batch) {
-    let known: FxHashSet<_> =
-        base.functions().map(|(_, function)| (&function.name, function.frame)).collect();
+fn excuse_known_code(entries: &mut [Entry<'_>], known: &FxHashSet<(&str, Frame)>) {
     for entry in entries {
         let function = entry.sides.latest();
-        if function.origin != Origin::Workspace && known.contains(&(&function.name, function.frame)) {
+        if function.origin != Origin::Workspace && known.contains(&(&*function.name, function.frame)) {
             entry.shift = Shift::default();
         }
     }
@@ -222,10 +224,12 @@ fn pair_artifacts<'a>(
     base: &'a [Artifact],
     new: &'a [Artifact],
 ) -> Vec<(Option<&'a Artifact>, Option<&'a Artifact>)> {
-    let named =
-        |side: &'a [Artifact], like: &Artifact| side.iter().find(|artifact| artifact.name == like.name);
-    let mut pairs: Vec<_> = new.iter().map(|artifact| (named(base, artifact), Some(artifact))).collect();
-    let leftovers: Vec<_> = base.iter().filter(|artifact| named(new, artifact).is_none()).collect();
+    let by_name = |side: &'a [Artifact]| -> FxHashMap<&str, &Artifact> {
+        side.iter().rev().map(|artifact| (&*artifact.name, artifact)).collect()
+    };
+    let (in_base, in_new) = (by_name(base), by_name(new));
+    let mut pairs: Vec<_> = new.iter().map(|it| (in_base.get(&*it.name).copied(), Some(it))).collect();
+    let leftovers: Vec<_> = base.iter().filter(|it| !in_new.contains_key(&*it.name)).collect();
     let mut unpaired: Vec<_> = pairs.iter_mut().filter(|(base, _)| base.is_none()).collect();
     if let ([lone], [(partner, _)]) = (&leftovers[..], &mut unpaired[..]) {
         *partner = Some(lone);

@@ -161,8 +161,16 @@ fn another_target_or_profile_is_an_error_that_names_both() {
             .exits(2)
             .says(key)
             .says(base_value)
-            .says(new_value);
+            .says(new_value)
+            .says(&format!("compare two builds of one {key}"));
     }
+}
+
+#[test]
+fn the_gate_names_the_flag_that_builds_for_the_baselines_profile() {
+    let project = Project::program(&program(1));
+    project.frame_diff(&["save", "--profile", "dev", "--output", "dev.json"]).exits(0);
+    project.gate(&["--baseline", "dev.json"]).exits(2).says("pass `--profile dev`");
 }
 
 #[test]

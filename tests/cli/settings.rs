@@ -125,6 +125,7 @@ fn a_mistake_in_the_config_is_an_error_with_its_file_and_line() {
         ("max-growth = \"4KB\"", "4KB"),
         ("max-worsened = -1", "-1"),
         ("allow = [{ function = \"app::parse\", up-to = 8 }]", "reason"),
+        ("allow = [{ function = \"app::parse\", up-to = 8, reason = \" \" }]", "`reason` is empty"),
     ] {
         pair.gate_with(&format!("# limits\n\n{mistake}\n"), &[])
             .exits(2)

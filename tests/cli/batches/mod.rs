@@ -187,3 +187,12 @@ fn the_gate_takes_five_columns_as_its_baseline_and_patterns_keep_their_meaning()
         24
     );
 }
+
+#[test]
+fn carriage_returns_alone_end_lines_too() {
+    for name in SAMPLES {
+        let text = sample(name);
+        let project = folder_with(&[("clean", &text), ("old", &text.lines().collect::<Vec<_>>().join("\r"))]);
+        assert_eq!(functions(&project, &["old"]), functions(&project, &["clean"]), "{name}");
+    }
+}

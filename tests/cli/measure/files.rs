@@ -78,6 +78,12 @@ fn a_stripped_executable_is_refused() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn an_executable_that_the_linker_stripped_is_refused_with_the_flag() {
+    assert_refused("app", &["-Clink-arg=-s"], "`-s`");
+}
+
+#[test]
 fn a_stripped_shared_library_is_refused_though_it_has_exports() {
     assert_refused("libapp.so", &["--crate-type=cdylib", "-Cstrip=symbols"], "strip = false");
 }

@@ -1,0 +1,6 @@
+//! Nothing that befalls a run, and no input, gives a wrong verdict or does damage.
+
+mod cleaning;
+mod limits;
+#[cfg(target_os = "linux")]
+mod mishaps;
