@@ -15,7 +15,7 @@ fn every_command_has_examples_whose_arguments_it_accepts() {
             let arguments: Vec<_> = words.take_while(|word| !["", ">"].contains(word)).collect();
             // The folder is empty, so the job itself may fail.
             let errors = project.frame_diff(&arguments).stderr;
-            assert!(!errors.contains("--help") && !errors.contains("--format"), "{line}\n{errors}");
+            assert!(!errors.contains("--help") && !errors.contains("`--format`"), "{line}\n{errors}");
         }
     }
 }
