@@ -13,6 +13,7 @@ use crate::units::{Bytes, counted};
 
 const ROWS: usize = 12;
 const MOST_LISTED: usize = 3;
+const PATH_WIDTH: usize = 32;
 const TYPE_WIDTH: usize = 56;
 
 /// The JSON report of `explain`.
@@ -51,7 +52,7 @@ pub(crate) fn terminal(explained: &Explained<'_>, top: Option<usize>) -> String 
     lines.join("\n").trim_end().to_owned() + "\n"
 }
 
-fn title(explanation: &Explanation, has_baseline: bool) -> String {
+pub(super) fn title(explanation: &Explanation, has_baseline: bool) -> String {
     let sizes = match (explanation.base_bytes, explanation.new_bytes) {
         (Some(base), Some(new)) => format!("{base} → {new} bytes"),
         (None, Some(new)) if has_baseline => format!("added, {new} bytes"),
@@ -121,16 +122,8 @@ fn table(explanation: &Explanation, top: usize) -> Vec<String> {
     }
 }
 
-fn describe(row: &Row) -> (String, Vec<String>) {
+pub(super) fn describe(row: &Row) -> (String, Vec<String>) {
     let Some(contents) = row.new.as_ref().or(row.base.as_ref()) else { return Default::default() };
-    let what = match row.kind {
-        SlotKind::Local | SlotKind::Temporary => value(contents),
-        SlotKind::Spill => "spill slots".to_owned(),
-        SlotKind::SavedRegister => "saved registers".to_owned(),
-        SlotKind::OutgoingArguments => "outgoing arguments".to_owned(),
-        SlotKind::Padding => "padding".to_owned(),
-        SlotKind::Unknown => "not described".to_owned(),
-    };
     let owner = contents.owner();
     let sharers = &contents.variables[usize::from(owner.is_some())..];
     let earlier = row.base.as_ref().and_then(|base| match (base.owner(), owner) {
@@ -143,17 +136,27 @@ fn describe(row: &Row) -> (String, Vec<String>) {
     });
     let remarks = [
         owner.and_then(Variable::place).map(ToString::to_string),
-        owner
-            .and_then(|it| it.inlined_from.as_ref())
-            .map(|callee| format!("from {}", name::shortened(callee, 48))),
+        owner.and_then(|it| it.inlined_from.as_ref()).map(|callee| format!("from {}", short_path(callee))),
         earlier.map(|earlier| format!("was {earlier}")),
         (!sharers.is_empty()).then(|| format!("shared with {}", some_of(sharers.iter().map(variable)))),
     ];
-    (what, remarks.into_iter().flatten().collect())
+    (slot_name(row.kind, contents), remarks.into_iter().flatten().collect())
+}
+
+pub(super) fn slot_name(kind: SlotKind, contents: &Contents) -> String {
+    match kind {
+        SlotKind::Local | SlotKind::Temporary => value(contents),
+        SlotKind::Spill => "spill slots".to_owned(),
+        SlotKind::SavedRegister => "saved registers".to_owned(),
+        SlotKind::OutgoingArguments => "outgoing arguments".to_owned(),
+        SlotKind::Padding => "padding".to_owned(),
+        SlotKind::Unknown => "not described".to_owned(),
+    }
 }
 
 fn value(contents: &Contents) -> String {
     match (contents.owner(), &contents.likely_type) {
+        (Some(owner), _) if contents.is_part() => format!("a part of {}", variable(owner)),
         (Some(owner), _) => variable(owner),
         (None, Some(likely)) => format!("a temporary of the size of {}", type_name(likely)),
         (None, None) => "a temporary".to_owned(),
@@ -167,6 +170,16 @@ fn variable(variable: &Variable) -> String {
         .map_or(variable.name.clone(), |it| format!("{}: {}", variable.name, type_name(it)))
 }
 
+/// Of a long name, only the last two segments.
+fn short_path(function: &str) -> String {
+    if function.len() <= PATH_WIDTH {
+        return function.to_owned();
+    }
+    let plain = name::without_generics(function).replace('>', "");
+    let start = plain.rmatch_indices("::").nth(1).map_or(0, |(position, _)| position + 2);
+    plain[start..].to_owned()
+}
+
 fn type_name(value: &Type) -> String {
     name::shortened(&value.name, TYPE_WIDTH).into_owned()
 }
@@ -177,7 +190,7 @@ fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
 }
 
 /// What there is to say besides the slots, each line with its label.
-fn states(Explanation { base, new, change, .. }: &Explanation) -> Vec<(&'static str, String)> {
+pub(super) fn states(Explanation { base, new, change, .. }: &Explanation) -> Vec<(&'static str, String)> {
     let mut lines = Vec::from_iter(change.as_ref().map(|change| match change {
         Transition::Unchanged => ("shape", "unchanged".to_owned()),
         Transition::Resized => ("shape", "resized".to_owned()),

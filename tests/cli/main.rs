@@ -18,6 +18,7 @@ mod help;
 mod inputs;
 mod measure;
 mod no_core;
+mod page;
 mod plugin;
 mod reports;
 mod robustness;
