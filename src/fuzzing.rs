@@ -16,7 +16,7 @@ use crate::gate::settings::Settings;
 use crate::measure::Lines;
 use crate::project::input::DEFAULT_SLOT_BYTES;
 use crate::project::{binary, input};
-use crate::report::{classic, depth, github, gitlab, json, junit, markdown, sarif, terminal};
+use crate::report::{classic, depth, github, gitlab, html, json, junit, markdown, sarif, terminal};
 use crate::{gate, units::Bytes};
 
 /// Turns on what is off by default.
@@ -108,6 +108,7 @@ fn show(batch: &Batch) {
     five_column::write(batch, "01");
     if let Ok(outcome) = gate::judge_depth(batch, &Settings::default()) {
         depth::terminal::report(&outcome, None);
+        html::depth(&outcome, None);
         depth::dot::report(&outcome.depths);
         depth::folded::report(&outcome.depths);
     }
@@ -132,6 +133,7 @@ fn judge(base: &Batch, new: &Batch, settings: &Settings) -> Option<Verdict> {
 fn render(outcomes: &[Outcome]) {
     json::read_outcomes(&json::outcomes(outcomes).unwrap()).expect("a result can be read");
     terminal::outcomes(outcomes, None);
+    html::outcomes(outcomes, None);
     markdown::report(outcomes, None, Bytes(1_000));
     github::annotations(outcomes, github::Level::Error);
     for report in [sarif::report, junit::report, gitlab::report, classic::report] {

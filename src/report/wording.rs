@@ -36,10 +36,17 @@ pub(super) fn signed(bytes: i128) -> String {
 /// What there is to say of a change, beyond its name and its sizes.
 pub(super) fn remarks(change: &Change, outcome: &Outcome) -> Vec<String> {
     let is_partly_moved = change.moved_bytes > Bytes::ZERO && change.status != Status::Moved;
+    let (moved, counted) = (change.moved_bytes, change.counted_growth);
+    // Without its cause, a smaller frame that is `worsened` reads as a mistake.
+    let division = if change.difference().is_some_and(|bytes| bytes < 0) && counted > Bytes::ZERO {
+        Some(format!("{counted} more with the added functions that it calls"))
+    } else {
+        is_partly_moved.then(|| format!("{moved} moved, {counted} counted"))
+    };
     let remarks = [
         (outcome.artifacts.len() > 1).then(|| format!("in {}", change.artifact)),
         change.base_name.as_ref().map(|name| format!("was {}", short_name(name))),
-        is_partly_moved.then(|| format!("{} moved, {} counted", change.moved_bytes, change.counted_growth)),
+        division,
         change.reason.clone(),
         change.location.as_ref().map(Location::to_string),
     ];

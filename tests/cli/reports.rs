@@ -154,6 +154,14 @@ fn control_characters_in_a_name_stay_text() {
 }
 
 #[test]
+fn a_smaller_frame_that_worsened_says_why() {
+    let run = with(function("app::run", 760), json!({"calls": [{"to": "app::setup", "offset": 760}]}));
+    let setup = with(function("app::setup", 648), json!({"origin": "workspace"}));
+    let pair = Pair::new(&batch(&[("app::run", 1000)]), &batch_of([run, setup]));
+    pair.compare(&[]).exits(0).says("app::run  408 more with the added functions that it calls");
+}
+
+#[test]
 fn a_closed_pipe_is_no_error_and_keeps_the_verdict() {
     let pair = Pair::new(&batch(&[("app::parse", 8)]), &batch(&[("app::parse", 8000)]));
     for (arguments, status) in
