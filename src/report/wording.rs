@@ -4,7 +4,7 @@ use crate::batch::{Frame, Location, UNKNOWN_TARGET, name};
 use crate::gate::depth::is_about_depth;
 use crate::gate::outcome::{Budget, Change, Outcome, Status, Summary, Verdict, Violation};
 use crate::gate::rule::number_text;
-use crate::gate::{BUDGET, MAX_AVG_GROWTH, MAX_WORSENED};
+use crate::gate::{BUDGET, MAX_AVG_GROWTH, MAX_SPILL_COST_GROWTH, MAX_WORSENED};
 use crate::units::{Bytes, Grouped, counted};
 
 const NAME_WIDTH: usize = 72;
@@ -36,10 +36,17 @@ pub(super) fn signed(bytes: i128) -> String {
 /// What there is to say of a change, beyond its name and its sizes.
 pub(super) fn remarks(change: &Change, outcome: &Outcome) -> Vec<String> {
     let is_partly_moved = change.moved_bytes > Bytes::ZERO && change.status != Status::Moved;
+    let (moved, counted) = (change.moved_bytes, change.counted_growth);
+    // Without its cause, a smaller frame that is `worsened` reads as a mistake.
+    let division = if change.difference().is_some_and(|bytes| bytes < 0) && counted > Bytes::ZERO {
+        Some(format!("{counted} more with the added functions that it calls"))
+    } else {
+        is_partly_moved.then(|| format!("{moved} moved, {counted} counted"))
+    };
     let remarks = [
         (outcome.artifacts.len() > 1).then(|| format!("in {}", change.artifact)),
         change.base_name.as_ref().map(|name| format!("was {}", short_name(name))),
-        is_partly_moved.then(|| format!("{} moved, {} counted", change.moved_bytes, change.counted_growth)),
+        division,
         change.reason.clone(),
         change.location.as_ref().map(Location::to_string),
     ];
@@ -163,7 +170,8 @@ pub(super) fn next_step(outcome: &Outcome) -> String {
         outcome.violations.iter().any(|violation| violation.rule == BUDGET).then_some("raise the budget");
     let is_too_deep = outcome.violations.iter().any(|violation| is_about_depth(&violation.rule));
     let paths = is_too_deep.then_some("see the paths with `cargo frame-diff depth`");
-    ["move large values to the heap"]
+    let is_of_spills = outcome.violations.iter().all(|violation| violation.rule == MAX_SPILL_COST_GROWTH);
+    [if is_of_spills { "keep fewer values alive in the loop" } else { "move large values to the heap" }]
         .into_iter()
         .chain(accept)
         .chain(raise)

@@ -54,6 +54,8 @@ fn compilations(run: &Run, package: &str) -> usize {
 fn users_build(project: &Project) -> BTreeMap<PathBuf, (Vec<u8>, SystemTime)> {
     let entries = walkdir::WalkDir::new(project.path("target/release")).into_iter().map(Result::unwrap);
     let files = entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
+    // Cargo writes this one again whenever it runs.
+    let files = files.filter(|file| !file.ends_with("release/app.d"));
     let version = |file: &PathBuf| (fs::read(file).unwrap(), file.metadata().unwrap().modified().unwrap());
     files.map(|file| (file.clone(), version(&file))).collect()
 }
