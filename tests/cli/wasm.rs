@@ -155,9 +155,11 @@ fn calls_are_direct_imported_indirect_or_tail_and_reach_other_members_of_an_arch
     link_module(&project, &[]);
     for file in ["app.o", "app.wasm"] {
         let batch = saved(&project, file);
+        let calls = &named(&batch, "caller")["calls"];
+        let indirect = json!({"offset": 32, "through": {"signature": calls[2]["through"]["signature"].as_u64().unwrap()}});
         assert_eq!(
-            named(&batch, "caller")["calls"],
-            json!([{"to": "near", "offset": 32}, {"import": "outside", "offset": 32}, {"offset": 32}])
+            *calls,
+            json!([{"to": "near", "offset": 32}, {"import": "outside", "offset": 32}, indirect])
         );
         assert_eq!(named(&batch, "tail")["calls"], json!([{"to": "near", "offset": 0, "tail": true}]));
     }

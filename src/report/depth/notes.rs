@@ -31,6 +31,13 @@ pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
         .iter()
         .filter(|root| root.deepened || (root.with_panics.growth().0 > 0 && breaks_limit(root)))
         .collect();
+    // Where only the root's own frame grew, the table of changes says it all.
+    roots.retain(|root| {
+        let own = root.with_panics.path.first().and_then(|step| step.growth);
+        [&root.with_panics, &root.without_panics]
+            .iter()
+            .any(|figure| i64::try_from(figure.growth().0).ok() > own)
+    });
     roots.sort_by_key(|root| std::cmp::Reverse(root.without_panics.growth()));
     let cycles = depths.cycles.iter().filter(|cycle| cycle.deepened);
     let plain = |text| Note { text, details: Vec::new() };
