@@ -67,10 +67,16 @@ fn five<'a>(mut fields: impl Iterator<Item = &'a str>) -> Option<(&'a str, u64, 
 }
 
 impl Columns {
-    pub fn add_file(&mut self, file: &str, text: &str) -> Result<(), ColumnsError> {
-        for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty()) {
+    pub fn add_file(&mut self, file: &str, contents: &str) -> Result<(), ColumnsError> {
+        for (line, text) in (1..).zip(contents.lines()).filter(|(_, text)| !text.trim().is_empty()) {
             if let Some((label, slots, words)) = row(text) {
-                self.group(label, file, line)?.add(&words, Slots(slots));
+                let group = self.group(label, file, line)?;
+                if group.procedures.is_empty() {
+                    // Growing step by step would leave as much memory again behind.
+                    group.names.reserve(contents.len());
+                    group.procedures.reserve(contents.bytes().filter(|&byte| byte == b'\n').count() + 1);
+                }
+                group.add(&words, Slots(slots));
             } else {
                 let problem = match text.split_whitespace().count() {
                     5 => "its second field is not a number of slots".to_owned(),
