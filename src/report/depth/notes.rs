@@ -1,5 +1,7 @@
 //! What the gate's reports say of depth, in plain words with names in backticks.
 
+use std::collections::BTreeSet;
+
 use crate::depth::result::{Cycle, Depths, Figure, Root, Step};
 use crate::gate::depth::is_about_depth;
 use crate::gate::outcome::Outcome;
@@ -29,6 +31,13 @@ pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
         .iter()
         .filter(|root| root.deepened || (root.with_panics.growth().0 > 0 && breaks_limit(root)))
         .collect();
+    // Where only the root's own frame grew, the table of changes says it all.
+    roots.retain(|root| {
+        let own = root.with_panics.path.first().and_then(|step| step.growth);
+        [&root.with_panics, &root.without_panics]
+            .iter()
+            .any(|figure| i64::try_from(figure.growth().0).ok() > own)
+    });
     roots.sort_by_key(|root| std::cmp::Reverse(root.without_panics.growth()));
     let cycles = depths.cycles.iter().filter(|cycle| cycle.deepened);
     let plain = |text| Note { text, details: Vec::new() };
@@ -73,6 +82,8 @@ fn path_changes(figure: &Figure) -> Vec<String> {
     });
     let mut changes: Vec<_> =
         on_path.chain(figure.left_path.iter().map(|step| holding(step, "left"))).enumerate().collect();
+    let mut seen = BTreeSet::new();
+    changes.retain(|(_, (_, line))| seen.insert(line.clone()));
     let more = changes.len().checked_sub(MOST_STEPS).filter(|&more| more > 0);
     changes.sort_by_key(|(_, (bytes, _))| std::cmp::Reverse(*bytes));
     changes.truncate(MOST_STEPS);
