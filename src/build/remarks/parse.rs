@@ -67,11 +67,14 @@ fn spills(text: &str) -> Spills {
     let mut total = Spills::default();
     let words: Vec<_> = text.split(' ').collect();
     for (index, word) in words.iter().enumerate() {
-        let Ok(number) = word.parse::<f64>() else { continue };
+        // LLVM counts in 32 bits, so sums of its figures cannot overflow.
+        let is_real = |number: &f64| (0.0..=f32::MAX.into()).contains(number);
+        let Some(number) = word.parse().ok().filter(is_real) else { continue };
+        let count = u64::from(number as u32);
         match words[index + 1..] {
-            ["spills", ..] | ["folded", "spills", ..] => total.stores += number as u64,
-            ["reloads", ..] | ["folded", "reloads", ..] => total.reloads += number as u64,
-            ["total", "spills" | "reloads" | "folded", ..] if number.is_finite() => total.cost += number,
+            ["spills", ..] | ["folded", "spills", ..] => total.stores += count,
+            ["reloads", ..] | ["folded", "reloads", ..] => total.reloads += count,
+            ["total", "spills" | "reloads" | "folded", ..] => total.cost += number,
             _ => {}
         }
     }
@@ -111,6 +114,12 @@ fn slot(fields: &str) -> Option<RemarkedSlot> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn absurd_figures_do_not_overflow() {
+        let total = spills("1e30 spills 1 folded spills 1e308 total spills cost");
+        assert_eq!(total, Spills { stores: 1 << 32, reloads: 0, cost: 0.0 });
+    }
 
     #[test]
     fn a_total_goes_to_the_function_on_its_line_when_threads_interleave() {
