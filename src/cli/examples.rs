@@ -33,7 +33,7 @@ Examples:
 
 pub(super) const DEPTH: &str = "\
 Examples:
-  cargo frame-diff depth --root app::main                           See the deepest path from a function
+  cargo frame-diff depth --root app::main                           Start from one function
   cargo frame-diff depth --stack-size 64KiB --fail-on-regression    Fail if the stack can overflow";
 
 pub(super) const REPORT: &str = "\
