@@ -31,6 +31,7 @@ impl<'a> Pairing<'a> {
         let mut pairing =
             Self { base, new, partners: vec![None; new.len()], base_is_paired: vec![false; base.len()] };
         if sources.contains(&Source::FiveColumn) {
+            pairing.pair_only_namesakes(|_, _| true);
             pairing.pair_by(Group::Any, |function| Some(&function.name));
         } else if sources.iter().any(|source| source.is_binary()) {
             pairing.pair_code();
@@ -41,6 +42,7 @@ impl<'a> Pairing<'a> {
     }
 
     fn pair_code(&mut self) {
+        self.pair_only_namesakes(|base, new| base.frame == new.frame);
         self.pair_by(Group::Any, |function| Some((&function.name, function.frame, function.code_size)));
         self.pair_by(Group::Any, |function| Some((&function.name, function.frame)));
         self.pair_aliases();
@@ -92,7 +94,8 @@ impl<'a> Pairing<'a> {
         let holders: FxHashMap<_, _> =
             merged.flat_map(|(index, function)| function.names().map(move |name| (name, index))).collect();
         let mut uses = FxHashMap::<&str, usize>::default();
-        self.base.iter().for_each(|function| *uses.entry(&function.name).or_default() += 1);
+        let held = self.base.iter().filter(|function| holders.contains_key(function.name.as_str()));
+        held.for_each(|function| *uses.entry(&function.name).or_default() += 1);
         let holder = |name: &str| holders.get(name).copied().filter(|_| uses[name] == 1);
         self.removed().filter_map(|base| Some((base, holder(&self.base[base].name)?))).collect()
     }
@@ -104,6 +107,20 @@ impl<'a> Pairing<'a> {
     fn pair(&mut self, base: usize, new: usize) {
         self.partners[new] = Some(base);
         self.base_is_paired[base] = true;
+    }
+
+    /// Pairs the two functions of each name that each side has once. Both sides are sorted by name,
+    /// so this settles most pairs without the hashing that `pair_by` would need for them.
+    fn pair_only_namesakes(&mut self, agree: impl Fn(&Function, &Function) -> bool) {
+        let [mut base, mut new] = [self.base, self.new].map(|side| with_own_name(side).peekable());
+        while let (Some(&(old, before)), Some(&(now, after))) = (base.peek(), new.peek()) {
+            let order = before.name.cmp(&after.name);
+            if order.is_eq() && agree(before, after) {
+                self.pair(old, now);
+            }
+            base.next_if(|_| order.is_le());
+            new.next_if(|_| order.is_ge());
+        }
     }
 
     /// Pairs the leftovers that have equal keys, by descending frame size.
@@ -132,13 +149,18 @@ impl<'a> Pairing<'a> {
     /// Identical functions are merged into one with several names, and an edit parts them again.
     fn pair_aliases(&mut self) {
         let (base, new) = (self.base, self.new);
+        let sought: FxHashSet<&str> = self.added().flat_map(|index| new[index].names()).collect();
         let mut holders = FxHashMap::<&str, Option<usize>>::default();
         for (index, function) in base.iter().enumerate() {
-            for name in function.names() {
+            for name in function.names().filter(|name| sought.contains(name)) {
                 holders.entry(name).and_modify(|holder| *holder = None).or_insert(Some(index));
             }
         }
-        let still_paired: FxHashSet<&str> = self.pairs().flat_map(|(_, index)| new[index].names()).collect();
+        let still_paired: FxHashSet<&str> = self
+            .pairs()
+            .flat_map(|(_, index)| new[index].names())
+            .filter(|name| sought.contains(name))
+            .collect();
         for index in self.added().collect::<Vec<_>>() {
             let mut partners = new[index]
                 .names()
@@ -188,6 +210,15 @@ impl<'a> Pairing<'a> {
             }
         }
     }
+}
+
+/// Each function whose name no other has, with its index.
+fn with_own_name(sorted: &[Function]) -> impl Iterator<Item = (usize, &Function)> {
+    let mut passed = 0;
+    sorted.chunk_by(|a, b| a.name == b.name).filter_map(move |namesakes| {
+        passed += namesakes.len();
+        (namesakes.len() == 1).then(|| (passed - 1, &namesakes[0]))
+    })
 }
 
 /// The folders in which two checkouts lie, longest first, as far as their absolute paths show them.
