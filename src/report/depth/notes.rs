@@ -53,7 +53,10 @@ pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
 
 fn deepened(root: &Root) -> Note {
     let (figure, place) = if root.without_panics.growth().0 > 0 {
-        (&root.without_panics, "")
+        (
+            &root.without_panics,
+            if root.with_panics.bytes > root.without_panics.bytes { " outside panics" } else { "" },
+        )
     } else {
         (&root.with_panics, " on a panic's path")
     };
