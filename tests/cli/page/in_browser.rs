@@ -101,7 +101,7 @@ fn the_chart_draws_the_paths_of_the_chosen_root_to_scale() {
     assert_eq!([render.2[1], render.2[3]], [top + height, height]);
     assert_eq!(render.2[0] + render.2[2], width);
     assert_eq!(browser.each::<f64>(".line.end line", "it.y1.baseVal.value"), [top + 5.0 * height]);
-    assert!(browser.texts("p.figures")[0].ends_with("  1,000 bytes of headroom in 5000"));
+    assert!(browser.texts("p.figures")[0].ends_with("  1,000 bytes of headroom in 5,000 bytes"));
 
     browser.press(".depth select", "ArrowDown");
     assert!(browser.texts("p.figures")[0].contains("takes at least 100 bytes"));
