@@ -51,7 +51,7 @@ pub(crate) enum GateError {
     Rule(#[from] RuleError),
 }
 
-/// Enough for a picture. A root that deepened, or that breaks a limit, is always there.
+/// Enough for a picture. Those that deepened come first, and one that breaks a limit is always there.
 const ROOTS_IN_A_RESULT: usize = 8;
 
 /// `baseline` says in words what the diff's base is.

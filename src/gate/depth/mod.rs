@@ -90,7 +90,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// Keeps at most `most_roots` of each artifact, besides those that there is something to say of.
+    /// Keeps at most `most_roots` of each artifact, besides those that break a limit.
     pub fn examine(&self, most_roots: usize) -> Result<Examined, GateError> {
         let mut examined = Examined { warnings: self.check_patterns()?, ..Examined::default() };
         for sides in &self.artifacts {

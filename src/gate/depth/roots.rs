@@ -55,13 +55,15 @@ pub(super) fn examine(
         .then(|| format!("the like holds for {}", counted(warnings.len() - MOST_WARNINGS, "more root")));
     examined.warnings.extend(warnings.into_iter().take(MOST_WARNINGS).chain(more));
 
-    roots.sort_by_key(|judged| (judged.findings.violations.is_empty(), !judged.root.deepened));
-    let mut steps = 0;
+    roots.sort_by_key(|Judged { root, findings, .. }| {
+        (findings.violations.is_empty(), Reverse(root.deepened.then(|| root.without_panics.growth())))
+    });
+    let (most_in_detail, mut steps) = (MOST_IN_DETAIL.min(most_roots), 0);
     for (place, Judged { function, mut root, findings, .. }) in roots.into_iter().enumerate() {
-        if place >= most_roots && findings.violations.is_empty() && !root.deepened {
+        if place >= most_roots && findings.violations.is_empty() {
             break;
         }
-        if place < MOST_IN_DETAIL && steps < MOST_STEPS {
+        if place < most_in_detail && steps < MOST_STEPS {
             [root.with_panics, root.without_panics] = [true, false]
                 .map(|counts_panics| sides.figure(function, counts_panics, place < MOST_WITH_BRANCHES));
             steps += root.with_panics.path.len();
