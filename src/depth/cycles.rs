@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::graph::{Components, Graph};
 use crate::units::Bytes;
 
-/// Edges that the searches may look at, for each node. No real program has come near it.
+/// Edges that the searches may look at, for each node. Past that, no more cycles are listed.
 const STEPS_PER_NODE: usize = 2_000;
 const MOST_THROUGH_ONE_KIND_OF_POINTER: usize = 32;
 
