@@ -53,6 +53,11 @@ impl Bytes {
         Self(count * MIB)
     }
 
+    /// A stack pointer above its value at entry holds nothing.
+    pub fn of_depth(depth: i64) -> Self {
+        Self(depth.try_into().unwrap_or(0))
+    }
+
     pub fn slots(self, slot_bytes: u8) -> Slots {
         Slots(self.0.div_ceil(slot_bytes.max(1).into()))
     }

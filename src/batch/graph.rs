@@ -1,10 +1,6 @@
 //! The depth of each function, by the calls that are known.
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::FxHashMap;
-
-use super::{Callee, Function};
+use super::{Callee, Components, Function};
 use crate::units::Bytes;
 
 /// Depths for judging what moved. They are no bounds: imports and indirect calls count as leaves.
@@ -30,14 +26,16 @@ impl CallGraph {
                 None => result.add(functions, &[index]),
             }
         }
-        let nodes: FxHashMap<_, _> = callers.iter().zip(0..).collect();
+        let mut nodes = vec![None; callers.last().map_or(0, |last| last + 1)];
+        callers.iter().enumerate().for_each(|(node, &caller)| nodes[caller] = Some(node));
         let edges = callers.iter().enumerate().flat_map(|(node, &caller)| {
-            functions[caller].callees().filter_map(|callee| nodes.get(&callee)).map(move |&to| (node, to))
+            functions[caller].callees().filter_map(|callee| *nodes.get(callee)?).map(move |to| (node, to))
         });
-        for mut component in callees_first(callers.len(), edges) {
-            component.iter_mut().for_each(|node| *node = callers[*node]);
-            component.sort_unstable();
-            result.add(functions, &component);
+        let mut members = Vec::new();
+        for component in Components::of(callers.len(), edges).iter() {
+            members.clear();
+            members.extend(component.iter().map(|&node| callers[node]));
+            result.add(functions, &members);
         }
         result
     }
@@ -77,19 +75,4 @@ impl CallGraph {
     pub fn is_on_cycle(&self, function: usize) -> bool {
         self.on_cycle[function]
     }
-}
-
-/// The strongly connected components of a graph. Each comes after all that it leads to.
-///
-/// Kosaraju's algorithm is the one in petgraph that does not recurse.
-pub(crate) fn callees_first(count: usize, edges: impl Iterator<Item = (usize, usize)>) -> Vec<Vec<usize>> {
-    let mut graph = DiGraph::<(), ()>::with_capacity(count, 0);
-    for _ in 0..count {
-        graph.add_node(());
-    }
-    graph.extend_with_edges(edges.map(|(from, to)| (NodeIndex::new(from), NodeIndex::new(to))));
-    kosaraju_scc(&graph)
-        .into_iter()
-        .map(|members| members.into_iter().map(NodeIndex::index).collect())
-        .collect()
 }

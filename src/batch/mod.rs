@@ -1,5 +1,6 @@
 //! The model: the frames of one build, and what it was built by.
 
+mod components;
 pub(crate) mod five_column;
 pub(crate) mod folded;
 mod function;
@@ -18,8 +19,9 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use components::Components;
 pub(crate) use function::{Details, Function};
-pub(crate) use graph::{CallGraph, callees_first};
+pub(crate) use graph::CallGraph;
 pub(crate) use pattern::{Pattern, Spellings};
 pub(crate) use source::Source;
 
@@ -89,7 +91,8 @@ pub(crate) enum Certainty {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// The nearest to the user comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Origin {
     #[default]

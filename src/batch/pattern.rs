@@ -61,7 +61,7 @@ impl Pattern {
             } else {
                 return None;
             };
-            (distance <= 2).then_some(((distance, function.origin as u8), function.name.as_str()))
+            (distance <= 2).then_some(((distance, function.origin), function.name.as_str()))
         });
         scored.min().map(|(_, name)| name)
     }

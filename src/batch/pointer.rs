@@ -22,6 +22,11 @@ pub(crate) enum Through {
     Nowhere,
 }
 
+impl Through {
+    /// Where a pointer of unknown origin can come from. `Any` leaves out drop glue.
+    pub const UNKNOWN: [Self; 2] = [Self::Any, Self::Slot(0)];
+}
+
 /// One way in which a function's address is handed around.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Pointer {

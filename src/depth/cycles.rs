@@ -8,12 +8,13 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::graph::{Components, Graph};
+use super::graph::Graph;
 use crate::units::Bytes;
 
-/// Edges that the searches may look at, for each node. Past that, no more cycles are listed.
+/// Edges that the searches may look at, for each node. Past that, the list is left incomplete.
 const STEPS_PER_NODE: usize = 2_000;
-const MOST_THROUGH_ONE_KIND_OF_POINTER: usize = 32;
+/// A step of a listed cycle takes up memory, and so counts as many.
+const STEPS_PER_MEMBER: usize = 20;
 
 pub(super) struct Round {
     /// In the order of their calls, from the first by name.
@@ -29,21 +30,29 @@ struct Search<'g, 'a> {
     graph: &'g Graph<'a>,
     /// By node: its callers in the same component, each with its offset.
     callers: Vec<Vec<(usize, Bytes)>>,
-    steps_left: usize,
+    /// `None` once a search was cut short.
+    steps_left: Option<usize>,
 }
 
-/// Most cycles through a pointer are never taken, so only those into `is_own` functions are listed.
-pub(super) fn rounds(graph: &Graph<'_>, is_own: impl Fn(usize) -> bool) -> Vec<Round> {
-    let (components, count) = (graph.components(), graph.nodes.len());
-    let mut search = Search { graph, callers: vec![Vec::new(); count], steps_left: STEPS_PER_NODE * count };
+/// Also tells whether the search came to its end.
+///
+/// Most cycles through a pointer are never taken, so only those into `is_own` functions are listed, and
+/// of those at most `most_guesses` for each kind of pointer.
+pub(super) fn rounds(
+    graph: &Graph<'_>,
+    is_own: impl Fn(usize) -> bool,
+    most_guesses: usize,
+) -> (Vec<Round>, bool) {
+    let count = graph.nodes.len();
+    let mut search =
+        Search { graph, callers: vec![Vec::new(); count], steps_left: Some(STEPS_PER_NODE * count) };
     for (from, node) in graph.nodes.iter().enumerate().filter(|&(from, _)| !graph.is_pointers(from)) {
-        let inside =
-            node.edges.iter().filter(|edge| components.index_of[edge.to] == components.index_of[from]);
+        let inside = node.edges.iter().filter(|edge| graph.components.joins(from, edge.to));
         inside.for_each(|edge| search.callers[edge.to].push((from, edge.offset)));
     }
-    let mut rounds = search.direct(&graph.direct_components());
+    let mut rounds = search.direct();
     for list in (0..count).filter(|&node| graph.is_pointers(node)) {
-        rounds.extend(search.through(list, &is_own));
+        rounds.extend(search.through(list, &is_own, most_guesses));
     }
     rounds.retain(|round| round.bytes > Bytes::ZERO);
     rounds.sort_by(|a, b| {
@@ -51,20 +60,22 @@ pub(super) fn rounds(graph: &Graph<'_>, is_own: impl Fn(usize) -> bool) -> Vec<R
     });
     let mut seen = FxHashSet::default();
     rounds.retain(|round| seen.insert(round.nodes.clone()));
-    rounds
+    (rounds, search.steps_left.is_some())
 }
 
 impl Search<'_, '_> {
-    fn direct(&mut self, direct: &Components) -> Vec<Round> {
-        let (mut rounds, mut shown) = (Vec::new(), FxHashSet::default());
-        for (from, node) in self.graph.nodes.iter().enumerate() {
-            let is_inside = |node: usize| direct.index_of[node] == direct.index_of[from];
+    fn direct(&mut self) -> Vec<Round> {
+        let (graph, mut rounds, mut shown) = (self.graph, Vec::new(), FxHashSet::default());
+        for (from, node) in graph.nodes.iter().enumerate() {
+            let is_inside = |node: usize| {
+                graph.components.joins(from, node) && graph.direct_components().joins(from, node)
+            };
             for edge in node.edges.iter().filter(|edge| is_inside(edge.to)) {
                 if shown.contains(&(from, edge.to)) {
                     continue;
                 }
                 let ways = self.ways_to(from, Some(edge.to), is_inside);
-                let Some((mut nodes, bytes)) = follow(&ways, edge.to, from) else { continue };
+                let Some((mut nodes, bytes)) = self.follow(&ways, edge.to, from) else { continue };
                 nodes.push(from);
                 shown.extend(nodes.iter().copied().zip(nodes.iter().copied().cycle().skip(1)));
                 rounds.push(Round::new(nodes, bytes + edge.offset, false));
@@ -73,15 +84,11 @@ impl Search<'_, '_> {
         rounds
     }
 
-    fn through(&mut self, list: usize, is_own: impl Fn(usize) -> bool) -> Vec<Round> {
-        let ways = self.ways_to(list, None, |_| true);
-        let targets =
-            self.graph.nodes[list].edges.iter().map(|edge| edge.to).filter(|&target| is_own(target));
-        let found = targets.filter_map(|target| follow(&ways, target, list));
-        found
-            .take(MOST_THROUGH_ONE_KIND_OF_POINTER)
-            .map(|(nodes, bytes)| Round::new(nodes, bytes, true))
-            .collect()
+    fn through(&mut self, list: usize, is_own: impl Fn(usize) -> bool, most: usize) -> Vec<Round> {
+        let (graph, ways) = (self.graph, self.ways_to(list, None, |_| true));
+        let targets = graph.nodes[list].edges.iter().map(|edge| edge.to).filter(|&target| is_own(target));
+        let found = targets.filter_map(|target| self.follow(&ways, target, list));
+        found.take(most).map(|(nodes, bytes)| Round::new(nodes, bytes, true)).collect()
     }
 
     /// Searches backwards from `goal`, nearest first, until it has found `wanted`.
@@ -89,9 +96,8 @@ impl Search<'_, '_> {
         let (mut ways, mut pending) = (Ways::default(), VecDeque::from([goal]));
         while let Some(node) = pending.pop_front()
             && !wanted.is_some_and(|wanted| wanted == goal || ways.contains_key(&wanted))
-            && let Some(left) = self.steps_left.checked_sub(self.callers[node].len())
+            && self.spend(self.callers[node].len()).is_some()
         {
-            self.steps_left = left;
             for &(caller, offset) in
                 self.callers[node].iter().filter(|&&(caller, _)| caller != goal && is_inside(caller))
             {
@@ -103,17 +109,23 @@ impl Search<'_, '_> {
         }
         ways
     }
-}
 
-/// The nodes from `start` up to the one before `goal`, and the stack that they hold.
-fn follow(ways: &Ways, start: usize, goal: usize) -> Option<(Vec<usize>, Bytes)> {
-    let (mut nodes, mut bytes, mut node) = (Vec::new(), Bytes::ZERO, start);
-    while node != goal {
-        let &(next, offset) = ways.get(&node)?;
-        nodes.push(node);
-        (node, bytes) = (next, bytes + offset);
+    /// The nodes from `start` up to the one before `goal`, and the stack that they hold.
+    fn follow(&mut self, ways: &Ways, start: usize, goal: usize) -> Option<(Vec<usize>, Bytes)> {
+        let (mut nodes, mut bytes, mut node) = (Vec::new(), Bytes::ZERO, start);
+        while node != goal {
+            let &(next, offset) = ways.get(&node)?;
+            self.spend(STEPS_PER_MEMBER)?;
+            nodes.push(node);
+            (node, bytes) = (next, bytes + offset);
+        }
+        Some((nodes, bytes))
     }
-    Some((nodes, bytes))
+
+    fn spend(&mut self, steps: usize) -> Option<()> {
+        self.steps_left = self.steps_left?.checked_sub(steps);
+        self.steps_left.map(drop)
+    }
 }
 
 impl Round {

@@ -1,13 +1,16 @@
 //! The graph whose deepest paths are sought.
 
+use std::sync::OnceLock;
+
 use super::result::{Gap, Via};
-use crate::batch::callees_first;
+use crate::batch::Components;
 use crate::units::Bytes;
 
 /// Its first nodes are the artifact's functions, in their order.
-#[derive(Clone, Default)]
 pub(super) struct Graph<'a> {
     pub nodes: Vec<Node<'a>>,
+    pub components: Components,
+    direct_components: OnceLock<Components>,
 }
 
 #[derive(Clone, Default)]
@@ -41,52 +44,46 @@ pub(super) struct Edge {
     pub via: Option<Via>,
 }
 
-/// A graph's strongly connected components, callees first.
-pub(super) struct Components {
-    pub all: Vec<Vec<usize>>,
-    /// By node.
-    pub index_of: Vec<usize>,
+/// Tells the new node's index.
+pub(super) fn add<'a>(nodes: &mut Vec<Node<'a>>, node: Node<'a>) -> usize {
+    nodes.push(node);
+    nodes.len() - 1
+}
+
+fn edges(nodes: &[Node<'_>]) -> impl Iterator<Item = (usize, usize)> {
+    nodes.iter().enumerate().flat_map(|(from, node)| node.edges.iter().map(move |edge| (from, edge.to)))
 }
 
 impl<'a> Graph<'a> {
-    pub fn add(&mut self, node: Node<'a>) -> usize {
-        self.nodes.push(node);
-        self.nodes.len() - 1
+    pub fn new(nodes: Vec<Node<'a>>) -> Self {
+        Self {
+            components: Components::of(nodes.len(), edges(&nodes)),
+            nodes,
+            direct_components: OnceLock::new(),
+        }
     }
 
     pub fn is_pointers(&self, node: usize) -> bool {
         self.nodes[node].label == Label::Pointers
     }
 
-    pub fn components(&self) -> Components {
-        self.components_by(|_, _| true)
+    /// The parts into which the components fall without calls through pointers.
+    pub fn direct_components(&self) -> &Components {
+        self.direct_components.get_or_init(|| self.parts_by(|_, to| !self.is_pointers(to)))
     }
 
-    /// The components without calls through pointers.
-    pub fn direct_components(&self) -> Components {
-        self.components_by(|_, to| !self.is_pointers(to))
+    /// The parts into which the components fall with only some of their edges.
+    pub fn parts_by(&self, is_followed: impl Fn(usize, usize) -> bool) -> Components {
+        let inner = edges(&self.nodes).filter(|&(from, to)| self.components.joins(from, to));
+        Components::of(self.nodes.len(), inner.filter(|&(from, to)| is_followed(from, to)))
     }
 
-    pub fn components_by(&self, is_followed: impl Fn(usize, usize) -> bool) -> Components {
-        let edges = self
-            .nodes
-            .iter()
-            .enumerate()
-            .flat_map(|(from, node)| node.edges.iter().map(move |edge| (from, edge.to)));
-        let edges = edges.filter(|&(from, to)| is_followed(from, to));
-        let mut all = callees_first(self.nodes.len(), edges);
-        let mut index_of = vec![0; self.nodes.len()];
-        for (index, members) in all.iter_mut().enumerate() {
-            members.sort_unstable();
-            members.iter().for_each(|&member| index_of[member] = index);
-        }
-        Components { all, index_of }
-    }
-
-    /// Whether going round a component takes stack. A cycle of tail calls is only a loop.
-    pub fn recurses(&self, components: &Components, component: usize) -> bool {
-        let mut edges = components.all[component].iter().flat_map(|&member| &self.nodes[member].edges);
-        edges.any(|edge| components.index_of[edge.to] == component && edge.offset > Bytes::ZERO)
+    /// Whether going round one of `components` takes stack. A cycle of tail calls is only a loop.
+    pub fn recurses(&self, components: &Components, members: &[usize]) -> bool {
+        members.iter().any(|&member| {
+            let mut edges = self.nodes[member].edges.iter();
+            edges.any(|edge| edge.offset > Bytes::ZERO && components.joins(member, edge.to))
+        })
     }
 
     /// Visits each node that `start` leads to, unless `is_seen` has it already.

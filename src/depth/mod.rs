@@ -15,7 +15,8 @@ use std::collections::BTreeSet;
 
 pub(crate) use self::assumptions::Assumptions;
 use self::exceptions::Exceptions;
-use self::result::{CallCounts, Cycle, Figure, RootKind, Unknown};
+use self::result::{CallCounts, Cycle, Figure, RootKind, Step, Unknown};
+use self::solve::Witness;
 use self::view::View;
 use crate::batch::{Artifact, Spellings};
 use crate::units::Bytes;
@@ -28,6 +29,13 @@ pub(crate) struct Analysis<'a> {
     with_panics: View<'a>,
     without_panics: View<'a>,
     exceptions: Exceptions,
+}
+
+/// The cycles outside panics.
+pub(crate) struct Cycles {
+    pub found: Vec<Cycle>,
+    /// If not, there are too many to search through.
+    pub is_complete: bool,
 }
 
 impl<'a> Analysis<'a> {
@@ -62,24 +70,35 @@ impl<'a> Analysis<'a> {
             + self.exceptions_of(function).map_or(Bytes::ZERO, |exceptions| exceptions.bytes(view))
     }
 
+    /// The weightiest reason why the depth is no bound.
+    fn witness(&self, function: usize, counts_panics: bool) -> Option<Witness> {
+        self.starts(function).filter_map(|start| self.view(counts_panics).witness(start)).min()
+    }
+
     /// Takes constant time, and so has no path and at most one unknown.
     pub fn summary(&self, function: usize, counts_panics: bool) -> Figure {
-        let view = self.view(counts_panics);
-        let witness = self.starts(function).filter_map(|start| view.witness(start)).min();
+        let witness = self.witness(function, counts_panics);
         Figure {
             bytes: self.depth(function, counts_panics),
             bounded: witness.is_none(),
-            unknowns: witness.map(|witness| view.unknown(witness.gap, witness.node)).into_iter().collect(),
+            unknowns: Vec::from_iter(witness.map(|witness| self.view(counts_panics).unknown(witness))),
             ..Figure::default()
         }
     }
 
-    pub fn figure(&self, function: usize, counts_panics: bool) -> Figure {
+    pub fn path(&self, function: usize, counts_panics: bool) -> Vec<Step> {
         let view = self.view(counts_panics);
         let mut path = view.path(function, None);
         path.extend(self.exceptions_of(function).into_iter().flat_map(|exceptions| exceptions.steps(view)));
-        let unknowns = view.unknowns(&self.starts(function).collect::<Vec<_>>());
-        Figure { path, unknowns, ..self.summary(function, counts_panics) }
+        path
+    }
+
+    pub fn figure(&self, function: usize, counts_panics: bool) -> Figure {
+        Figure {
+            path: self.path(function, counts_panics),
+            unknowns: self.view(counts_panics).unknowns(self.starts(function)),
+            ..self.summary(function, counts_panics)
+        }
     }
 
     pub fn branches(&self, function: usize, counts_panics: bool) -> Vec<result::Branch> {
@@ -88,9 +107,8 @@ impl<'a> Analysis<'a> {
 
     /// What has no upper limit in the workspace's own code, outside panics.
     pub fn own_unknown(&self, function: usize) -> Option<Unknown> {
-        let view = &self.without_panics;
-        let witness = self.starts(function).filter_map(|start| view.witness(start)).min()?;
-        (!witness.is_foreign).then(|| view.unknown(witness.gap, witness.node))
+        let own = self.witness(function, false).filter(|witness| !witness.is_foreign);
+        own.map(|witness| self.without_panics.unknown(witness))
     }
 
     pub fn assumptions(&self, roots: &[usize]) -> BTreeSet<String> {
@@ -103,20 +121,16 @@ impl<'a> Analysis<'a> {
         self.with_panics.counts
     }
 
-    /// Those outside panics.
-    pub fn cycles(&self) -> Vec<Cycle> {
+    /// With at most `most_guesses` through each kind of pointer.
+    pub fn cycles(&self, most_guesses: usize) -> Cycles {
         let (graph, functions) = (&self.without_panics.plain, &self.artifact.functions);
-        let rounds = cycles::rounds(graph, |node| view::is_own(graph, functions, node));
+        let (rounds, is_complete) =
+            cycles::rounds(graph, |node| view::is_own(graph, functions, node), most_guesses);
         let cycle = |round: cycles::Round| Cycle {
             functions: round.nodes.iter().map(|&node| functions[node].name.clone()).collect(),
             artifact: self.artifact.name.clone(),
             bytes_per_level: round.bytes,
-            origin: round
-                .nodes
-                .iter()
-                .map(|&node| functions[node].origin)
-                .min_by_key(|&origin| origin as u8)
-                .unwrap_or_default(),
+            origin: round.nodes.iter().map(|&node| functions[node].origin).min().unwrap_or_default(),
             through_pointer: round.is_through_pointer,
             stack_size: None,
             levels: None,
@@ -124,7 +138,7 @@ impl<'a> Analysis<'a> {
             deepened: false,
             members: round.nodes,
         };
-        rounds.into_iter().map(cycle).collect()
+        Cycles { found: rounds.into_iter().map(cycle).collect(), is_complete }
     }
 
     /// By function: the place of the first of `roots` that reaches it without a panic.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::assumptions::{Assumptions, best_match};
-use super::graph::{Edge, Graph, Label, Node};
+use super::graph::{self, Edge, Graph, Label, Node};
 use super::result::{CallCounts, Gap, Via};
 use crate::batch::pointer::{FIRST_METHOD_SLOT, Purpose, Scope, Through};
 use crate::batch::{Artifact, Call, Callee, Frame, Function, Pattern, Spellings, name};
@@ -19,7 +19,7 @@ struct Resolver<'a, 'b> {
     /// By function: whether it is left out, as the start of a panic.
     is_cut: Vec<bool>,
     counts_panics: bool,
-    graph: Graph<'a>,
+    nodes: Vec<Node<'a>>,
     imports: FxHashMap<&'a str, Option<usize>>,
     lists: BTreeMap<(Through, Purpose), usize>,
     counts: CallCounts,
@@ -38,16 +38,16 @@ pub(super) fn graph<'a>(
         spellings,
         is_cut: functions.iter().map(|function| !counts_panics && function.starts_panic()).collect(),
         counts_panics,
-        graph: Graph { nodes: vec![Node::default(); functions.len()] },
+        nodes: vec![Node::default(); functions.len()],
         imports: FxHashMap::default(),
         lists: BTreeMap::new(),
         counts: CallCounts::default(),
     };
     resolver.add_lists();
     for (index, scope) in resolver.scopes().into_iter().enumerate() {
-        resolver.graph.nodes[index] = resolver.node(index, scope);
+        resolver.nodes[index] = resolver.node(index, scope);
     }
-    (resolver.graph, resolver.counts)
+    (Graph::new(resolver.nodes), resolver.counts)
 }
 
 impl<'a> Resolver<'a, '_> {
@@ -69,9 +69,9 @@ impl<'a> Resolver<'a, '_> {
 
     /// Without a member, the list still shows that a call through such a pointer is resolved.
     fn add_to_list(&mut self, key: (Through, Purpose), member: Option<usize>) {
-        let list = *self.lists.entry(key).or_insert_with(|| self.graph.add(Node::default()));
+        let list = *self.lists.entry(key).or_insert_with(|| graph::add(&mut self.nodes, Node::default()));
         let edge = |to| Edge { to, offset: Bytes::ZERO, via: Some(Via::Pointer) };
-        self.graph.nodes[list].edges.extend(member.map(edge));
+        self.nodes[list].edges.extend(member.map(edge));
     }
 
     /// The lists that an indirect call can lead into.
@@ -87,13 +87,13 @@ impl<'a> Resolver<'a, '_> {
         let mut scopes: Vec<_> = functions.iter().map(|function| function.scope).collect();
         let mut pending: Vec<_> =
             (0..functions.len()).filter(|&index| scopes[index] == Scope::Formatting).collect();
-        let mut is_seen = vec![false; self.graph.nodes.len()];
+        let mut is_seen = vec![false; self.nodes.len()];
         while let Some(node) = pending.pop() {
             if std::mem::replace(&mut is_seen[node], true) {
                 continue;
             }
             let Some(function) = functions.get(node) else {
-                pending.extend(self.graph.nodes[node].edges.iter().map(|edge| edge.to));
+                pending.extend(self.nodes[node].edges.iter().map(|edge| edge.to));
                 continue;
             };
             match scopes[node] {
@@ -125,28 +125,30 @@ impl<'a> Resolver<'a, '_> {
             Frame::Unknown => Some(Gap::UnknownFrame),
         };
         let own = function.frame.bytes().unwrap_or_default() + function.red_zone;
-        let mut node = Node { label, own, gaps: Vec::from_iter(gap), ..Node::default() };
+        let edges = Vec::with_capacity(function.calls.len());
+        let mut node = Node { label, own, edges, gaps: Vec::from_iter(gap), ..Node::default() };
         let stated = names.and_then(|names| best_match(&self.assumptions.calls, names));
         for call in &function.calls {
-            let (callees, via) = match (&call.callee, stated) {
+            match (&call.callee, stated) {
                 (Callee::Function(callee), _) => {
                     self.counts.direct += 1;
-                    (vec![*callee], call.is_tail.then_some(Via::TailCall))
+                    self.add_edges(&mut node, call, [*callee]);
                 }
                 (Callee::Import(name), _) => {
                     self.counts.to_imports += 1;
-                    (Vec::from_iter(self.import(name)), call.is_tail.then_some(Via::TailCall))
+                    let import = self.import(name);
+                    self.add_edges(&mut node, call, import);
                 }
                 (Callee::Indirect(_), Some((caller, targets))) => {
-                    (self.stated_targets(caller, targets, &mut node), Some(Via::Pointer))
+                    let targets = self.stated_targets(caller, targets, &mut node);
+                    self.add_edges(&mut node, call, targets);
                 }
                 (Callee::Indirect(through), None) => {
                     let lists = self.lists_of(*through, scope);
                     self.count_indirect(self.is_resolved(*through, &lists), &mut node);
-                    (lists, Some(Via::Pointer))
+                    self.add_edges(&mut node, call, lists);
                 }
-            };
-            self.add_edges(&mut node, call, callees, via);
+            }
         }
         node
     }
@@ -165,13 +167,16 @@ impl<'a> Resolver<'a, '_> {
         }
     }
 
-    fn add_edges(&self, node: &mut Node<'_>, call: &Call, callees: Vec<usize>, via: Option<Via>) {
+    fn add_edges(&self, node: &mut Node<'_>, call: &Call, callees: impl IntoIterator<Item = usize>) {
+        let via = if let Callee::Indirect(_) = call.callee {
+            // A pointer that leads nowhere known is called all the same.
+            node.own = node.own.max(call.offset);
+            Some(Via::Pointer)
+        } else {
+            call.is_tail.then_some(Via::TailCall)
+        };
         let followed = callees.into_iter().filter(|&callee| self.is_cut.get(callee) != Some(&true));
         node.edges.extend(followed.map(|to| Edge { to, offset: call.offset, via }));
-        // A pointer that leads nowhere known is called all the same.
-        if via == Some(Via::Pointer) {
-            node.own = node.own.max(call.offset);
-        }
     }
 
     /// A target that matches nothing may have been renamed, so the call is then unresolved.
@@ -198,7 +203,8 @@ impl<'a> Resolver<'a, '_> {
         let node = (self.counts_panics || !name::starts_panic(name)).then(|| {
             let (label, function) = (Label::Import(name), Function::new(name.to_owned(), Frame::Unknown));
             let unknown = || Node { label, gaps: vec![Gap::Import], ..Node::default() };
-            self.graph.add(self.with_cost(label, &Spellings::of(&function)).unwrap_or_else(unknown))
+            let node = self.with_cost(label, &Spellings::of(&function)).unwrap_or_else(unknown);
+            graph::add(&mut self.nodes, node)
         });
         self.imports.insert(name, node);
         node

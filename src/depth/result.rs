@@ -1,6 +1,7 @@
 //! What is found out about depth. It is the JSON of `depth`, and part of the gate's.
 
 use std::fmt;
+use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
@@ -153,6 +154,15 @@ pub(crate) struct CallCounts {
     pub to_imports: usize,
     pub resolved: usize,
     pub unresolved: usize,
+}
+
+impl AddAssign for CallCounts {
+    fn add_assign(&mut self, other: Self) {
+        self.direct += other.direct;
+        self.to_imports += other.to_imports;
+        self.resolved += other.resolved;
+        self.unresolved += other.unresolved;
+    }
 }
 
 impl Root {

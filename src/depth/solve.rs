@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::graph::{Components, Edge, Graph};
+use super::graph::{Edge, Graph};
 use super::result::{Gap, Via};
 use crate::units::Bytes;
 
@@ -51,11 +51,10 @@ impl Solution {
             recursions: FxHashMap::default(),
             own_guesses: own_guesses(graph, &is_own),
         };
-        let (components, direct) = (graph.components(), graph.direct_components());
         solution.recursions.extend(solution.own_guesses.iter().map(|&node| (node, Gap::PossibleRecursion)));
-        for (index, members) in components.all.iter().enumerate() {
-            if graph.recurses(&components, index) {
-                solution.settle_recursion(graph, members, &direct, &is_own);
+        for members in graph.components.iter() {
+            if graph.recurses(&graph.components, members) {
+                solution.settle_recursion(graph, members, &is_own);
             } else {
                 solution.settle_loop(graph, members);
             }
@@ -94,9 +93,10 @@ impl Solution {
 
     /// One node, or several that reach each other without taking any stack.
     fn settle_loop(&mut self, graph: &Graph<'_>, members: &[usize]) {
-        let exits: Vec<_> =
-            members.iter().map(|&member| self.deepest(graph, member, |known, to| known.best[to])).collect();
-        let Some(&best) = exits.iter().max_by_key(|&&exit| self.links[exit].depth) else { return };
+        let first_exit = self.links.len();
+        members.iter().for_each(|&member| _ = self.deepest(graph, member, |known, to| known.best[to]));
+        let exits = first_exit..self.links.len();
+        let Some(best) = exits.clone().max_by_key(|&exit| self.links[exit].depth) else { return };
         for (&node, exit) in members.iter().zip(exits) {
             let depth = self.links[best].depth;
             if self.links[exit].depth < depth {
@@ -107,20 +107,15 @@ impl Solution {
     }
 
     /// A path takes at most one of the calls through a pointer that may lead back here.
-    fn settle_recursion(
-        &mut self,
-        graph: &Graph<'_>,
-        members: &[usize],
-        direct: &Components,
-        is_own: impl Fn(usize) -> bool,
-    ) {
+    fn settle_recursion(&mut self, graph: &Graph<'_>, members: &[usize], is_own: impl Fn(usize) -> bool) {
+        let direct = graph.direct_components();
         let (lists, functions): (Vec<usize>, Vec<usize>) =
             members.iter().partition(|&&member| graph.is_pointers(member));
-        let mut parts: Vec<_> = functions.iter().map(|&function| direct.index_of[function]).collect();
+        let mut parts: Vec<_> = functions.iter().map(|&function| direct.index_of(function)).collect();
         parts.sort_unstable();
         parts.dedup();
         for _ in 0..if lists.is_empty() { 1 } else { 2 } {
-            parts.iter().for_each(|&part| self.settle_direct(graph, &direct.all[part]));
+            parts.iter().for_each(|&part| self.settle_direct(graph, direct.members(part)));
             for &list in &lists {
                 self.best[list] = Some(self.deepest(graph, list, |known, to| known.best[to]));
             }
@@ -131,9 +126,9 @@ impl Solution {
             |&node: &usize| graph.nodes[node].edges.iter().any(|edge| lists.binary_search(&edge.to).is_ok());
         let caller = own_first(&mut functions.iter().copied().filter(calls_list));
         self.recursions.extend(caller.map(|caller| (caller, Gap::PossibleRecursion)));
-        for part in parts.into_iter().filter(|&part| graph.recurses(direct, part)) {
-            self.recursions
-                .extend(own_first(&mut direct.all[part].iter().copied()).map(|node| (node, Gap::Recursion)));
+        let parts = parts.into_iter().map(|part| direct.members(part));
+        for part in parts.filter(|part| graph.recurses(direct, part)) {
+            self.recursions.extend(own_first(&mut part.iter().copied()).map(|node| (node, Gap::Recursion)));
         }
     }
 
@@ -173,18 +168,21 @@ impl Solution {
 
 /// A caller for each recursion that needs only pointers from the workspace's code to its own code.
 fn own_guesses(graph: &Graph<'_>, is_own: impl Fn(usize) -> bool) -> FxHashSet<usize> {
-    let components = graph.components_by(|from, to| {
+    let has_pointers =
+        |members: &[usize]| members.len() > 1 && members.iter().any(|&node| graph.is_pointers(node));
+    if !graph.components.iter().any(has_pointers) {
+        return FxHashSet::default();
+    }
+    let parts = graph.parts_by(|from, to| {
         (!graph.is_pointers(to) || is_own(from)) && (!graph.is_pointers(from) || is_own(to))
     });
-    let caller = |(index, members): (usize, &Vec<usize>)| {
-        let goes_round = |edge: &Edge| graph.is_pointers(edge.to) && components.index_of[edge.to] == index;
-        let caller = members
-            .iter()
-            .copied()
-            .find(|&node| graph.nodes[node].edges.iter().any(goes_round) && is_own(node));
-        caller.filter(|_| graph.recurses(&components, index))
+    let goes_round = |node: usize| {
+        graph.nodes[node].edges.iter().any(|edge| parts.joins(node, edge.to) && graph.is_pointers(edge.to))
     };
-    components.all.iter().enumerate().filter_map(caller).collect()
+    let recursions = parts.iter().filter(|members| members.len() > 1 && graph.recurses(&parts, members));
+    recursions
+        .filter_map(|members| members.iter().copied().find(|&node| goes_round(node) && is_own(node)))
+        .collect()
 }
 
 /// Each node comes after those that it calls, except where the call leads back.

@@ -8,7 +8,7 @@ use std::num::NonZeroU64;
 
 use rustc_hash::FxHashMap;
 
-use super::graph::{Edge, Graph, Label, Node};
+use super::graph::{self, Edge, Graph, Label, Node};
 use super::result::Via;
 use super::solve::Solution;
 use crate::batch::Pattern;
@@ -20,25 +20,22 @@ pub(super) fn unrolled<'a, 'p>(
     graph: &Graph<'a>,
     limit_of: impl Fn(usize) -> Option<Limit<'p>>,
 ) -> Graph<'a> {
-    let (mut unrolled, components) = (graph.clone(), graph.components());
-    for (index, members) in components.all.iter().enumerate() {
-        if graph.recurses(&components, index) {
-            let limits: Vec<_> =
-                members.iter().filter_map(|&member| Some((member, limit_of(member)?))).collect();
-            unroll(&mut unrolled, members, &limits);
-        }
+    let mut nodes = graph.nodes.clone();
+    for members in graph.components.iter().filter(|members| graph.recurses(&graph.components, members)) {
+        let limits: Vec<_> = members.iter().filter_map(|&member| Some((member, limit_of(member)?))).collect();
+        unroll(&mut nodes, members, &limits);
     }
-    unrolled
+    Graph::new(nodes)
 }
 
-fn unroll(graph: &mut Graph<'_>, members: &[usize], limits: &[(usize, Limit<'_>)]) {
+fn unroll(nodes: &mut Vec<Node<'_>>, members: &[usize], limits: &[(usize, Limit<'_>)]) {
     let Some(&(first, _)) = limits.first() else { return };
     let place: FxHashMap<_, _> = members.iter().copied().zip(0..).collect();
     let is_limited = |node: usize| limits.binary_search_by_key(&node, |&(member, _)| member).is_ok();
 
     // The members by themselves, with each call of a limited function leading to one last node.
     let inner = members.iter().map(|&member| {
-        let node = &graph.nodes[member];
+        let node = &nodes[member];
         let edges = node.edges.iter().filter_map(|edge| {
             Some(Edge {
                 to: if is_limited(edge.to) { members.len() } else { *place.get(&edge.to)? },
@@ -48,35 +45,38 @@ fn unroll(graph: &mut Graph<'_>, members: &[usize], limits: &[(usize, Limit<'_>)
         Node { label: node.label, edges: edges.collect(), ..Node::default() }
     });
     let last = Node { label: Label::Levels(first), ..Node::default() };
-    let one_round = Solution::of(&Graph { nodes: inner.chain([last]).collect() }, |_| false);
+    let one_round = Solution::of(&Graph::new(inner.chain([last]).collect()), |_| false);
     let rounds = limits.iter().map(|(member, (_, levels))| (one_round.depth(place[member]), levels.get()));
     let all =
         rounds.clone().fold(Bytes::ZERO, |sum, (round, levels)| sum + Bytes(round.0.saturating_mul(levels)));
     let repeated = all - rounds.map(|(round, _)| round).min().unwrap_or_default();
 
-    let first_copy = graph.nodes.len();
+    let first_copy = nodes.len();
     for &member in members {
-        let mut copy = graph.nodes[member].clone();
+        let mut copy = nodes[member].clone();
         // The call that would go one level too deep is never made.
         copy.edges.retain(|edge| !is_limited(edge.to));
         copy.edges
             .iter_mut()
             .for_each(|edge| edge.to = place.get(&edge.to).map_or(edge.to, |place| first_copy + place));
-        graph.add(copy);
+        nodes.push(copy);
     }
     let to_copies =
         limits.iter().map(|(member, _)| Edge { to: first_copy + place[member], offset: repeated, via: None });
     let stated = limits
         .iter()
         .map(|(_, (pattern, levels))| format!("`{pattern}` is on the stack at most {levels} times"));
-    let levels = graph.add(Node {
-        label: Label::Levels(first),
-        edges: to_copies.collect(),
-        assumptions: stated.collect(),
-        ..Node::default()
-    });
+    let levels = graph::add(
+        nodes,
+        Node {
+            label: Label::Levels(first),
+            edges: to_copies.collect(),
+            assumptions: stated.collect(),
+            ..Node::default()
+        },
+    );
     for &(member, _) in limits {
         let edges = vec![Edge { to: levels, offset: Bytes::ZERO, via: Some(Via::Recursion) }];
-        graph.nodes[member] = Node { label: Label::Forward, edges, ..Node::default() };
+        nodes[member] = Node { label: Label::Forward, edges, ..Node::default() };
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::assumptions::{Assumptions, best_match};
 use super::graph::{Graph, Label};
-use super::result::{Branch, CallCounts, Gap, Step, Unknown, Via};
+use super::result::{Branch, CallCounts, Step, Unknown, Via};
 use super::solve::{Solution, Witness};
 use super::{resolve, unroll};
 use crate::batch::pointer::Entry;
@@ -51,18 +51,24 @@ impl<'a> View<'a> {
         self.solution.witnesses[function]
     }
 
-    pub fn unknown(&self, kind: Gap, node: usize) -> Unknown {
-        Unknown { kind, name: self.name(node).unwrap_or_default().to_owned() }
+    pub fn unknown(&self, witness: Witness) -> Unknown {
+        Unknown { kind: witness.gap, name: self.name(witness.node).unwrap_or_default().to_owned() }
     }
 
     /// All that is unknown below some functions.
-    pub fn unknowns(&self, functions: &[usize]) -> Vec<Unknown> {
-        let mut found = BTreeSet::new();
-        self.visit(functions.iter().copied().filter(|&function| self.witness(function).is_some()), |node| {
+    pub fn unknowns(&self, functions: impl Iterator<Item = usize>) -> Vec<Unknown> {
+        let mut found = Vec::new();
+        self.visit(functions.filter(|&function| self.witness(function).is_some()), |node| {
             let gaps = self.graph().nodes[node].gaps.iter().chain(self.solution.recursions.get(&node));
-            found.extend(gaps.map(|&gap| self.unknown(gap, node)));
+            found.extend(gaps.map(|&gap| (gap, node)));
         });
-        found.into_iter().collect()
+        // Functions are in the order of their names, so this leaves few names to compare.
+        found.sort_unstable();
+        let mut named: Vec<_> =
+            found.into_iter().map(|(gap, node)| (gap, self.name(node).unwrap_or_default())).collect();
+        named.sort();
+        named.dedup();
+        named.into_iter().map(|(kind, name)| Unknown { kind, name: name.to_owned() }).collect()
     }
 
     /// Those that the depths of some functions rest on.

@@ -115,7 +115,7 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
     warnings.extend(skipped_lines.iter().map(ToString::to_string));
     Ok(Outcome {
         format: outcome::FORMAT,
-        verdict: if violations.is_empty() { Verdict::Pass } else { Verdict::Fail },
+        verdict: Verdict::on(&violations),
         baseline: baseline.to_owned(),
         target: diff.new.target.clone(),
         profile: diff.new.profile.clone(),
@@ -159,7 +159,7 @@ pub(crate) fn judge_depth(batch: &Batch, settings: &Settings) -> Result<DepthOut
     warnings.extend(batch.leaves_out());
     Ok(DepthOutcome {
         format: outcome::FORMAT,
-        verdict: if violations.is_empty() { Verdict::Pass } else { Verdict::Fail },
+        verdict: Verdict::on(&violations),
         target: batch.target.clone(),
         profile: batch.profile.clone(),
         artifacts: batch.artifacts.iter().map(|artifact| artifact.name.clone()).collect(),

@@ -198,10 +198,30 @@ pub(crate) enum Status {
 }
 
 impl Verdict {
+    pub(super) fn on(violations: &[Violation]) -> Self {
+        if violations.is_empty() { Self::Pass } else { Self::Fail }
+    }
+
     /// The one verdict on several builds.
     pub fn of(outcomes: &[Outcome]) -> Self {
         let passes = |outcome: &Outcome| outcome.verdict == Self::Pass && outcome.violations.is_empty();
         if outcomes.iter().all(passes) { Self::Pass } else { Self::Fail }
+    }
+}
+
+impl Threshold {
+    pub(super) fn of_size(
+        name: &str,
+        largest: Option<Bytes>,
+        limit: String,
+        violations: &[Violation],
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            value: largest.map_or("none".to_owned(), |bytes| format!("{bytes} bytes")),
+            limit,
+            exceeded: violations.iter().any(|violation| violation.rule == name),
+        }
     }
 }
 

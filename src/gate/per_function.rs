@@ -42,16 +42,9 @@ pub(super) fn thresholds(
     thresholds: &Thresholds,
     violations: &[Violation],
 ) -> [Threshold; 3] {
-    let threshold = |name: &str, limit: Limit<Size>, figure: fn(&Judged<'_>) -> Option<Bytes>| Threshold {
-        name: name.to_owned(),
-        value: functions
-            .iter()
-            .filter(|judged| judged.is_held_to_thresholds())
-            .filter_map(figure)
-            .max()
-            .map_or("none".to_owned(), |bytes| format!("{bytes} bytes")),
-        limit: limit.to_string(),
-        exceeded: violations.iter().any(|violation| violation.rule == name),
+    let threshold = |name: &str, limit: Limit<Size>, figure: fn(&Judged<'_>) -> Option<Bytes>| {
+        let held = functions.iter().filter(|judged| judged.is_held_to_thresholds());
+        Threshold::of_size(name, held.filter_map(figure).max(), limit.to_string(), violations)
     };
     [
         threshold(MAX_GROWTH, thresholds.max_growth, |judged| {

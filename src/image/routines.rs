@@ -209,6 +209,7 @@ fn join_pieces(routines: Vec<(Routine<'_>, usize)>) -> Vec<Routine<'_>> {
         routines.into_iter().partition(|(routine, _)| is_piece(routine));
     let mut by_symbol = FxHashMap::default();
     if !pieces.is_empty() {
+        by_symbol.reserve(2 * parents.iter().map(|(routine, _)| routine.symbols.len()).sum::<usize>());
         for (index, (routine, scope)) in parents.iter().enumerate() {
             by_symbol.extend(
                 routine

@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::effect::Register;
 use super::listing::Listing;
 use super::program::Program;
-use super::trace::Source;
-use super::walk;
+use super::trace::{Source, Tracer, Trail};
 use crate::batch::pointer::Through;
 use crate::batch::{Call, Callee, Function};
 
@@ -22,70 +22,106 @@ const MOST_FOLLOWED: usize = 256;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Argument {
     pub routine: usize,
-    pub register: u8,
+    pub register: Register,
 }
 
-/// By routine: the registers that its callers are asked about.
-pub(super) type Questions = FxHashMap<usize, Vec<u8>>;
-/// Each source with the caller that it is in.
-type Answers = FxHashMap<Argument, Vec<(usize, Source)>>;
+/// What all callers together pass for one argument.
+#[derive(Default)]
+struct Passed {
+    kept: BTreeSet<Through>,
+    their_arguments: Vec<Argument>,
+}
+
+type Answers = FxHashMap<Argument, Passed>;
 
 /// Adds each of `open` to its function: as it is, and for each slot that its argument can come from.
-pub(super) fn resolve(program: &Program<'_, '_>, open: Vec<(Argument, Call)>, functions: &mut [Function]) {
-    let answers = ask_callers(program, open.iter().map(|(argument, _)| *argument).collect(), functions);
+pub(super) fn resolve(
+    program: &Program<'_, '_>,
+    trails: &[Trail],
+    open: Vec<(Argument, Call)>,
+    functions: &mut [Function],
+) {
+    let answers = ask_callers(program, trails, open.iter().map(|(argument, _)| *argument).collect());
     for (argument, call) in open {
-        let slots = places(argument, &answers)
-            .into_iter()
-            .map(|through| Call { callee: Callee::Indirect(through), ..call });
-        let calls: Vec<_> = slots.collect();
-        functions[argument.routine].calls.extend(calls.into_iter().chain([call]));
+        let calls = &mut functions[argument.routine].calls;
+        let places = places(argument, &answers).unwrap_or(Through::UNKNOWN.into());
+        calls.extend(places.into_iter().map(|through| Call { callee: Callee::Indirect(through), ..call }));
+        calls.push(call);
     }
 }
 
-fn ask_callers(program: &Program<'_, '_>, mut unasked: Vec<Argument>, functions: &[Function]) -> Answers {
+fn ask_callers(program: &Program<'_, '_>, trails: &[Trail], mut asked: FxHashSet<Argument>) -> Answers {
     let mut answers = Answers::default();
     for _ in 0..MOST_ROUNDS {
-        let mut questions = Questions::default();
-        for argument in unasked.drain(..) {
-            answers.entry(argument).or_insert_with(|| {
-                questions.entry(argument.routine).or_default().push(argument.register);
-                Vec::new()
-            });
+        if asked.is_empty() {
+            break;
         }
-        let is_asked =
-            |&caller: &usize| functions[caller].callees().any(|callee| questions.contains_key(&callee));
-        let callers: Vec<_> =
-            (0..functions.len()).filter(|_| !questions.is_empty()).filter(is_asked).collect();
-        let ask = |listing: &mut Listing, caller| {
-            (caller, walk::walk(program, caller, &questions, listing).answers)
-        };
-        for (caller, given) in callers.into_par_iter().map_init(Listing::default, ask).collect::<Vec<_>>() {
-            for (argument, source) in given {
-                answers.entry(argument).or_default().push((caller, source));
-                if let Source::Argument(register) = source {
-                    unasked.push(Argument { routine: caller, register });
-                }
-            }
+        let mut questions = vec![0; trails.len()];
+        for &argument in &asked {
+            questions[argument.routine] |= argument.register.bit();
+            answers.insert(argument, Passed::default());
         }
+        let ask =
+            |listing: &mut Listing, (caller, trail)| passed_by(program, caller, trail, &questions, listing);
+        let given: Vec<_> = trails.par_iter().enumerate().map_init(Listing::default, ask).collect();
+        for (caller, given) in given.into_iter().enumerate() {
+            given
+                .into_iter()
+                .for_each(|(argument, source)| answers.entry(argument).or_default().add(caller, source));
+        }
+        let onward = asked.iter().map(|argument| &answers[argument]).filter(|passed| passed.is_known());
+        let onward = onward.flat_map(|passed| passed.their_arguments.iter().copied());
+        asked = onward.filter(|argument| !answers.contains_key(argument)).collect();
     }
     answers
 }
 
-fn places(argument: Argument, answers: &Answers) -> BTreeSet<Through> {
-    let (mut places, mut seen, mut pending) = (BTreeSet::new(), FxHashSet::default(), vec![argument]);
-    let unknown = Source::UNKNOWN.map(|source| (0, source));
-    while let Some(argument) = pending.pop() {
-        for &(routine, source) in
-            answers.get(&argument).filter(|_| seen.len() < MOST_FOLLOWED).map_or(&unknown[..], Vec::as_slice)
-        {
-            match source {
-                Source::Kept(through) => _ = places.insert(through),
-                Source::Argument(register) => {
-                    pending.extend(Some(Argument { routine, register }).filter(|&next| seen.insert(next)))
-                }
-                Source::Address(_) => {}
-            }
+/// `questions` has for each routine the bit set of registers that its callers are asked about.
+fn passed_by(
+    program: &Program<'_, '_>,
+    caller: usize,
+    trail: &Trail,
+    questions: &[u64],
+    listing: &mut Listing,
+) -> Vec<(Argument, Source)> {
+    let asked = trail.direct_calls.iter().flat_map(|&(routine, site)| {
+        Register::all_in(questions[routine]).map(move |register| (Argument { routine, register }, site))
+    });
+    let mut asked = asked.peekable();
+    let decoded =
+        asked.peek().and_then(|_| listing.decode(program.architecture, &program.image.memory, &trail.pieces));
+    let Some(tracer) = decoded.map(|listing| Tracer::new(program, caller, listing, &trail.hidden)) else {
+        return Vec::new();
+    };
+    let answer = |(argument, site): (Argument, _)| {
+        tracer.sources(site, argument.register).into_iter().map(move |source| (argument, source))
+    };
+    asked.flat_map(answer).collect()
+}
+
+impl Passed {
+    fn add(&mut self, caller: usize, source: Source) {
+        match source {
+            Source::Kept(through) => _ = self.kept.insert(through),
+            Source::Argument(register) => self.their_arguments.push(Argument { routine: caller, register }),
+            Source::Address(_) => {}
         }
     }
-    places
+
+    /// Once it can be any method, no other answer adds to it.
+    fn is_known(&self) -> bool {
+        !self.kept.contains(&Through::Any)
+    }
+}
+
+/// `None` if they are not all known.
+fn places(argument: Argument, answers: &Answers) -> Option<BTreeSet<Through>> {
+    let (mut places, mut seen, mut pending) = (BTreeSet::new(), FxHashSet::default(), vec![argument]);
+    while let Some(argument) = pending.pop() {
+        let passed =
+            answers.get(&argument).filter(|passed| passed.is_known() && seen.len() < MOST_FOLLOWED)?;
+        places.extend(&passed.kept);
+        pending.extend(passed.their_arguments.iter().filter(|&&next| seen.insert(next)).take(MOST_FOLLOWED));
+    }
+    Some(places)
 }

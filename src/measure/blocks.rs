@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::{Range, RangeInclusive};
 
-use super::effect::{Flow, Operand};
 use super::listing::Listing;
 use super::program::Destination;
 use super::state::{Observed, State};
@@ -58,12 +57,8 @@ impl Blocks {
             pending: BinaryHeap::new(),
             has_conflict: false,
         };
-        for instruction in &listing.instructions {
-            if let Flow::Branch(target) | Flow::Jump(Operand::Constant(target)) = instruction.flow
-                && let Some(index) = listing.index_of(target)
-            {
-                blocks.split_at(index);
-            }
+        for (_, target) in listing.branches() {
+            blocks.split_at(target);
         }
         blocks
     }

@@ -1,6 +1,6 @@
 //! Finds the constants that code mentions. The start of each jump table is among them.
 
-use super::effect::{Effect, Operand, Operation};
+use super::effect::{Effect, Operand, Operation, Register};
 
 /// Sorted. `adrp`, `lui` and `auipc` give only the upper part of an address, which can point into the
 /// middle of a table, so the whole address takes its place.
@@ -36,11 +36,8 @@ pub(super) fn mentioned(effects: &[Effect]) -> Vec<u64> {
                 }
             }
             Effect::Either(to, _) => held[usize::from(to.0)] = None,
-            Effect::Clobber(mut registers) => {
-                while registers != 0 {
-                    held[registers.trailing_zeros() as usize] = None;
-                    registers &= registers - 1;
-                }
+            Effect::Clobber(registers) => {
+                Register::all_in(registers).for_each(|register| held[usize::from(register.0)] = None);
             }
             _ => {}
         }

@@ -1,7 +1,7 @@
 //! What an instruction does, in words that fit every architecture.
 
 /// A general register, by a number below 64 that its architecture chooses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Register(pub u8);
 
 impl Register {
@@ -12,6 +12,15 @@ impl Register {
 
     pub const fn bit(self) -> u64 {
         1 << self.0
+    }
+
+    /// The members of a bit set.
+    pub fn all_in(mut set: u64) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let lowest = (set != 0).then(|| Self(set.trailing_zeros() as u8))?;
+            set &= !lowest.bit();
+            Some(lowest)
+        })
     }
 }
 
@@ -90,12 +99,17 @@ impl Effect {
         Self::Set(to, Operation::Add, from.into(), Operand::signed(by))
     }
 
-    pub fn writes(self, register: Register) -> bool {
+    /// A bit set of registers.
+    pub fn written(self) -> u64 {
         match self {
-            Self::Set(to, ..) | Self::Either(to, _) => to == register,
-            Self::Clobber(registers) => registers & register.bit() != 0,
-            _ => false,
+            Self::Set(to, ..) | Self::Either(to, _) => to.bit(),
+            Self::Clobber(registers) => registers,
+            _ => 0,
         }
+    }
+
+    pub fn writes(self, register: Register) -> bool {
+        self.written() & register.bit() != 0
     }
 }
 

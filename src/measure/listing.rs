@@ -73,6 +73,10 @@ impl Listing {
         &self.effects[start as usize..self.instructions[last].effects_end as usize]
     }
 
+    pub fn pieces(&self) -> impl Iterator<Item = Range<u64>> {
+        self.pieces.iter().map(|(start, part)| *start..start.wrapping_add(part.len() as u64))
+    }
+
     pub fn index_of(&self, address: u64) -> Option<usize> {
         self.pieces.iter().find_map(|(start, part)| {
             let offset = usize::try_from(address.checked_sub(*start)?).ok()?;
@@ -85,6 +89,16 @@ impl Listing {
     pub fn after(&self, index: usize) -> Option<usize> {
         let next = self.instructions.get(index + 1)?;
         (next.address == self.instructions[index].end()).then_some(index + 1)
+    }
+
+    /// Each branch and jump to a fixed place in the listing, as the indices of itself and of its target.
+    pub fn branches(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.instructions.iter().enumerate().filter_map(|(index, instruction)| match instruction.flow {
+            Flow::Branch(target) | Flow::Jump(Operand::Constant(target)) => {
+                Some((index, self.index_of(target)?))
+            }
+            _ => None,
+        })
     }
 
     /// Whether some instruction returns or leaves the listing.

@@ -21,7 +21,6 @@ pub(crate) mod wasm;
 use rayon::prelude::*;
 
 use self::arch::Architecture;
-use self::arguments::Questions;
 use self::listing::Listing;
 use self::program::Program;
 use self::vtables::Vtables;
@@ -85,9 +84,10 @@ fn with_calls(image: &Image<'_>, architecture: &'static Architecture) -> (Vec<Fu
     let stored = image.stored_addresses();
     let vtables = Vtables::find(image, &stored);
     let program = Program::new(image, architecture, Some(&vtables));
-    let (mut functions, (mentions, open)): (Vec<_>, (Vec<_>, Vec<_>)) =
-        walk_all(&program).map(|(function, rest)| (function, (rest.mentions, rest.of_arguments))).unzip();
-    arguments::resolve(&program, open.into_iter().flatten().collect(), &mut functions);
+    let (mut functions, walked): (Vec<_>, Vec<_>) = walk_all(&program).unzip();
+    let (mentions, open, trails): (Vec<_>, Vec<_>, Vec<_>) =
+        walked.into_iter().map(|walked| (walked.mentions, walked.of_arguments, walked.trail)).collect();
+    arguments::resolve(&program, &trails, open.concat(), &mut functions);
     let linkage = pointers::add(image, &vtables, &stored, &mentions, &mut functions);
     (functions, linkage)
 }
@@ -96,7 +96,7 @@ fn with_calls(image: &Image<'_>, architecture: &'static Architecture) -> (Vec<Fu
 fn walk_all(program: &Program<'_, '_>) -> impl IndexedParallelIterator<Item = (Function, Walked)> {
     let routines = program.image.routines.all().par_iter().enumerate().with_max_len(ROUTINES_PER_TASK);
     routines.map_init(Listing::default, |listing, (index, routine)| {
-        let mut walked = walk::walk(program, index, &Questions::default(), listing);
+        let mut walked = walk::walk(program, index, listing);
         let details = Details {
             red_zone: walked.red_zone,
             code_size: Some(Bytes(routine.code_bytes())),

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::arch::Architecture;
+use super::arch::{self, Architecture};
 use super::effect::{Flow, Operand, Register};
 use super::listing::Listing;
 use super::state::{Observed, State};
@@ -136,7 +136,7 @@ impl<'a, 'data> Program<'a, 'data> {
     }
 
     fn without_mode(&self, pointer: u64) -> u64 {
-        pointer & self.architecture.code_address_mask & (u64::MAX >> (64 - 8 * self.architecture.word_bytes))
+        arch::wrapped(pointer & self.architecture.code_address_mask, self.architecture.word_bytes)
     }
 
     /// The instructions of routine `owner` that a jump table leads to.

@@ -5,7 +5,9 @@
 //!
 //! Following loaded words in the walk was rejected: few calls are indirect, and all would pay for it.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
 
 use super::effect::{Effect, Flow, Operand, Operation, Register};
 use super::listing::Listing;
@@ -24,18 +26,27 @@ pub(super) struct Site {
     pub stack_addresses: u64,
 }
 
+/// What a walk leaves behind, so that a routine's registers can be traced later without another.
+#[derive(Default)]
+pub(super) struct Trail {
+    /// As they were decoded.
+    pub pieces: Vec<Range<u64>>,
+    /// The instructions that are also reached by a way that the listing does not show.
+    pub hidden: Vec<usize>,
+    /// Each with the routine that it calls.
+    pub direct_calls: Vec<(usize, Site)>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Source {
     Address(u64),
     Kept(Through),
-    /// What the register with this number held at the routine's entry.
-    Argument(u8),
+    /// What this register held at the routine's entry.
+    Argument(Register),
 }
 
 impl Source {
-    pub const VARIABLE: Self = Self::Kept(Through::Variable);
-    /// `Through::Any` leaves out drop glue.
-    pub const UNKNOWN: [Self; 2] = [Self::Kept(Through::Any), Self::Kept(Through::Slot(0))];
+    const VARIABLE: Self = Self::Kept(Through::Variable);
 }
 
 /// A point between effects: an instruction, and how many of its effects lie before.
@@ -63,34 +74,35 @@ pub(super) struct Tracer<'a> {
     program: &'a Program<'a, 'a>,
     listing: &'a Listing,
     entry: Option<usize>,
-    /// By instruction: those that branch to it.
-    branches: FxHashMap<usize, Vec<usize>>,
-    /// The instructions that are also reached by a way that the listing does not show.
-    hidden: FxHashSet<usize>,
+    /// The target of each branch, and the branch. Sorted.
+    branches: Vec<(usize, usize)>,
+    /// By instruction.
+    ways_in: Vec<WaysIn>,
+}
+
+/// What leads to an instruction, besides the one before it.
+#[derive(Clone, Copy, Default)]
+struct WaysIn {
+    branch: bool,
+    hidden: bool,
 }
 
 struct Search {
     site: Site,
     origins: Vec<Origin>,
     pending: Vec<(Point, Place)>,
+    /// Going backwards, paths meet only at branches, so only those are noted.
+    seen: FxHashSet<(usize, Place)>,
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(
-        program: &'a Program<'a, 'a>,
-        listing: &'a Listing,
-        entry: u64,
-        hidden: FxHashSet<usize>,
-    ) -> Self {
-        let mut branches = FxHashMap::<usize, Vec<usize>>::default();
-        for (index, instruction) in listing.instructions.iter().enumerate() {
-            if let Flow::Branch(target) | Flow::Jump(Operand::Constant(target)) = instruction.flow
-                && let Some(target) = listing.index_of(target)
-            {
-                branches.entry(target).or_default().push(index);
-            }
-        }
-        Self { program, listing, entry: listing.index_of(entry), branches, hidden }
+    pub fn new(program: &'a Program<'a, 'a>, routine: usize, listing: &'a Listing, hidden: &[usize]) -> Self {
+        let mut branches: Vec<_> = listing.branches().map(|(branch, target)| (target, branch)).collect();
+        branches.sort_unstable();
+        let mut ways_in = vec![WaysIn::default(); listing.instructions.len()];
+        branches.iter().for_each(|&(target, _)| ways_in[target].branch = true);
+        hidden.iter().for_each(|&index| ways_in[index].hidden = true);
+        Self { program, listing, entry: listing.index_of(program.routine(routine).entry), branches, ways_in }
     }
 
     /// All that a register can hold at a call.
@@ -113,16 +125,16 @@ impl<'a> Tracer<'a> {
                     self.loaded_from(site, point, base, offset).map(Source::Kept)
                 }
                 Origin::Computed(_, Add | Or | LoadEntry(_), ..) | Origin::Value => Some(Source::VARIABLE),
-                Origin::Argument(register) => Some(Source::Argument(register.0)),
+                Origin::Argument(register) => Some(Source::Argument(register)),
                 _ => None,
             };
             match source {
                 Some(source) => sources.push(source),
-                None => sources.extend(Source::UNKNOWN),
+                None => sources.extend(Through::UNKNOWN.map(Source::Kept)),
             }
         }
         if sources.is_empty() {
-            sources.extend(Source::UNKNOWN);
+            sources.extend(Through::UNKNOWN.map(Source::Kept));
         }
         sources.sort_unstable();
         sources.dedup();
@@ -156,27 +168,19 @@ impl<'a> Tracer<'a> {
 
     /// Searches backwards along every path, through copies and spills.
     fn origins(&self, site: Site, point: Point, register: Register) -> Vec<Origin> {
-        let mut search =
-            Search { site, origins: Vec::new(), pending: vec![(point, Place::Register(register))] };
-        let mut seen = FxHashSet::default();
-        while let Some((point @ (index, before), place)) = search.pending.pop() {
-            if seen.len() > MOST_STEPS {
-                search.origins.push(Origin::Unknown);
-                break;
-            } else if place == Place::Register(Register::STACK) {
-                search.origins.push(Origin::StackPointer);
-            } else if seen.insert((point, place)) {
-                match before.checked_sub(1) {
-                    Some(last) => self.undo(
-                        self.listing.effects(index..=index)[last],
-                        (index, last),
-                        place,
-                        &mut search,
-                    ),
-                    None => self.step_back(index, place, &mut search),
+        let pending = vec![(point, Place::Register(register))];
+        let mut search = Search { site, origins: Vec::new(), pending, seen: FxHashSet::default() };
+        for _ in 0..MOST_STEPS {
+            let Some(((index, before), place)) = search.pending.pop() else { break };
+            match before.checked_sub(1) {
+                _ if place == Place::Register(Register::STACK) => search.origins.push(Origin::StackPointer),
+                Some(last) => {
+                    self.undo(self.listing.effects(index..=index)[last], (index, last), place, &mut search)
                 }
+                None => self.step_back(index, place, &mut search),
             }
         }
+        search.origins.extend((!search.pending.is_empty()).then_some(Origin::Unknown));
         search.origins.dedup();
         search.origins
     }
@@ -243,23 +247,30 @@ impl<'a> Tracer<'a> {
             self.listing.after(previous).is_some()
                 && !matches!(flow(previous), Flow::Jump(_) | Flow::Return | Flow::Trap | Flow::Invalid)
         });
-        let branches = self.branches.get(&index).map_or(&[][..], Vec::as_slice);
+        let branches = if self.ways_in[index].branch { self.branches_to(index) } else { &[] };
         match place {
             Place::Register(register) if self.entry == Some(index) => {
                 search.origins.push(Origin::Argument(register))
             }
-            _ if self.entry == Some(index) || self.hidden.contains(&index) || branches.len() > MOST_STEPS => {
+            _ if self.entry == Some(index) || self.ways_in[index].hidden || branches.len() > MOST_STEPS => {
                 search.origins.push(Origin::Unknown)
             }
             _ => {}
         }
         let is_result = matches!(place, Place::Register(register) if self.program.architecture.caller_saved & register.bit() != 0);
-        for earlier in previous.into_iter().chain(branches.iter().take(MOST_STEPS).copied()) {
-            if is_result && matches!(flow(earlier), Flow::Call(_)) {
-                search.origins.push(Origin::Value);
-            } else {
-                search.pending.push((self.end_of(earlier), place));
+        for earlier in previous.into_iter().chain(branches.iter().take(MOST_STEPS).map(|&(_, branch)| branch))
+        {
+            match flow(earlier) {
+                Flow::Call(_) if is_result => search.origins.push(Origin::Value),
+                Flow::Branch(_) | Flow::Jump(_) if !search.seen.insert((earlier, place)) => {}
+                _ => search.pending.push((self.end_of(earlier), place)),
             }
         }
+    }
+
+    fn branches_to(&self, index: usize) -> &[(usize, usize)] {
+        let [start, end] =
+            [index, index + 1].map(|index| self.branches.partition_point(|&(target, _)| target < index));
+        &self.branches[start..end]
     }
 }

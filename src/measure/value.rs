@@ -1,6 +1,6 @@
 //! The values that the walk follows, and the arithmetic on them.
 
-use super::arch::Architecture;
+use super::arch::{self, Architecture};
 use super::effect::{Operation, Width};
 use crate::image::Memory;
 
@@ -64,7 +64,7 @@ fn evaluate_known(
 ) -> Option<Value> {
     use Operation::{Add, And, Load, LoadEntry, Or, ShiftLeft, ShiftRight, Subtract};
     use Value::{Constant, Entry, Indexed, PageAligned, ShiftedStack, Stack};
-    let wrapped = |value: u64| value & (u64::MAX >> (64 - 8 * architecture.word_bytes));
+    let wrapped = |value: u64| arch::wrapped(value, architecture.word_bytes);
     let signed =
         |value: u64| Width { bytes: architecture.word_bytes, signed: true }.extend(value).cast_signed();
     let sum = |a: u64, b: u64| wrapped(a.wrapping_add(b));

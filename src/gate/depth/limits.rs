@@ -4,6 +4,7 @@ use super::settings::RootSettings;
 use crate::batch::Spellings;
 use crate::depth::result::{Root, Unknown};
 use crate::gate::limit::{Limit, Size};
+use crate::gate::outcome::{Threshold, Violation};
 use crate::gate::settings::Settings;
 use crate::units::Bytes;
 
@@ -38,7 +39,39 @@ pub(super) struct Findings {
     pub warning: Option<String>,
 }
 
+/// The largest figures that were held against the limits, also of roots that the report leaves out.
+#[derive(Default)]
+pub(super) struct Largest {
+    pub depth: Option<Bytes>,
+    pub depth_growth: Option<Bytes>,
+    pub recursion_growth: Option<Bytes>,
+}
+
+impl Largest {
+    /// Only those that are set, overall or for a root.
+    pub fn thresholds(&self, settings: &Settings, violations: &[Violation]) -> Vec<Threshold> {
+        let threshold = |name: &str, value: Option<Bytes>, of: fn(Limits) -> Option<Size>| {
+            let is_per_root =
+                settings.root.iter().any(|table| of(Limits::of(settings, [table].into_iter())).is_some());
+            let overall = of(Limits::overall(settings)).map(|size| size.to_string());
+            let limit = overall.or(is_per_root.then(|| "per root".to_owned()))?;
+            Some(Threshold::of_size(name, value, limit, violations))
+        };
+        let all = [
+            threshold(MAX_DEPTH, self.depth, |limits| limits.max_depth),
+            threshold(MAX_DEPTH_GROWTH, self.depth_growth, |limits| limits.max_depth_growth),
+            threshold(MAX_RECURSION_GROWTH, self.recursion_growth, |limits| limits.max_recursion_growth),
+            threshold(STACK_SIZE, self.depth, |limits| limits.stack_size),
+        ];
+        all.into_iter().flatten().collect()
+    }
+}
+
 impl Limits {
+    pub fn overall(settings: &Settings) -> Self {
+        Self::of(settings, [].into_iter())
+    }
+
     /// The overall ones, under those of each table in turn.
     pub fn of<'a>(
         settings: &Settings,

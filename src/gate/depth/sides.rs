@@ -1,10 +1,10 @@
 //! The depths of one artifact, beside those of its baseline.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::limits::OwnUnknown;
 use crate::depth::Analysis;
-use crate::depth::result::{Cycle, Figure, Step};
+use crate::depth::result::{Figure, Step};
 use crate::units::Bytes;
 
 pub(super) struct Sides<'a> {
@@ -44,7 +44,7 @@ impl Sides<'_> {
         figure.path.iter_mut().chain(branches).for_each(|step| step.growth = self.growth(step));
         let Some((base, partner)) = self.partner(function) else { return figure };
 
-        let before = base.figure(partner, counts_panics);
+        let before = base.path(partner, counts_panics);
         // A step is the same if its function pairs, or has the same name and size.
         let as_in_base = |step: &Step| Some(self.partner(step.function?)?.1);
         let keys =
@@ -54,7 +54,7 @@ impl Sides<'_> {
                     path.iter().map(|step| (step.name.clone(), step.bytes)).collect(),
                 )
             };
-        let (old, new) = (keys(&before.path, &|step| step.function), keys(&figure.path, &as_in_base));
+        let (old, new) = (keys(&before, &|step| step.function), keys(&figure.path, &as_in_base));
         let is_off =
             |(functions, looks): &(FxHashSet<_>, FxHashSet<_>), step: &Step, function: Option<usize>| {
                 step.function.is_some()
@@ -64,8 +64,8 @@ impl Sides<'_> {
         figure.path.iter_mut().for_each(|step| step.joined = is_off(&old, step, as_in_base(step)));
         let has_left = |step: &Step| is_off(&new, step, step.function);
         Figure {
-            base_bytes: Some(before.bytes),
-            left_path: before.path.into_iter().filter(has_left).collect(),
+            base_bytes: Some(base.depth(partner, counts_panics)),
+            left_path: before.into_iter().filter(has_left).collect(),
             ..figure
         }
     }
@@ -76,39 +76,5 @@ impl Sides<'_> {
             .partner(function)
             .map_or(Some(Bytes::ZERO), |(base, partner)| base.artifact.functions[partner].frame.bytes());
         Some(self.new.artifact.functions[function].frame.bytes()?.signed_minus(before?))
-    }
-
-    /// Each with the baseline's figure: of the same cycle, or else of the costliest that shares a function.
-    pub fn cycles(&self) -> Vec<Cycle> {
-        let mut cycles = self.new.cycles();
-        let Some(base) = self.base.as_ref().filter(|_| !cycles.is_empty()) else { return cycles };
-        let before = base.analysis.cycles();
-        let mut containing = FxHashMap::<usize, Vec<usize>>::default();
-        for (index, cycle) in before.iter().enumerate() {
-            cycle.members.iter().for_each(|&member| containing.entry(member).or_default().push(index));
-        }
-        // Instances that share a name pair by size alone, which says nothing of the cycle that each is on.
-        let unchanged: FxHashSet<_> =
-            before.iter().map(|old| (&old.functions, old.bytes_per_level)).collect();
-        for cycle in &mut cycles {
-            let mut shared = FxHashMap::<usize, usize>::default();
-            let partners = cycle.members.iter().filter_map(|&member| containing.get(&base.partners[member]?));
-            partners.flatten().for_each(|&index| *shared.entry(index).or_default() += 1);
-            // One through a pointer is a guess, so it is held only against a part of itself, or the reverse.
-            let comparable =
-                shared.into_iter().map(|(index, count)| (&before[index], count)).filter(|&(old, count)| {
-                    old.through_pointer == cycle.through_pointer
-                        && (!old.through_pointer || count == old.members.len().min(cycle.members.len()))
-                });
-            let best = comparable
-                .map(|(old, count)| {
-                    ([old.members.len(), cycle.members.len()] == [count; 2], old.bytes_per_level)
-                })
-                .max();
-            let is_unchanged = unchanged.contains(&(&cycle.functions, cycle.bytes_per_level));
-            cycle.base_bytes_per_level =
-                is_unchanged.then_some(cycle.bytes_per_level).or(best.map(|(_, bytes)| bytes));
-        }
-        cycles
     }
 }

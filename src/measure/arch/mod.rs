@@ -28,6 +28,11 @@ pub(super) struct Architecture {
     pub passing: Option<[u64; 2]>,
 }
 
+/// The low `bytes` of a value.
+pub(super) fn wrapped(value: u64, bytes: u8) -> u64 {
+    value & u64::MAX >> (64 - 8 * bytes)
+}
+
 pub(super) fn for_platform(platform: &Platform) -> Option<&'static Architecture> {
     match platform.architecture {
         object::Architecture::Aarch64 => Some(&aarch64::AARCH64),

@@ -124,7 +124,7 @@ impl Decoded<'_> {
     /// `None` for an instruction that only computes.
     fn flow(&self, upper: Option<UpperTarget>, word_bytes: u8, listing: &mut Listing) -> Option<Flow> {
         let offset = self.immediate.unwrap_or(0);
-        let target = |from: u64| from.wrapping_add_signed(offset) & u64::MAX >> (64 - 8 * word_bytes);
+        let target = |from: u64| super::wrapped(from.wrapping_add_signed(offset), word_bytes);
         let mut through = |link, base: Register| match upper {
             Some(upper) if upper.end == self.address && upper.register == base => {
                 listing.replace_last(Effect::Clobber(base.bit()));

@@ -92,7 +92,7 @@ pub(in crate::measure) fn read(
         }
         operators.finish()
     });
-    let bytes = Bytes(reader.deepest.cast_unsigned());
+    let bytes = Bytes::of_depth(reader.deepest);
     // A leaf does not write the stack pointer back, not even after an `alloca`.
     let frame = match decoded {
         Err(_) => Frame::Unknown,
@@ -225,7 +225,7 @@ impl Reader {
     }
 
     fn call(&mut self, callee: Target, is_tail: bool) {
-        self.calls.push(CallSite { callee, depth: Bytes(self.depth().max(0).cast_unsigned()), is_tail });
+        self.calls.push(CallSite { callee, depth: Bytes::of_depth(self.depth()), is_tail });
         self.path.take_if(|_| is_tail);
     }
 

@@ -5,40 +5,51 @@ use std::cell::LazyCell;
 use super::{Walk, Walked};
 use crate::batch::pointer::Through;
 use crate::batch::{Call, Callee, name};
-use crate::measure::arguments::{Argument, Questions};
-use crate::measure::effect::Register;
+use crate::measure::arguments::Argument;
+use crate::measure::blocks::CallSite;
 use crate::measure::program::{Destination, Role};
-use crate::measure::trace::{Source, Tracer};
+use crate::measure::trace::{Source, Tracer, Trail};
 use crate::measure::value::Value;
 use crate::units::Bytes;
 
 impl Walk<'_, '_> {
     /// Those of each block's last run.
-    pub(super) fn add_edges(&self, questions: &Questions, walked: &mut Walked) {
-        let (program, routine) = (self.program, self.routine);
-        let sites = || self.blocks.all.iter().flat_map(|block| &self.calls[block.run.calls.clone()]);
-        let tracer = LazyCell::new(|| {
-            // Outlined code can write any register.
-            let after_outlined = sites()
-                .filter(|call| program.role(call.destination) == Role::Outlined)
-                .map(|call| call.site.instruction + 1);
-            let hidden = self.tables.values().flatten().chain(&self.unreached).copied().chain(after_outlined);
-            Tracer::new(program, self.listing, program.routine(routine).entry, hidden.collect())
+    fn sites(&self) -> impl Iterator<Item = &CallSite<'_>> {
+        self.blocks.all.iter().flat_map(|block| &self.calls[block.run.calls.clone()])
+    }
+
+    pub(super) fn trail(&self) -> Trail {
+        // Outlined code can write any register.
+        let outlined = self.sites().filter(|call| self.program.role(call.destination) == Role::Outlined);
+        let after_outlined = outlined.filter_map(|call| self.listing.after(call.site.instruction));
+        let direct_calls = self.sites().filter_map(|call| match call.destination {
+            Destination::Routine(called) => Some((called, call.site)),
+            _ => None,
         });
+        Trail {
+            pieces: self.listing.pieces().collect(),
+            hidden: self
+                .tables
+                .values()
+                .flatten()
+                .chain(&self.unreached)
+                .copied()
+                .chain(after_outlined)
+                .collect(),
+            direct_calls: direct_calls.collect(),
+        }
+    }
+
+    pub(super) fn add_edges(&self, walked: &mut Walked) {
+        let (program, routine) = (self.program, self.routine);
+        let tracer = LazyCell::new(|| Tracer::new(program, routine, self.listing, &walked.trail.hidden));
         let at = |address| callee(program.destination(Some(Value::Constant(address))));
         let mut deepest_untraced = None;
-        for call in sites() {
+        walked.calls.reserve(self.sites().count());
+        for call in self.sites() {
             let return_address = if call.is_tail { 0 } else { program.architecture.return_address_bytes };
-            let offset = Bytes(call.depth.max(0).cast_unsigned()) + Bytes(return_address.into());
+            let offset = Bytes::of_depth(call.depth) + Bytes(return_address.into());
             let to = |callee| Call { callee, offset, is_tail: call.is_tail };
-            if let Destination::Routine(called) = call.destination {
-                for &register in questions.get(&called).into_iter().flatten() {
-                    let sources = tracer.sources(call.site, Register(register)).into_iter();
-                    walked
-                        .answers
-                        .extend(sources.map(|source| (Argument { routine: called, register }, source)));
-                }
-            }
             let Destination::Pointer(register) = call.destination else {
                 walked
                     .calls

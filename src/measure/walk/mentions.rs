@@ -88,13 +88,11 @@ impl Mentions {
 
     /// Whatever function is in this bit set of registers leaves the walk's sight.
     pub fn hand_on(&mut self, registers: u64, state: &State) {
-        let mut held = registers & state.may_hold_function;
-        while held != 0 {
-            match state.value(Register(held.trailing_zeros() as u8).into()) {
+        for register in Register::all_in(registers & state.may_hold_function) {
+            match state.value(register.into()) {
                 Some(Value::Constant(address)) => self.handed_on.push(address),
                 _ => self.is_any_lost = true,
             }
-            held &= held - 1;
         }
     }
 

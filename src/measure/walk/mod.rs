@@ -16,13 +16,13 @@ use rustc_hash::FxHashMap;
 use self::mentions::Mentions;
 use crate::batch::{Call, Frame};
 use crate::image::Extent;
-use crate::measure::arguments::{Argument, Questions};
+use crate::measure::arguments::Argument;
 use crate::measure::blocks::{Blocks, CallSite, Run};
 use crate::measure::effect::{Effect, Flow};
 use crate::measure::listing::Listing;
 use crate::measure::program::Program;
 use crate::measure::state::{Observed, State};
-use crate::measure::trace::Source;
+use crate::measure::trace::Trail;
 use crate::measure::value::Table;
 use crate::units::Bytes;
 
@@ -40,17 +40,11 @@ pub(super) struct Walked {
     pub mentions: Vec<u64>,
     /// The calls of its own arguments, which are not in `calls`.
     pub of_arguments: Vec<(Argument, Call)>,
-    /// What it passes for the arguments that it was asked about.
-    pub answers: Vec<(Argument, Source)>,
+    pub trail: Trail,
 }
 
 /// `listing` is only there to be reused, which saves allocating one for each routine.
-pub(super) fn walk(
-    program: &Program<'_, '_>,
-    index: usize,
-    questions: &Questions,
-    listing: &mut Listing,
-) -> Walked {
+pub(super) fn walk(program: &Program<'_, '_>, index: usize, listing: &mut Listing) -> Walked {
     let routine = program.routine(index);
     if routine.extent == Extent::Unnamed {
         return Walked::default();
@@ -59,7 +53,7 @@ pub(super) fn walk(
     let mut decoded = program.decode(index, listing);
     for _ in 0..MOST_RESTARTS {
         let Some(current) = decoded else { break };
-        match Walk::new(program, index, current).finish(questions) {
+        match Walk::new(program, index, current).finish() {
             Ok(walked) => return walked,
             Err(Stopped::InsideInstruction(address)) => split(&mut pieces, address),
             Err(Stopped::Unmeasurable) => break,
@@ -126,7 +120,7 @@ impl<'a, 'data> Walk<'a, 'data> {
         }
     }
 
-    fn finish(mut self, questions: &Questions) -> Result<Walked, Stopped> {
+    fn finish(mut self) -> Result<Walked, Stopped> {
         let routine = self.program.routine(self.routine);
         self.jump_to(routine.entry, &State::default())?;
         self.run_pending()?;
@@ -138,7 +132,7 @@ impl<'a, 'data> Walk<'a, 'data> {
         self.run_pending()?;
         self.at_shallowest_call = at_own_call;
         self.run_unreached_code()?;
-        Ok(self.result(questions))
+        Ok(self.result())
     }
 
     fn run_pending(&mut self) -> Result<(), Stopped> {
@@ -260,9 +254,9 @@ impl<'a, 'data> Walk<'a, 'data> {
         Ok(())
     }
 
-    fn result(self, questions: &Questions) -> Walked {
+    fn result(self) -> Walked {
         let runs = || self.blocks.all.iter().map(|block| &block.run);
-        let bytes = |depth: Option<i64>| Bytes(depth.unwrap_or(0).max(0).cast_unsigned());
+        let bytes = |depth: Option<i64>| Bytes::of_depth(depth.unwrap_or(0));
         let deepest = bytes(runs().map(|run| run.observed.deepest).max());
         let frame = if runs().any(|run| run.is_undecodable) {
             Frame::Unknown
@@ -272,9 +266,11 @@ impl<'a, 'data> Walk<'a, 'data> {
             Frame::Exact(deepest)
         };
         let red_zone = bytes(runs().map(|run| run.observed.deepest_touch).max()) - deepest;
-        let mut walked =
-            Walked { frame, red_zone, calls: Vec::with_capacity(self.calls.len()), ..Walked::default() };
-        self.add_edges(questions, &mut walked);
+        let mut walked = Walked { frame, red_zone, ..Walked::default() };
+        if self.program.follows_calls() {
+            walked.trail = self.trail();
+            self.add_edges(&mut walked);
+        }
         Walked { mentions: self.mentions.finish(), ..walked }
     }
 }

@@ -167,3 +167,46 @@ fn a_recursion_through_the_workspaces_own_pointers_is_gated() {
     pair.gate(&["--max-depth=1MiB"]).exits(1).says("possible recursion through a pointer in `app::next`");
     pair.gate(&["--max-recursion-growth=8"]).exits(1).says("16 more bytes a level (16 → 32)");
 }
+
+#[test]
+fn every_recursion_through_a_pointer_is_gated() {
+    let dispatches = json!({"calls": [{"through": {"slot": 3}, "offset": 16}]});
+    let method = json!({"pointers": [{"through": {"slot": 3}, "purpose": "general"}]});
+    let with_last = |last: u64| {
+        let methods = (0..100).map(|number| {
+            let bytes = if number == 99 { last } else { 8 };
+            with(calling(&format!("app::visit_{number:02}"), bytes, &["app::walk"]), method.clone())
+        });
+        let walk = with(function("app::walk", 8), dispatches.clone());
+        batch_of(methods.chain([walk, calling("app::main", 8, &["app::walk"])]))
+    };
+    Pair::new(&with_last(8), &with_last(40))
+        .gate(&["--max-recursion-growth=16"])
+        .exits(1)
+        .says("app::visit_99 recurses with 32 more bytes a level (32 → 64)");
+}
+
+#[test]
+fn more_recursions_than_can_be_searched_are_not_passed_in_silence() {
+    let with_arms = |count: usize| {
+        let arms: Vec<_> = (0..count).map(|number| format!("app::arm_{number}")).collect();
+        let hub = calling("app::any", 8, &Vec::from_iter(arms.iter().map(String::as_str)));
+        let arms = arms.iter().map(|arm| calling(arm, 8, &["app::any"]));
+        let batch = batch_of(arms.chain([hub, calling("app::main", 8, &["app::any"])]));
+        Pair::new(&batch, &batch).gate(&["--max-recursion-growth=0"]).exits(0)
+    };
+    with_arms(3000).says("max-recursion-growth is checked for only some");
+    assert_eq!(with_arms(1000).json()["warnings"], json!([]));
+}
+
+#[test]
+fn a_threshold_shows_the_largest_figure_of_all_roots() {
+    let export = |name: &str, bytes| with(function(name, bytes), json!({"entry": "export"}));
+    let with_small = |bytes| {
+        let small = (0..20).map(|number| export(&format!("app::small_{number}"), bytes));
+        batch_of(small.chain([export("app::large", 9000)]))
+    };
+    let limits = ["--max-depth=16KiB", "--max-avg-growth=off"];
+    let report = Pair::new(&with_small(8), &with_small(1008)).gate(&limits).exits(0).json();
+    assert_eq!(named(&report["thresholds"], "max-depth")["value"], "9,000 bytes");
+}

@@ -90,11 +90,7 @@ impl<'a> Block<'a> {
     }
 
     fn written(&self, index: usize) -> u64 {
-        self.code.effects(index..=index).iter().fold(0, |set, effect| match *effect {
-            Effect::Set(register, ..) => set | register.bit(),
-            Effect::Clobber(registers) => set | registers,
-            _ => set,
-        })
+        self.code.effects(index..=index).iter().fold(0, |set, effect| set | effect.written())
     }
 
     fn is_unfinished_epilogue(&self) -> bool {

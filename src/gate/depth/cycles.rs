@@ -1,0 +1,136 @@
+//! Judges the cycles that the roots of one artifact reach.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::limits::{Limits, MAX_RECURSION_GROWTH};
+use super::roots::JudgedRoot;
+use super::settings::RUST_THREAD;
+use super::sides::Sides;
+use super::{Examined, is_notable};
+use crate::batch::Origin;
+use crate::depth::Cycles;
+use crate::depth::result::Cycle;
+use crate::gate::outcome::Violation;
+use crate::gate::settings::Settings;
+use crate::units::{Bytes, Grouped};
+
+/// For each kind of pointer, where no limit needs them all.
+const MOST_GUESSES_SHOWN: usize = 32;
+
+/// `roots` are the deepest first.
+pub(super) fn examine(
+    sides: &Sides<'_>,
+    roots: &[JudgedRoot],
+    settings: &Settings,
+    target: &str,
+    examined: &mut Examined,
+) {
+    let (analysis, artifact) = (&sides.new, sides.new.artifact);
+    let has_limit = roots.iter().any(|judged| judged.limits.max_recursion_growth.is_some());
+    let most_guesses = if has_limit { usize::MAX } else { MOST_GUESSES_SHOWN };
+    let (Cycles { found: mut cycles, is_complete }, before) = rayon::join(
+        || analysis.cycles(most_guesses),
+        || sides.base.as_ref().map(|base| (base.analysis.cycles(most_guesses), base.partners)),
+    );
+    if let Some((before, partners)) = &before {
+        add_base_figures(&mut cycles, &before.found, partners);
+    }
+    let knows_all_before = before.as_ref().is_some_and(|(before, _)| before.is_complete);
+    if has_limit && before.is_some() && !(is_complete && knows_all_before) {
+        examined.warnings.push(format!(
+            "`{}` has too many ways to recurse, so {MAX_RECURSION_GROWTH} is checked for only some; max-growth judges each frame on the others",
+            artifact.name
+        ));
+    }
+
+    let deepest = analysis.first_to_reach(roots.iter().map(|judged| judged.function));
+    // Of the roots with a limit of their own that reach a cycle, the strictest counts.
+    let overall = Limits::overall(settings).max_recursion_growth;
+    let mut by_limit: Vec<_> =
+        roots.iter().map(|judged| (judged.limits.max_recursion_growth, judged.function)).collect();
+    by_limit.sort_by_key(|&(limit, _)| (limit == overall, limit.is_none(), limit.map(|size| size.0)));
+    let strictest = analysis.first_to_reach(by_limit.iter().map(|&(_, function)| function));
+    for mut cycle in cycles {
+        let Some((deepest, strictest)) =
+            cycle.members.first().and_then(|&first| deepest[first].zip(strictest[first]))
+        else {
+            continue;
+        };
+        let root = &roots[deepest].root;
+        cycle.stack_size = root.stack_size.or((!target.contains("-none-")).then_some(RUST_THREAD));
+        cycle.levels = cycle
+            .stack_size
+            .and_then(|size| (size - root.without_panics.bytes).0.checked_div(cycle.bytes_per_level.0));
+        cycle.deepened =
+            cycle.base_bytes_per_level.is_some_and(|base| is_notable(base, cycle.bytes_per_level, Bytes(64)));
+
+        let is_judged_if_new =
+            knows_all_before && !cycle.through_pointer && cycle.origin == Origin::Workspace;
+        let base = cycle.base_bytes_per_level.or(is_judged_if_new.then_some(Bytes::ZERO));
+        let growth = base.map(|base| cycle.bytes_per_level - base);
+        examined.largest.recursion_growth = examined.largest.recursion_growth.max(growth);
+        let members = cycle.members.iter().map(|&member| &artifact.functions[member]);
+        if let Some(limit) = by_limit[strictest].0.filter(|limit| growth > Some(limit.0))
+            && let Some(function) =
+                members.max_by_key(|member| (member.origin == Origin::Workspace, member.frame.bytes()))
+        {
+            let finding = format!("{}, over {MAX_RECURSION_GROWTH} = {limit}", describe(&cycle));
+            examined.violations.push(Violation::about(artifact, function, MAX_RECURSION_GROWTH, &finding));
+        }
+        examined.depths.cycles.push(cycle);
+    }
+}
+
+/// Gives each cycle the baseline's figure: of the same cycle, or else of the costliest that shares a function.
+fn add_base_figures(cycles: &mut [Cycle], before: &[Cycle], partners: &[Option<usize>]) {
+    let (mut containing, mut of_members) = (FxHashMap::<usize, Vec<usize>>::default(), FxHashMap::default());
+    for (index, old) in before.iter().enumerate() {
+        old.members.iter().for_each(|&member| containing.entry(member).or_default().push(index));
+        let same =
+            of_members.entry((old.through_pointer, sorted(old.members.clone()))).or_insert(Bytes::ZERO);
+        *same = old.bytes_per_level.max(*same);
+    }
+    // Instances that share a name pair by size alone, which says nothing of the cycle that each is on.
+    let unchanged: FxHashSet<_> = before.iter().map(|old| (&old.functions, old.bytes_per_level)).collect();
+    let base_figure = |cycle: &Cycle| {
+        if unchanged.contains(&(&cycle.functions, cycle.bytes_per_level)) {
+            return Some(cycle.bytes_per_level);
+        }
+        let partners = cycle.members.iter().map(|&member| partners[member]);
+        let all_partners = partners.clone().collect::<Option<_>>();
+        if let Some(&same) =
+            all_partners.and_then(|all| of_members.get(&(cycle.through_pointer, sorted(all))))
+        {
+            return Some(same);
+        }
+        let mut shared = FxHashMap::<usize, usize>::default();
+        let sharing = partners.filter_map(|partner| containing.get(&partner?)).flatten();
+        sharing.for_each(|&index| *shared.entry(index).or_default() += 1);
+        // One through a pointer is a guess, so it is held only against a part of itself, or the reverse.
+        let comparable =
+            shared.into_iter().map(|(index, count)| (&before[index], count)).filter(|&(old, count)| {
+                old.through_pointer == cycle.through_pointer
+                    && (!old.through_pointer || count == old.members.len().min(cycle.members.len()))
+            });
+        comparable.map(|(old, _)| old.bytes_per_level).max()
+    };
+    cycles.iter_mut().for_each(|cycle| cycle.base_bytes_per_level = base_figure(cycle));
+}
+
+fn sorted(mut members: Vec<usize>) -> Vec<usize> {
+    members.sort_unstable();
+    members
+}
+
+fn describe(cycle: &Cycle) -> String {
+    let now = cycle.bytes_per_level;
+    let change = match cycle.base_bytes_per_level {
+        Some(base) => format!("recurses with {} more bytes a level ({base} → {now})", now - base),
+        None => format!("now recurses, with {now} bytes a level"),
+    };
+    let fit = cycle
+        .levels
+        .zip(cycle.stack_size)
+        .map(|(levels, size)| format!(", so that {} levels fit {}", Grouped(levels), size.in_words()));
+    change + &fit.unwrap_or_default()
+}
