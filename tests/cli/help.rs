@@ -2,7 +2,8 @@
 
 use crate::support::Project;
 
-const COMMANDS: [&str; 8] = ["compare", "show", "save", "explain", "depth", "report", "clean", "completions"];
+pub const COMMANDS: [&str; 8] =
+    ["compare", "show", "save", "explain", "depth", "report", "clean", "completions"];
 
 #[test]
 fn every_command_has_examples_whose_arguments_it_accepts() {

@@ -67,6 +67,11 @@ impl Project {
         self
     }
 
+    /// Goes down into a folder, as `cd` does.
+    pub fn enter(&mut self, folder: &str) {
+        self.root.push(folder);
+    }
+
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
         self.root.join(relative)
     }
