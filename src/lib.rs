@@ -36,6 +36,7 @@ pub mod fuzzing;
 mod gate;
 mod harness;
 mod image;
+mod location;
 mod measure;
 mod progress;
 mod project;

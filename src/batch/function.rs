@@ -3,8 +3,10 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
 
-use super::pointer::{Entry, Pointer, Scope};
-use super::{Call, Callee, Frame, Location, Origin, Spills, name};
+use serde::{Deserialize, Serialize};
+
+use super::pointer::{Entry, Pointer, Scope, Through};
+use super::{Frame, Location, Origin, name};
 use crate::units::Bytes;
 
 /// It has an alias for each interrupt without a handler, and those come and go.
@@ -44,6 +46,32 @@ pub(crate) struct Details {
     pub recorded_depth: Option<Bytes>,
     /// Known only under `--spills`, and only for optimised code that the build compiled.
     pub spills: Option<Spills>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Call {
+    pub callee: Callee,
+    /// The stack in use when the callee starts, the return address included.
+    pub offset: Bytes,
+    pub is_tail: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Callee {
+    /// An index into the artifact's functions.
+    Function(usize),
+    Import(String),
+    Indirect(Through),
+}
+
+/// The instructions that move registers to the frame and back, for want of more registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Spills {
+    #[serde(rename = "spills")]
+    pub stores: u64,
+    pub reloads: u64,
+    /// How many of them run in one call, by the compiler's estimate.
+    pub cost: f64,
 }
 
 impl Function {

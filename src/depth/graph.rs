@@ -1,5 +1,6 @@
 //! The graph whose deepest paths are sought.
 
+use std::collections::VecDeque;
 use std::sync::OnceLock;
 
 use super::result::{Gap, Via};
@@ -88,12 +89,12 @@ impl<'a> Graph<'a> {
 
     /// Visits each node that `start` leads to, unless `is_seen` has it already.
     pub fn visit(&self, start: usize, is_seen: &mut [bool], mut visit: impl FnMut(usize)) {
-        let mut pending = vec![start];
-        while let Some(node) = pending.pop() {
-            if !std::mem::replace(&mut is_seen[node], true) {
-                visit(node);
-                pending.extend(self.nodes[node].edges.iter().map(|edge| edge.to).filter(|&to| !is_seen[to]));
-            }
+        // Breadth first, since the processor can then fetch several nodes at once.
+        let mut is_new = |node: &usize| !std::mem::replace(&mut is_seen[*node], true);
+        let mut pending = VecDeque::from_iter(Some(start).filter(&mut is_new));
+        while let Some(node) = pending.pop_front() {
+            visit(node);
+            pending.extend(self.nodes[node].edges.iter().map(|edge| edge.to).filter(&mut is_new));
         }
     }
 }

@@ -122,8 +122,12 @@ impl Solution {
         }
 
         let own_first = |nodes: &mut dyn Iterator<Item = usize>| nodes.min_by_key(|&node| !is_own(node));
-        let calls_list =
-            |&node: &usize| graph.nodes[node].edges.iter().any(|edge| lists.binary_search(&edge.to).is_ok());
+        let calls_list = |&node: &usize| {
+            graph.nodes[node]
+                .edges
+                .iter()
+                .any(|edge| graph.components.joins(node, edge.to) && graph.is_pointers(edge.to))
+        };
         let caller = own_first(&mut functions.iter().copied().filter(calls_list));
         self.recursions.extend(caller.map(|caller| (caller, Gap::PossibleRecursion)));
         let parts = parts.into_iter().map(|part| direct.members(part));
@@ -134,7 +138,12 @@ impl Solution {
 
     /// Functions that call each other directly. A path holds each of them at most once.
     fn settle_direct(&mut self, graph: &Graph<'_>, members: &[usize]) {
-        let is_member = |node: usize| members.binary_search(&node).is_ok();
+        if let &[only] = members {
+            self.best[only] =
+                Some(self.deepest(graph, only, |known, to| known.best[to].filter(|_| to != only)));
+            return;
+        }
+        let is_member = |node: usize| graph.direct_components().joins(members[0], node);
         let starts = if members.len() <= MOST_SEARCHED_APART { members } else { &members[..1] };
         for (round, &start) in starts.iter().enumerate() {
             let mut found = FxHashMap::default();

@@ -73,8 +73,10 @@ impl<'a> View<'a> {
 
     /// Those that the depths of some functions rest on.
     pub fn assumptions(&self, functions: impl Iterator<Item = usize>) -> BTreeSet<String> {
-        let mut found = BTreeSet::new();
-        self.visit(functions, |node| found.extend(self.graph().nodes[node].assumptions.iter().cloned()));
+        let (nodes, mut found) = (&self.graph().nodes, BTreeSet::new());
+        if nodes.iter().any(|node| !node.assumptions.is_empty()) {
+            self.visit(functions, |node| found.extend(nodes[node].assumptions.iter().cloned()));
+        }
         found
     }
 

@@ -1,5 +1,7 @@
 //! Sets two batches side by side.
 
+mod checkouts;
+mod comparable;
 mod moved;
 mod pairing;
 
@@ -9,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::moved::Shift;
 use self::pairing::Pairing;
-use crate::batch::{Artifact, Batch, Frame, Function, Origin, Source};
+use crate::batch::{Artifact, Batch, Frame, Function, Origin};
 use crate::units::Bytes;
 
 #[derive(Debug, thiserror::Error)]
@@ -92,15 +94,9 @@ impl<'a> Sides<'a> {
 
 impl<'a> Diff<'a> {
     pub fn of(base: &'a Batch, new: &'a Batch) -> Result<Self, DiffError> {
-        check_comparable(base, new)?;
-        let mut diff = Self { base, new, entries: Vec::new(), pairs: Vec::new(), warnings: Vec::new() };
-        if let (Some(before), Some(after)) = (&base.rustc, &new.rustc)
-            && before != after
-        {
-            diff.warnings.push(format!("the compilers differ: the baseline was built by rustc {before}, the new build by rustc {after}"));
-        }
-        diff.warnings.extend(convention_warning(base.source, new.source));
-        diff.warnings.extend(new.source.warnings(base.source, &new.target));
+        comparable::check(base, new)?;
+        let warnings = comparable::warnings(base, new);
+        let mut diff = Self { base, new, entries: Vec::new(), pairs: Vec::new(), warnings };
         let known: LazyCell<FxHashSet<_>, _> =
             LazyCell::new(|| base.functions().map(|(_, it)| (&*it.name, it.frame)).collect());
         for pair in pair_artifacts(&base.artifacts, &new.artifacts) {
@@ -122,7 +118,7 @@ impl<'a> Diff<'a> {
 
     fn add(&mut self, pair: (Option<&'a Artifact>, Option<&'a Artifact>)) {
         let (artifact, warning) = match pair {
-            (Some(base), Some(new)) => (new, feature_warning(base, new)),
+            (Some(base), Some(new)) => (new, comparable::feature_warning(base, new)),
             (None, Some(new)) => (
                 new,
                 Some(format!(
@@ -146,10 +142,6 @@ impl<'a> Diff<'a> {
             });
             self.entries.push(Entry { artifact, sides, shift });
         }
-        if let (Some(base), Some(new)) = pair {
-            let partners = (0..new.functions.len()).map(|index| pairing.partner(index)).collect();
-            self.pairs.push(ArtifactPair { base, new, partners });
-        }
         let merged = pairing.merged();
         self.entries.extend(pairing.removed().map(|index| {
             let (base, twin) = (&base[index], merged.get(&index).map(|&twin| &new[twin]));
@@ -161,6 +153,9 @@ impl<'a> Diff<'a> {
                 shift: Shift { growth, ..Shift::default() },
             }
         }));
+        if let (Some(base), Some(new)) = pair {
+            self.pairs.push(ArtifactPair { base, new, partners: pairing.into_partners() });
+        }
     }
 }
 
@@ -171,53 +166,6 @@ fn excuse_known_code(entries: &mut [Entry<'_>], known: &FxHashSet<(&str, Frame)>
         if function.origin != Origin::Workspace && known.contains(&(&*function.name, function.frame)) {
             entry.shift = Shift::default();
         }
-    }
-}
-
-fn check_comparable(base: &Batch, new: &Batch) -> Result<(), DiffError> {
-    // No file records a manifest.
-    let is_built_now = new.artifacts.iter().any(|artifact| artifact.manifest.is_some());
-    let mismatch = |what, base: &str, new: &str| {
-        let remedy = if is_built_now {
-            format!("pass `--{what} {base}`, or use another baseline")
-        } else {
-            format!("compare two builds of one {what}")
-        };
-        Err(DiffError::Mismatch { what, base: base.to_owned(), new: new.to_owned(), remedy })
-    };
-    let profiles = base.profile.as_ref().zip(new.profile.as_ref());
-    // A file shows its architecture, but not the rest of its target triple.
-    let same_target = if profiles.is_some() {
-        base.target == new.target
-    } else {
-        instruction_set(&base.target) == instruction_set(&new.target)
-    };
-    if !same_target && base.source.is_binary() && new.source.is_binary() {
-        return mismatch("target", &base.target, &new.target);
-    }
-    if base.slot_bytes != new.slot_bytes {
-        return Err(DiffError::SlotBytes { base: base.slot_bytes, new: new.slot_bytes });
-    }
-    if let Some((before, after)) = profiles.filter(|(before, after)| before != after) {
-        return mismatch("profile", before, after);
-    }
-    match (base.has_figures(), new.has_figures()) {
-        (_, false) => Err(DiffError::NothingMeasured("new build")),
-        (false, _) => Err(DiffError::NothingMeasured("baseline")),
-        _ => Ok(()),
-    }
-}
-
-/// As much of a triple as a file tells for sure: `i386` and `i686` are one, as are `armv7` and `armv7a`.
-fn instruction_set(target: &str) -> &str {
-    match target.split('-').next().unwrap_or_default() {
-        "i386" | "i586" | "i686" => "x86",
-        "arm64e" => "aarch64",
-        "x86_64h" => "x86_64",
-        other => ["arm", "riscv32", "riscv64", "wasm32"]
-            .into_iter()
-            .find(|family| other.starts_with(family))
-            .unwrap_or(other),
     }
 }
 
@@ -238,22 +186,4 @@ fn pair_artifacts<'a>(
         pairs.extend(leftovers.into_iter().map(|artifact| (Some(artifact), None)));
     }
     pairs
-}
-
-fn convention_warning(base: Source, new: Source) -> Option<String> {
-    let has_gcc = [base, new].iter().any(|source| matches!(source, Source::Gcc | Source::GccAndClang));
-    // Five columns state no convention.
-    let conventions_differ = base != new && has_gcc && ![base, new].contains(&Source::FiveColumn);
-    conventions_differ.then(|| format!("the two sides follow different conventions: the baseline's figures come from {base} and the new ones from {new}, and on x86 only GCC's include the return address"))
-}
-
-fn feature_warning(base: &Artifact, new: &Artifact) -> Option<String> {
-    let (before, after) =
-        base.features.as_ref().zip(new.features.as_ref()).filter(|(before, after)| before != after)?;
-    Some(format!(
-        "the features of `{}` differ: the baseline has [{}], the new build [{}]",
-        new.name,
-        before.join(", "),
-        after.join(", ")
-    ))
 }

@@ -3,7 +3,7 @@
 use std::collections::BinaryHeap;
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::pairing::Pairing;
 use crate::batch::{CallGraph, Callee, Function, Origin};
@@ -182,10 +182,11 @@ fn indirect_call(function: &Function) -> Option<Bytes> {
 
 /// The deepest removed function that only an indirect call can have reached.
 fn deepest_vanished_method(base: &[Function], graph: &CallGraph, pairing: &Pairing<'_>) -> Bytes {
-    let called: FxHashSet<_> = base.iter().flat_map(Function::callees).collect();
+    let mut is_called = vec![false; base.len()];
+    base.iter().flat_map(Function::callees).for_each(|callee| is_called[callee] = true);
     pairing
         .removed()
-        .filter(|index| !called.contains(index))
+        .filter(|&index| !is_called[index])
         .map(|index| graph.depth(index))
         .max()
         .unwrap_or_default()

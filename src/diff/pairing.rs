@@ -7,6 +7,7 @@ use std::hash::Hash;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::checkouts;
 use crate::batch::name::{last_segment, without_generics};
 use crate::batch::{Function, Source};
 
@@ -60,7 +61,7 @@ impl<'a> Pairing<'a> {
             side.iter().filter_map(|function| function.unit.as_deref()).collect::<FxHashSet<_>>()
         };
         let sides = [files(self.base), files(self.new)];
-        let roots = checkout_roots(&sides);
+        let roots = checkouts::roots(&sides);
         let file = |function: &'a Function| {
             function
                 .unit
@@ -69,6 +70,11 @@ impl<'a> Pairing<'a> {
         };
         self.pair_by(Group::Any, |function| Some((file(function), &function.name, function.frame)));
         self.pair_by(Group::Any, |function| Some((file(function), &function.name)));
+    }
+
+    /// By new function.
+    pub fn into_partners(self) -> Vec<Option<usize>> {
+        self.partners
     }
 
     pub fn partner(&self, new: usize) -> Option<usize> {
@@ -137,7 +143,7 @@ impl<'a> Pairing<'a> {
             groups.into_values().filter(|[base, new]| group == Group::Any || base.len() == new.len())
         {
             for (side, functions) in members.iter_mut().zip(sides) {
-                side.sort_by_key(|&index| {
+                side.sort_by_cached_key(|&index| {
                     Reverse((functions[index].frame.bytes(), functions[index].code_size))
                 });
             }
@@ -219,34 +225,4 @@ fn with_own_name(sorted: &[Function]) -> impl Iterator<Item = (usize, &Function)
         passed += namesakes.len();
         (namesakes.len() == 1).then(|| (passed - 1, &namesakes[0]))
     })
-}
-
-/// The folders in which two checkouts lie, longest first, as far as their absolute paths show them.
-/// They are what is left of the paths, on each side, of the file whose end agrees the furthest.
-fn checkout_roots<'a>([base, new]: &[FxHashSet<&'a str>; 2]) -> Vec<&'a str> {
-    let is_own_absolute = |file: &&&str| {
-        (file.starts_with('/') || file.contains(":/")) && !(base.contains(**file) && new.contains(**file))
-    };
-    let tails = |file: &'a str| file.match_indices('/').map(move |(position, _)| file.split_at(position + 1));
-    let mut base_tails: Vec<_> = base
-        .iter()
-        .filter(is_own_absolute)
-        .flat_map(|file| tails(file))
-        .map(|(root, tail)| (tail, root))
-        .collect();
-    base_tails.sort_unstable();
-    let base_roots: FxHashMap<_, _> = base_tails.into_iter().collect();
-    let candidates = new
-        .iter()
-        .filter(is_own_absolute)
-        .flat_map(|file| tails(file))
-        .filter_map(|(root, tail)| Some((tail.len(), [*base_roots.get(tail)?, root])));
-    // A root that holds files on both sides is a folder of the project, and a file moved out of it.
-    let is_checkout = |[before, after]: &[&str; 2]| {
-        !base.iter().any(|file| file.starts_with(before) && new.contains(file)) && before != after
-    };
-    let mut roots: Vec<_> =
-        candidates.max().map(|(_, roots)| roots).filter(is_checkout).into_iter().flatten().collect();
-    roots.sort_unstable_by_key(|root| Reverse(root.len()));
-    roots
 }

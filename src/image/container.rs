@@ -6,11 +6,12 @@ use object::{BinaryFormat, File, Relocation, Section, SymbolKind};
 
 use super::dwarf::Sections;
 use super::imports::Imports;
-use super::lines::{self, SourceLine};
+use super::lines;
 use super::memory::{Memory, Pointers};
 use super::placed::PlacedObject;
 use super::reference::Reference;
 use super::{ImageError, Platform, coff, elf, macho};
+use crate::location::Location;
 
 pub(super) trait Container: Sync {
     fn platform(&self, file: &File<'_>) -> Platform;
@@ -55,7 +56,7 @@ pub(super) trait Container: Sync {
     fn reference(&self, file: &File<'_>, place: u64, relocation: &Relocation) -> Option<Reference>;
 
     /// Where the routines start in the source. `entries` are their addresses, sorted.
-    fn source_lines(&self, object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, SourceLine)> {
+    fn source_lines(&self, object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, Location)> {
         lines::in_dwarf(object, entries)
     }
 

@@ -13,23 +13,19 @@ use gimli::{DwarfSections, EndianSlice, LittleEndian, SectionId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::Routines;
 use super::placed::PlacedObject;
+use super::{Routines, dwarf};
+use crate::location::Location;
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
-pub(crate) struct SourceLine {
-    pub file: String,
-    pub line: u64,
-}
-
-pub(super) fn read(objects: &[PlacedObject<'_>], routines: &Routines<'_>) -> FxHashMap<u64, SourceLine> {
+pub(super) fn read(objects: &[PlacedObject<'_>], routines: &Routines<'_>) -> FxHashMap<u64, Location> {
     let mut entries: Vec<u64> = routines.all().iter().map(|routine| routine.entry).collect();
     entries.sort_unstable();
     objects.par_iter().flat_map_iter(|object| object.container.source_lines(object, &entries)).collect()
 }
 
-pub(super) fn in_dwarf(object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, SourceLine)> {
+pub(super) fn in_dwarf(object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, Location)> {
     in_sections(|name| object.debug_section(name), entries)
 }
 
@@ -37,7 +33,7 @@ pub(super) fn in_dwarf(object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, 
 pub(super) fn in_sections<'a>(
     section: impl Fn(&str) -> Option<Cow<'a, [u8]>>,
     entries: &[u64],
-) -> Vec<(u64, SourceLine)> {
+) -> Vec<(u64, Location)> {
     use SectionId::{DebugAbbrev, DebugAddr, DebugInfo, DebugLine, DebugLineStr, DebugStr, DebugStrOffsets};
     let Ok(sections) = DwarfSections::load(|id| -> Result<Cow<'_, [u8]>, Infallible> {
         let needed = matches!(
@@ -61,7 +57,7 @@ fn unit_lines<'a>(
     dwarf: &gimli::Dwarf<Reader<'a>>,
     header: gimli::UnitHeader<Reader<'a>>,
     entries: &[u64],
-) -> gimli::Result<Vec<(u64, SourceLine)>> {
+) -> gimli::Result<Vec<(u64, Location)>> {
     let mut unit = dwarf.unit(header)?;
     let Some(program) = unit.line_program.take() else { return Ok(Vec::new()) };
     let folder = unit.comp_dir.map(|folder| PathBuf::from(&*folder.to_string_lossy())).unwrap_or_default();
@@ -96,10 +92,7 @@ fn unit_lines<'a>(
         let file = match files.entry(row.file_index()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
-                let mut path = folder.clone();
-                for part in file.directory(header).into_iter().chain([file.path_name()]) {
-                    path.push(&*dwarf.attr_string(&unit, part)?.to_string_lossy());
-                }
+                let path = dwarf::path_of(file, header, unit.unit_ref(dwarf))?;
                 unknown.insert((path.starts_with(&folder), path.to_string_lossy().into_owned()))
             }
         };
@@ -107,7 +100,7 @@ fn unit_lines<'a>(
         // A prologue has the line of the declaration. Without one, the first rows may be inlined code.
         let is_own = (is_first && !row.prologue_end()) || *is_in_project;
         if is_own || is_first {
-            lines.insert(entry, SourceLine { file: file.clone(), line: line.get() });
+            lines.insert(entry, Location { file: file.clone(), line: line.get() });
         }
         sought = sought.filter(|_| !is_own);
     }

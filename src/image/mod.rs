@@ -26,8 +26,8 @@ use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectKind};
 use rustc_hash::FxHashMap;
 
+use crate::location::Location;
 pub(crate) use entries::VectorTable;
-pub(crate) use lines::SourceLine;
 pub(crate) use memory::Memory;
 pub(crate) use pdb::PdbError;
 use placed::PlacedObject;
@@ -134,7 +134,7 @@ impl<'data> Image<'data> {
     }
 
     /// Where each routine starts in the source, by entry address, as far as there is debug info.
-    pub fn source_lines(&self) -> FxHashMap<u64, SourceLine> {
+    pub fn source_lines(&self) -> FxHashMap<u64, Location> {
         lines::read(&self.objects, &self.routines)
     }
 

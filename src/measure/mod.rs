@@ -26,7 +26,7 @@ use self::program::Program;
 use self::vtables::Vtables;
 use self::walk::Walked;
 use crate::batch::pointer::Linkage;
-use crate::batch::{Details, Function, Location};
+use crate::batch::{Details, Function};
 use crate::image::Image;
 use crate::units::Bytes;
 
@@ -69,8 +69,7 @@ pub(crate) fn measure(
         || if wanted.calls() { with_calls(image, architecture) } else { without_calls(image, architecture) },
     );
     for (function, routine) in functions.iter_mut().zip(image.routines.all()) {
-        let source = lines.remove(&routine.entry);
-        function.location = source.map(|source| Location { file: source.file, line: source.line });
+        function.location = lines.remove(&routine.entry);
     }
     Ok((functions, linkage))
 }

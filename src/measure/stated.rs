@@ -1,7 +1,7 @@
 //! Takes the compiler's word for the frames of an architecture that has no decoder.
 
 use super::Wanted;
-use crate::batch::{Details, Frame, Function, Location, name};
+use crate::batch::{Details, Frame, Function, name};
 use crate::image::{Image, Routine};
 use crate::units::Bytes;
 
@@ -17,10 +17,9 @@ pub(crate) fn measure(
         let is_outlined = routine.symbols.iter().any(|symbol| symbol.contains(name::OUTLINED));
         let bytes = stated(routine).filter(|_| !is_outlined);
         let frame = bytes.map_or(Frame::Unknown, |bytes| Frame::Exact(Bytes(bytes)));
-        let source = lines.remove(&routine.entry);
         let details = Details {
             code_size: Some(Bytes(routine.code_bytes())),
-            location: source.map(|source| Location { file: source.file, line: source.line }),
+            location: lines.remove(&routine.entry),
             ..Details::default()
         };
         Function::of_symbols(&routine.symbols, frame, details)

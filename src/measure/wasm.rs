@@ -8,7 +8,7 @@ use super::arch::wasm::{Target, read};
 use super::pointers::add_pointers;
 use super::purpose::{self, Group};
 use crate::batch::pointer::{Entry, Linkage, Pointer, Through};
-use crate::batch::{Call, Callee, Details, Function, Location, name};
+use crate::batch::{Call, Callee, Details, Function, name};
 use crate::image::wasm::Module;
 use crate::units::Bytes;
 
@@ -46,9 +46,8 @@ pub(crate) fn measure(modules: &[Module<'_>], wanted: Wanted) -> (Vec<Function>,
             offset: site.depth,
             is_tail: site.is_tail,
         });
-        let source = sources.get(file).and_then(|lines| lines.get(&index));
         let details = Details {
-            location: source.map(|source| Location { file: source.file.clone(), line: source.line }),
+            location: sources.get(file).and_then(|lines| lines.get(&index)).cloned(),
             code_size: Some(Bytes(body.as_bytes().len() as u64)),
             calls: calls.collect(),
             entry: (function.is_exported || !function.global_symbols.is_empty()).then_some(Entry::Export),

@@ -18,6 +18,7 @@ use crate::error::{Failure, InputError};
 use crate::files::{self, FileError, OnFile};
 use crate::image::dwarf::DebugInfo;
 use crate::image::{Image, Sidecars, wasm};
+use crate::location::make_relative;
 use crate::measure::Wanted;
 use crate::units::Grouped;
 
@@ -215,13 +216,8 @@ fn about<E: Into<InputError>>(file: &Path) -> impl Fn(E) -> Failure {
     move |error| Failure::input(file, error)
 }
 
-/// Writes each source path under `root` relative to it, as editors and code hosts expect.
 pub(crate) fn shorten_paths(batch: &mut Batch, root: &Path) {
-    let shorten = |file: &mut String| {
-        if let Ok(relative) = Path::new(file).strip_prefix(root) {
-            *file = relative.to_string_lossy().replace('\\', "/");
-        }
-    };
+    let shorten = |file: &mut String| make_relative(file, root);
     batch.artifacts.iter_mut().flat_map(|artifact| &mut artifact.manifest).for_each(shorten);
     batch
         .functions_mut()

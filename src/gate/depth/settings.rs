@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::batch::Pattern;
 use crate::depth::Assumptions;
 use crate::gate::limit::{Limit, Size};
-use crate::gate::settings::one_or_many;
+use crate::gate::settings::{clash, one_or_many};
 use crate::units::{Bytes, UnitError};
 
 pub(super) const RUST_THREAD: Bytes = Bytes::kibibytes(2048);
@@ -77,9 +77,6 @@ impl DepthSettings {
 
     /// Whether one member's settings would change how the other is judged.
     pub fn contradicts(&self, other: &Self) -> bool {
-        fn clash<T: PartialEq>(a: &BTreeMap<String, T>, b: &BTreeMap<String, T>) -> bool {
-            a.iter().any(|(key, value)| b.get(key).is_some_and(|other| other != value))
-        }
         let plain =
             |it: &Self| (it.roots.clone(), it.panics, it.require_bound, it.nesting, it.exception_frame);
         plain(self) != plain(other)

@@ -122,6 +122,12 @@ impl<'a> Rules<'a> {
     }
 }
 
+impl PartialEq for Definition {
+    fn eq(&self, other: &Self) -> bool {
+        self.expr == other.expr
+    }
+}
+
 impl Definition {
     fn mistaken(&self, name: &str, mistake: &Mistake) -> RuleError {
         self.invalid(name, mistake.shown_in(&self.expr))

@@ -2,9 +2,9 @@
 
 use object::{Object, ObjectSection};
 
-use crate::image::lines::SourceLine;
 use crate::image::memory::little_endian;
 use crate::image::placed::PlacedObject;
+use crate::location::Location;
 
 // Kinds of subsection.
 const LINES: usize = 0xF2;
@@ -16,7 +16,7 @@ const FIRST_LINE: usize = 28;
 const LINE_MASK: usize = 0xFF_FFFF;
 
 /// The first line of each function.
-pub(super) fn source_lines(object: &PlacedObject<'_>) -> Vec<(u64, SourceLine)> {
+pub(super) fn source_lines(object: &PlacedObject<'_>) -> Vec<(u64, Location)> {
     let sections = object.file.sections().filter(|section| section.name() == Ok(".debug$S"));
     let contents: Vec<_> = sections.filter_map(|section| object.debug_contents(&section)).collect();
     let of_kind = |wanted| {
@@ -31,7 +31,7 @@ pub(super) fn source_lines(object: &PlacedObject<'_>) -> Vec<(u64, SourceLine)> 
         let line = Some(word(lines, FIRST_LINE)? & LINE_MASK).filter(|&line| line > 0)?;
         Some((
             word(lines, 0)? as u64,
-            SourceLine { file: String::from_utf8_lossy(name).into_owned(), line: line as u64 },
+            Location { file: String::from_utf8_lossy(name).into_owned(), line: line as u64 },
         ))
     };
     of_kind(LINES).filter_map(first_line).collect()

@@ -12,11 +12,12 @@ use object::{
 use super::container::{Container, Survey};
 use super::field::Field;
 use super::imports::Imports;
-use super::lines::{self, SourceLine};
+use super::lines;
 use super::memory::{Memory, Pointers};
 use super::placed::PlacedObject;
 use super::reference::{Formula, Reference};
 use super::{ImageError, Platform};
+use crate::location::Location;
 
 pub(super) struct Coff;
 
@@ -80,7 +81,7 @@ impl Container for Coff {
         Some(Reference::new(formula, field, relocation))
     }
 
-    fn source_lines(&self, object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, SourceLine)> {
+    fn source_lines(&self, object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, Location)> {
         match object.sidecars.pdb.get() {
             Some(pdb) => pdb.source_lines(),
             None if object.file.section_by_name(".debug$S").is_some() => codeview::source_lines(object),

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::node::Node;
 use super::types::{self, Type, Types};
-use crate::batch::{Location, name};
+use crate::batch::name;
+use crate::location::Location;
 use crate::units::Bytes;
 
 #[derive(Debug)]

@@ -10,9 +10,9 @@ mod types;
 
 use std::borrow::Cow;
 use std::convert::Infallible;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use gimli::{DwarfSections, EndianSlice, RunTimeEndian};
+use gimli::{DwarfSections, EndianSlice, FileEntry, LineProgramHeader, RunTimeEndian, UnitRef};
 use rayon::prelude::*;
 
 pub(crate) use self::futures::{Future, Held};
@@ -68,4 +68,20 @@ impl<'data> DebugInfo<'data> {
         let code_size = function.code_size.unwrap_or_default().0;
         copies.min_by_key(|copy| copy.number(gimli::DW_AT_high_pc).unwrap_or(0).abs_diff(code_size))
     }
+}
+
+/// The whole path of a file in a unit's line table.
+pub(super) fn path_of<R: gimli::Reader>(
+    file: &FileEntry<R>,
+    table: &LineProgramHeader<R>,
+    unit: UnitRef<'_, R>,
+) -> gimli::Result<PathBuf> {
+    let mut path = PathBuf::new();
+    if let Some(folder) = &unit.comp_dir {
+        path.push(&*folder.to_string_lossy()?);
+    }
+    for part in file.directory(table).into_iter().chain([file.path_name()]) {
+        path.push(&*unit.attr_string(part)?.to_string_lossy()?);
+    }
+    Ok(path)
 }

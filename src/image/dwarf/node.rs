@@ -1,12 +1,10 @@
 //! An entry of the debug info, with all that is needed to follow its attributes.
 
-use std::path::PathBuf;
-
 use gimli::{AttributeValue, DebugInfoOffset, DebuggingInformationEntry, DwAt, DwTag, Unit};
 
 use super::Reader;
 use super::index::Index;
-use crate::batch::Location;
+use crate::location::Location;
 
 /// A concrete function, its abstract form and its declaration. Damaged links could go on for ever.
 const MOST_ORIGINS: usize = 4;
@@ -94,12 +92,7 @@ impl<'a, 'data> Node<'a, 'data> {
         let line = self.number(line).filter(|&line| line > 0)?;
         let AttributeValue::FileIndex(file) = self.entry.attr_value(file)? else { return None };
         let header = self.unit.line_program.as_ref()?.header();
-        let file = header.file(file)?;
-        let mut path = PathBuf::new();
-        path.extend(self.unit.comp_dir.and_then(|folder| folder.to_string().ok()));
-        for part in file.directory(header).into_iter().chain([file.path_name()]) {
-            path.push(&*self.index.dwarf.attr_string(self.unit, part).ok()?.to_string_lossy());
-        }
+        let path = super::path_of(header.file(file)?, header, self.unit.unit_ref(&self.index.dwarf)).ok()?;
         Some(Location { file: path.to_string_lossy().into_owned(), line }.relative_to(self.index.root))
     }
 }

@@ -7,11 +7,12 @@ use rustc_hash::FxHashMap;
 
 use super::slices;
 use crate::image::dwarf::Sections;
-use crate::image::lines::{self, SourceLine};
+use crate::image::lines;
 use crate::image::placed::PlacedObject;
 use crate::image::sidecars::{self, Sidecars};
+use crate::location::Location;
 
-type Lines = Vec<(u64, SourceLine)>;
+type Lines = Vec<(u64, Location)>;
 
 /// From the `.dSYM` bundle beside the file, if it is of the same build.
 pub(super) fn in_bundle(object: &PlacedObject<'_>, entries: &[u64]) -> Option<Lines> {

@@ -13,11 +13,12 @@ use object::{
 use super::container::{Container, Survey};
 use super::dwarf::Sections;
 use super::imports::Imports;
-use super::lines::{self, SourceLine};
+use super::lines;
 use super::memory::{Memory, Pointers};
 use super::placed::PlacedObject;
 use super::reference::Reference;
 use super::{ImageError, Platform, Slice};
+use crate::location::Location;
 
 const LONGEST_THUNK_BYTES: u64 = 12;
 
@@ -88,7 +89,7 @@ impl Container for MachO {
         relocations::reference(file.architecture(), place, relocation)
     }
 
-    fn source_lines(&self, object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, SourceLine)> {
+    fn source_lines(&self, object: &PlacedObject<'_>, entries: &[u64]) -> Vec<(u64, Location)> {
         if object.file.kind() == ObjectKind::Relocatable {
             return lines::in_dwarf(object, entries);
         }

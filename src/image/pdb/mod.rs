@@ -12,9 +12,9 @@ use object::CodeView;
 use pdb2::{FallibleIterator, PDB, PdbInternalSectionOffset, SymbolData};
 use rustc_hash::FxHashMap;
 
-use super::lines::SourceLine;
 use super::ranges::Ranges;
 use super::sidecars;
+use crate::location::Location;
 
 /// The kinds of record that describe a procedure. Parsing only these saves most of the time.
 const PROCEDURE_KINDS: [u16; 4] = [0x110F, 0x1110, 0x1146, 0x1147];
@@ -80,7 +80,7 @@ impl Pdb {
     }
 
     /// Lines only decorate a report, so those that cannot be read count as absent.
-    pub fn source_lines(&self) -> Vec<(u64, SourceLine)> {
+    pub fn source_lines(&self) -> Vec<(u64, Location)> {
         let mut lines = Vec::new();
         guarded(|| self.add_lines(&mut lines)).ok();
         lines
@@ -103,7 +103,7 @@ impl Pdb {
         Ok(Some(Self { functions, undescribed: Ranges::new(undescribed), data, image_base }))
     }
 
-    fn add_lines(&self, lines: &mut Vec<(u64, SourceLine)>) -> pdb2::Result<()> {
+    fn add_lines(&self, lines: &mut Vec<(u64, Location)>) -> pdb2::Result<()> {
         let mut reader = PDB::open(Cursor::new(&self.data[..]))?;
         let (address, strings) = (addresses(&mut reader, self.image_base)?, reader.string_table()?);
         for_each_module(&mut reader, |_, module| {
@@ -113,7 +113,7 @@ impl Pdb {
                     program.lines_for_symbol(procedure.offset).find(|line| Ok(line.line_start > 0))?;
                 if let Some((entry, line)) = address(procedure.offset).zip(first) {
                     let file = program.get_file_info(line.file_index)?.name.to_string_lossy(&strings)?;
-                    lines.push((entry, SourceLine { file: file.into_owned(), line: line.line_start.into() }));
+                    lines.push((entry, Location { file: file.into_owned(), line: line.line_start.into() }));
                 }
                 Ok(())
             })

@@ -1,4 +1,7 @@
-//! Turns symbols into routines: one for each address, with all its names and split-off pieces.
+//! The routines of an image, and which of them an address leads to.
+
+mod named;
+mod unnamed;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -7,15 +10,10 @@ use object::SymbolKind;
 use rayon::slice::ParallelSliceMut;
 use rustc_hash::FxHashMap;
 
-use super::container::{Label, Survey};
+use super::container::Survey;
 use super::placed::PlacedObject;
 use super::ranges::{Ranges, total_bytes};
 use super::{ImageError, Memory};
-
-/// A shorter stretch between symbols is alignment or a literal, not a function.
-const LEAST_UNNAMED_BYTES: usize = 64;
-/// How many later labels a routine with no size may run through. The limit keeps the work linear.
-const MOST_INNER_LABELS: usize = 32;
 
 /// The machine code of one function.
 pub(crate) struct Routine<'data> {
@@ -45,6 +43,8 @@ pub(crate) struct Routines<'data> {
     owners: Vec<(Range<u64>, usize)>,
     /// Nearly every call is to the start of a piece, and this spares it the search.
     by_start: FxHashMap<u64, usize>,
+    /// The lowest and the highest of those starts. Most numbers that code mentions lie outside.
+    bounds: (u64, u64),
 }
 
 impl<'data> Routines<'data> {
@@ -61,13 +61,13 @@ impl<'data> Routines<'data> {
             label.kind == SymbolKind::Text || label.size > 0 || !data.contains(label.address)
         });
         labels.par_sort_unstable_by_key(|label| (label.address, std::cmp::Reverse(label.size), label.name));
-        let mut all = join_pieces(routines_of(&labels));
+        let mut all = named::routines(&labels);
 
         let named_bytes = all.iter().map(Routine::code_bytes).fold(0, u64::saturating_add);
         covered.extend(all.iter().flat_map(|routine| routine.pieces.iter().cloned()));
         covered.extend(labels.iter().map(|label| label.address..label.end()));
         all.iter_mut().for_each(|routine| routine.keep_to_code(&data, &foreign));
-        let unnamed = unnamed_code(objects, memory, &Ranges::new(covered));
+        let unnamed = unnamed::stretches(objects, memory, &Ranges::new(covered));
         if total_bytes(&unnamed) > named_bytes {
             return Err(ImageError::Stripped);
         }
@@ -85,9 +85,14 @@ impl<'data> Routines<'data> {
             .flat_map(|(index, routine)| routine.pieces.iter().map(move |piece| (piece.clone(), index)));
         let mut owners: Vec<_> = pieces.collect();
         owners.sort_unstable_by_key(|(piece, index)| (piece.start, *index));
-        let by_start = owners.iter().map(|(piece, index)| (piece.start, *index)).collect();
-        let mut routines = Self { all, owners, by_start };
-        routines.add_named_thunks(&thunks);
+        let mut routines =
+            Self { all, owners: Vec::new(), by_start: FxHashMap::default(), bounds: (u64::MAX, 0) };
+        routines.by_start.reserve(owners.len());
+        owners.iter().for_each(|(piece, index)| routines.add_start(piece.start, *index));
+        routines.owners = owners;
+        if !thunks.is_empty() {
+            routines.add_named_thunks(&thunks);
+        }
         for entry in BTreeSet::from_iter(funclets) {
             if let Some(parent) = routines.containing(entry) {
                 routines.all[parent].other_entries.push(entry);
@@ -99,8 +104,13 @@ impl<'data> Routines<'data> {
     /// Makes `address` lead to the routine that `target` lies in.
     pub(super) fn add_thunk(&mut self, address: u64, target: u64) {
         if let Some(index) = self.containing(target) {
-            self.by_start.insert(address, index);
+            self.add_start(address, index);
         }
+    }
+
+    fn add_start(&mut self, address: u64, index: usize) {
+        self.by_start.insert(address, index);
+        self.bounds = (self.bounds.0.min(address), self.bounds.1.max(address));
     }
 
     /// Where the name is not that of exactly one routine, the walk reads the thunk's code.
@@ -124,6 +134,9 @@ impl<'data> Routines<'data> {
 
     /// The index of the routine whose entry this is, or that a thunk here leads to.
     pub fn entered_at(&self, address: u64) -> Option<usize> {
+        if !(self.bounds.0..=self.bounds.1).contains(&address) {
+            return None;
+        }
         self.by_start.get(&address).copied().filter(|&index| {
             let routine = &self.all[index];
             routine.entry == address || routine.pieces.iter().all(|piece| piece.start != address)
@@ -153,101 +166,4 @@ impl Routine<'_> {
             self.pieces = self.pieces.iter().flat_map(|piece| data.gaps_in(piece)).collect();
         }
     }
-}
-
-/// One routine for each address that has a function, with the scope of its symbol.
-fn routines_of<'data>(labels: &[Label<'data>]) -> Vec<(Routine<'data>, usize)> {
-    let places: Vec<_> = labels.chunk_by(|a, b| a.address == b.address).collect();
-    let mut routines = Vec::with_capacity(places.len());
-    let mut sized_until = 0;
-    for (index, place) in places.iter().enumerate() {
-        let largest = &place[0];
-        let inside_another = largest.address < sized_until;
-        sized_until = sized_until.max(largest.end());
-        let has_function = place.iter().any(|label| label.kind == SymbolKind::Text);
-        if !has_function && (inside_another || largest.kind == SymbolKind::Data) {
-            continue;
-        }
-        let (end, extent) = if largest.size > 0 {
-            (largest.end(), Extent::Sized)
-        } else {
-            let mut later = places[index + 1..].iter().enumerate();
-            let boundary = later
-                .find(|(passed, place)| *passed == MOST_INNER_LABELS || !place.iter().all(Label::is_plain));
-            (boundary.map_or(u64::MAX, |(_, place)| place[0].address).min(largest.section_end), Extent::Open)
-        };
-        // A plain label at the start of a function is a linker's marker, such as `_stext`.
-        let names = place.iter().filter(|label| !has_function || label.kind == SymbolKind::Text);
-        let symbols = names.map(|label| label.name).filter(|name| !name.is_empty()).collect();
-        let piece = largest.address..end;
-        routines.push((
-            Routine {
-                symbols,
-                entry: largest.address,
-                pieces: vec![piece],
-                other_entries: Vec::new(),
-                extent,
-            },
-            largest.scope,
-        ));
-    }
-    routines
-}
-
-/// The symbol that `parse.cold`, `parse.cold.1` or `parse.warm` was split from.
-fn parent_symbol(symbol: &str) -> Option<&str> {
-    let unnumbered =
-        symbol.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('.').unwrap_or(symbol);
-    let parent = unnumbered.strip_suffix(".cold").or_else(|| unnumbered.strip_suffix(".warm"))?;
-    Some(parent_symbol(parent).unwrap_or(parent))
-}
-
-fn join_pieces(routines: Vec<(Routine<'_>, usize)>) -> Vec<Routine<'_>> {
-    let is_piece =
-        |routine: &Routine<'_>| routine.symbols.iter().all(|symbol| parent_symbol(symbol).is_some());
-    let (pieces, mut parents): (Vec<_>, Vec<_>) =
-        routines.into_iter().partition(|(routine, _)| is_piece(routine));
-    let mut by_symbol = FxHashMap::default();
-    if !pieces.is_empty() {
-        by_symbol.reserve(2 * parents.iter().map(|(routine, _)| routine.symbols.len()).sum::<usize>());
-        for (index, (routine, scope)) in parents.iter().enumerate() {
-            by_symbol.extend(
-                routine
-                    .symbols
-                    .iter()
-                    .flat_map(|&symbol| [((symbol, Some(*scope)), index), ((symbol, None), index)]),
-            );
-        }
-    }
-    for (piece, scope) in pieces {
-        let names = piece.symbols.iter().filter_map(|symbol| parent_symbol(symbol));
-        match names.flat_map(|name| [(name, Some(scope)), (name, None)]).find_map(|key| by_symbol.get(&key)) {
-            Some(&parent) => parents[parent].0.pieces.extend(piece.pieces),
-            None => parents.push((piece, scope)),
-        }
-    }
-    let mut routines: Vec<_> = parents.into_iter().map(|(routine, _)| routine).collect();
-    for routine in &mut routines {
-        routine.pieces.sort_unstable_by_key(|piece| piece.start);
-    }
-    routines
-}
-
-/// The stretches of code that no symbol covers, as a partial strip leaves them.
-fn unnamed_code(objects: &[PlacedObject<'_>], memory: &Memory<'_>, covered: &Ranges) -> Vec<Range<u64>> {
-    let sections = objects.iter().flat_map(PlacedObject::code_sections);
-    let mut gaps: Vec<_> = sections.flat_map(|(_, section)| covered.gaps_in(&section)).collect();
-    gaps.retain(|gap| {
-        memory.bytes(gap).is_some_and(|bytes| bytes.len() >= LEAST_UNNAMED_BYTES && !is_filler(bytes))
-    });
-    gaps
-}
-
-/// Padding repeats a few no-op or trap instructions, so it has few distinct bytes.
-fn is_filler(bytes: &[u8]) -> bool {
-    let mut seen = [false; 256];
-    for &byte in bytes {
-        seen[usize::from(byte)] = true;
-    }
-    seen.iter().filter(|&&seen| seen).count() <= 12
 }

@@ -1,34 +1,13 @@
-//! Reads WebAssembly: a module, a component, an object file or an archive of them.
-//!
-//! Its functions have numbers and no addresses, so it does not become an `Image`. An object file
-//! needs no relocating either: each operand already holds its index within that file.
+//! One module or object file: its functions, and its stack pointer.
 
-mod tables;
+mod custom;
 
-use object::read::archive::ArchiveFile;
 use rustc_hash::FxHashMap;
-use wasmparser::{
-    BinaryReader, CustomSectionReader, FunctionBody, GlobalType, KnownCustom, Linking, Name, Parser, Payload,
-    SymbolFlags, SymbolInfo, TypeRef, ValType,
-};
+use wasmparser::{ExternalKind, FunctionBody, GlobalType, Parser, Payload, TypeRef, ValType};
 
-use super::{BITCODE_MAGIC, ImageError, Platform, SourceLine, dwarf, lines};
-
-const MAGIC: &[u8] = b"\0asm";
-const HEADER_BYTES: usize = 8;
-const COMPONENT_MODULE_SECTION: u8 = 1;
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum WasmError {
-    #[error("it is damaged ({0}); build it again")]
-    Damaged(#[from] wasmparser::Error),
-    #[error(
-        "its stack pointer cannot be told, since no global is named `__stack_pointer`; measure it as the linker wrote it"
-    )]
-    NoStackPointer,
-    #[error(transparent)]
-    Image(#[from] ImageError),
-}
+use super::{WasmError, tables};
+use crate::image::{ImageError, dwarf, lines};
+use crate::location::Location;
 
 #[derive(Default)]
 pub(crate) struct Module<'data> {
@@ -43,9 +22,9 @@ pub(crate) struct Module<'data> {
     /// Where the stack comes first in memory, as Rust lays it out.
     pub stack_size: Option<u64>,
     globals: Vec<Global<'data>>,
-    is_64: bool,
+    pub(super) is_64: bool,
     is_object: bool,
-    rustc: Option<&'data str>,
+    pub(super) rustc: Option<&'data str>,
     /// Debug info counts addresses from here.
     code_start: u64,
     custom_sections: FxHashMap<&'data str, &'data [u8]>,
@@ -69,64 +48,8 @@ struct Global<'data> {
     initial: Option<u64>,
 }
 
-pub(crate) fn recognises(data: &[u8]) -> bool {
-    let is_wasm_archive = |archive: ArchiveFile<'_>| {
-        let mut members = archive.members().map_while(Result::ok);
-        members.any(|member| member.data(data).is_ok_and(|contents| contents.starts_with(MAGIC)))
-    };
-    data.starts_with(MAGIC) || ArchiveFile::parse(data).is_ok_and(is_wasm_archive)
-}
-
-pub(crate) fn parse(data: &[u8]) -> Result<Vec<Module<'_>>, WasmError> {
-    if data.starts_with(MAGIC) {
-        return Ok(vec![Module::parse(if Parser::is_component(data) { main_module(data)? } else { data })?]);
-    }
-    let mut modules = Vec::new();
-    for member in ArchiveFile::parse(data).map_err(ImageError::from)?.members() {
-        let member = member.map_err(ImageError::from)?;
-        let contents = member.data(data).map_err(ImageError::from)?;
-        if contents.starts_with(BITCODE_MAGIC) {
-            return Err(ImageError::Bitcode.into());
-        }
-        // A member named like an object file must parse: skipping it would hide its functions.
-        if contents.starts_with(MAGIC) || member.name().ends_with(b".o") {
-            modules.push(Module::parse(contents)?);
-        }
-    }
-    Ok(modules)
-}
-
-/// The largest module of a component. The others are adapters that the linker added.
-fn main_module(component: &[u8]) -> Result<&[u8], WasmError> {
-    let mut reader = BinaryReader::new(component, 0);
-    reader.read_bytes(HEADER_BYTES)?;
-    let mut modules = Vec::new();
-    while !reader.eof() {
-        let (id, size) = (reader.read_u8()?, reader.read_var_u32()?);
-        let contents = reader.read_bytes(size as usize)?;
-        modules.extend((id == COMPONENT_MODULE_SECTION).then_some(contents));
-    }
-    Ok(modules.into_iter().max_by_key(|module| module.len()).ok_or(ImageError::NoObjects)?)
-}
-
-pub(crate) fn platform(modules: &[Module<'_>]) -> Platform {
-    let (architecture, name, word_bytes) = if modules.iter().any(|module| module.is_64) {
-        (object::Architecture::Wasm64, "wasm64", 8)
-    } else {
-        (object::Architecture::Wasm32, "wasm32", 4)
-    };
-    Platform {
-        architecture,
-        target: format!("{name}-unknown-unknown"),
-        word_bytes,
-        is_thumb: false,
-        is_windows: false,
-        rustc: modules.iter().find_map(|module| module.rustc).map(str::to_owned),
-    }
-}
-
 impl<'data> Module<'data> {
-    fn parse(data: &'data [u8]) -> Result<Self, WasmError> {
+    pub(super) fn parse(data: &'data [u8]) -> Result<Self, WasmError> {
         let mut module = Self::default();
         let (mut custom_sections, mut exports) = (Vec::new(), Vec::new());
         let (mut types_of_bodies, mut in_tables, mut first_data) =
@@ -179,25 +102,20 @@ impl<'data> Module<'data> {
             return Err(ImageError::Stripped.into());
         }
         // Of functions that were merged, the name section keeps one name.
-        for export in exports.iter().filter(|export| export.kind == wasmparser::ExternalKind::Func) {
+        for export in exports.iter().filter(|export| export.kind == ExternalKind::Func) {
             if !module.is_object {
                 module.name_function(export.index, export.name);
             }
-            module
-                .functions
-                .get_mut(export.index as usize)
-                .into_iter()
-                .for_each(|function| function.is_exported = true);
+            if let Some(function) = module.functions.get_mut(export.index as usize) {
+                function.is_exported = true;
+            }
         }
         for index in in_tables {
-            module
-                .functions
-                .get_mut(index as usize)
-                .into_iter()
-                .for_each(|function| function.is_in_table = true);
+            if let Some(function) = module.functions.get_mut(index as usize) {
+                function.is_in_table = true;
+            }
         }
-        module.is_open |=
-            module.is_object || exports.iter().any(|export| export.kind == wasmparser::ExternalKind::Table);
+        module.is_open |= module.is_object || exports.iter().any(|export| export.kind == ExternalKind::Table);
         module.stack_pointer = module.find_stack_pointer()?;
         let stack_top = module.stack_pointer.and_then(|index| module.globals[index as usize].initial);
         module.stack_size = stack_top.filter(|&top| top <= first_data);
@@ -211,7 +129,7 @@ impl<'data> Module<'data> {
     }
 
     /// Where each function starts in the source, by its index, as far as there is debug info.
-    pub fn source_lines(&self) -> FxHashMap<usize, SourceLine> {
+    pub fn source_lines(&self) -> FxHashMap<usize, Location> {
         let (entries, indices): (Vec<_>, Vec<_>) =
             self.defined().map(|(index, _, body)| (body.range().start - self.code_start, index)).unzip();
         let found =
@@ -239,80 +157,6 @@ impl<'data> Module<'data> {
             TypeRef::Memory(memory) => self.is_64 |= memory.memory64,
             TypeRef::Table(_) => self.is_open = true,
             TypeRef::Tag(_) => {}
-        }
-    }
-
-    fn add_custom(&mut self, section: &CustomSectionReader<'data>) -> wasmparser::Result<()> {
-        match section.as_known() {
-            KnownCustom::Name(subsections) => {
-                for names in subsections {
-                    self.add_names(names?)?;
-                }
-            }
-            KnownCustom::Linking(linking) => {
-                self.is_object = true;
-                for subsection in linking {
-                    let Linking::SymbolTable(symbols) = subsection? else { continue };
-                    for symbol in symbols {
-                        self.add_symbol(symbol?);
-                    }
-                }
-            }
-            KnownCustom::Producers(fields) => {
-                let mut tools = fields.into_iter().flatten().flat_map(|field| field.values).flatten();
-                self.rustc = tools.find(|tool| tool.name == "rustc").map(|tool| tool.version);
-            }
-            _ => _ = self.custom_sections.insert(section.name(), section.data()),
-        }
-        Ok(())
-    }
-
-    fn add_names(&mut self, names: Name<'data>) -> wasmparser::Result<()> {
-        match names {
-            Name::Function(names) => {
-                for naming in names {
-                    let naming = naming?;
-                    self.name_function(naming.index, naming.name);
-                }
-            }
-            Name::Global(names) => {
-                for naming in names {
-                    let naming = naming?;
-                    self.name_global(naming.index, naming.name);
-                }
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn add_symbol(&mut self, symbol: SymbolInfo<'data>) {
-        match symbol {
-            SymbolInfo::Func { flags, index, name: Some(name) } => {
-                self.name_function(index, name);
-                if let Some(function) = self.functions.get_mut(index as usize)
-                    && !flags.contains(SymbolFlags::BINDING_LOCAL)
-                {
-                    function.global_symbols.push((name, flags.contains(SymbolFlags::BINDING_WEAK)));
-                }
-            }
-            SymbolInfo::Global { index, name: Some(name), .. } => self.name_global(index, name),
-            _ => {}
-        }
-    }
-
-    fn name_function(&mut self, index: u32, name: &'data str) {
-        let Some(function) = self.functions.get_mut(index as usize) else { return };
-        if function.body.is_none() {
-            function.symbols = vec![name];
-        } else if !function.symbols.contains(&name) {
-            function.symbols.push(name);
-        }
-    }
-
-    fn name_global(&mut self, index: u32, name: &'data str) {
-        if let Some(global) = self.globals.get_mut(index as usize) {
-            global.name = name;
         }
     }
 
