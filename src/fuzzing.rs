@@ -34,7 +34,7 @@ static STRICT_SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
 pub fn binary(data: &[u8], file: &Path) {
     let Ok(batch) = binary::measure(data, file, "app".to_owned(), Wanted::Both, None) else { return };
     let _ = input::debug_info_of(data, file, Path::new("/"), |debug_info| {
-        batch.functions().for_each(|(_, function)| drop(debug_info.subprogram(function)));
+        batch.functions().for_each(|(_, function)| drop(debug_info.subprogram(function.identity())));
     });
     show(&batch);
 }

@@ -38,6 +38,7 @@ mod harness;
 mod image;
 mod location;
 mod measure;
+mod name;
 mod progress;
 mod project;
 mod report;

@@ -134,7 +134,8 @@ impl Columns {
             }
         }
         let [base, new]: [Group; 2] = self.groups.try_into().map_err(|_| ColumnsError::OneBatch)?;
-        let (base, new) = rayon::join(|| base.into_batch(slot_bytes), || new.into_batch(slot_bytes));
+        // In turn, so that the second uses the memory that the first gives up.
+        let [base, new] = [base, new].map(|group| group.into_batch(slot_bytes));
         Ok([Batch { skipped: self.skipped, ..base }, new])
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pointer::{Entry, Pointer, Scope, Through};
 use super::{Frame, Location, Origin, name};
+use crate::image::dwarf::Identity;
 use crate::units::Bytes;
 
 /// It has an alias for each interrupt without a handler, and those come and go.
@@ -104,6 +105,10 @@ impl Function {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
+    }
+
+    pub fn identity(&self) -> Identity<'_> {
+        Identity { symbols: &self.symbols, code_size: self.code_size.unwrap_or_default() }
     }
 
     /// The functions of the same artifact that it calls.

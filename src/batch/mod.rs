@@ -7,7 +7,6 @@ pub(crate) mod folded;
 mod frame;
 mod function;
 mod graph;
-pub(crate) mod name;
 mod origin;
 mod pattern;
 pub(crate) mod pointer;
@@ -29,6 +28,7 @@ pub(crate) use self::origin::Origin;
 pub(crate) use self::pattern::{Pattern, Spellings};
 pub(crate) use self::source::Source;
 pub(crate) use crate::location::{Location, is_in_project};
+pub(crate) use crate::name;
 
 /// The target of another tool's batch, which states none.
 pub(crate) const UNKNOWN_TARGET: &str = "unknown";

@@ -79,7 +79,7 @@ fn evidence(twin: Twin<'_>, batch: &Batch, debug_info: &DebugInfo<'_>, root: &Pa
     for each in remarks.iter_mut().flat_map(|remarks| &mut remarks.loops) {
         each.location = each.location.take().map(|location| location.relative_to(root));
     }
-    let subprogram = debug_info.subprogram(function);
+    let subprogram = debug_info.subprogram(function.identity());
     let is_unoptimised = remarks.as_ref().is_some_and(|remarks| remarks.spills.is_none());
     let location = subprogram.as_ref().and_then(|it| it.location.as_ref()).filter(|_| is_unoptimised);
     let file = location.map(|location| root.join(&location.file)).filter(|file| file.is_file());
@@ -88,7 +88,10 @@ fn evidence(twin: Twin<'_>, batch: &Batch, debug_info: &DebugInfo<'_>, root: &Pa
         stand_in: None,
         target: batch.target.clone(),
         slot_bytes: batch.slot_bytes,
-        callees: function.callees().filter_map(|it| debug_info.signature(&artifact.functions[it])).collect(),
+        callees: function
+            .callees()
+            .filter_map(|it| debug_info.signature(artifact.functions[it].identity()))
+            .collect(),
         source: file.and_then(|file| files::read_text(&file).ok()),
         remarks,
         subprogram,

@@ -26,6 +26,7 @@ struct Hooks { _before: [usize; 3], run: fn() -> u8 }
 static mut HOOK: fn() -> u8 = large;
 #[inline(never)] fn by_slot(shape: &dyn Shape) -> u8 { shape.area() ^ 1 }
 #[inline(never)] fn by_slot_in_a_loop(shape: &dyn Shape) -> u8 { let mut sum = 0; while black_box(sum) == 0 { sum ^= shape.area() } sum }
+#[inline(never)] fn by_slot_of_a_caller(shape: &dyn Shape) -> u8 { by_slot(shape) ^ 6 }
 #[inline(never)] fn by_other_slot(shape: &dyn Shape) -> u8 { shape.draw() ^ 2 }
 #[inline(never)] fn by_pointer(run: fn() -> u8) -> u8 { run() ^ 3 }
 #[inline(never)] fn by_static() -> u8 { unsafe { HOOK() ^ 4 } }
@@ -33,7 +34,7 @@ static mut HOOK: fn() -> u8 = large;
 fn main() {
     black_box(&raw mut HOOK);
     for shape in black_box([&Dot(1) as &dyn Shape, &Disc(2)]) {
-        println!(\"{}\", by_slot(shape) ^ by_slot_in_a_loop(shape) ^ by_other_slot(shape));
+        println!(\"{}\", by_slot_of_a_caller(shape) ^ by_slot_in_a_loop(shape) ^ by_other_slot(shape));
     }
     black_box(by_pointer(black_box(small)) ^ by_static() ^ by_field(black_box(&Hooks { _before: [1; 3], run: small })));
 }";
@@ -54,6 +55,7 @@ fn an_indirect_call_reaches_what_it_can_and_no_more() {
         for (root, kib) in [
             ("by_slot", 8),
             ("by_slot_in_a_loop", 8),
+            ("by_slot_of_a_caller", 8),
             ("by_other_slot", 30),
             ("by_pointer", 4),
             ("by_static", 4),
@@ -145,7 +147,17 @@ fn a_pointer_is_followed_whatever_it_looks_like() {
         #[inline(never)] fn run() -> u8 { *black_box(Box::new(1)) }";
     let inside_catch_unwind =
         "#[inline(never)] fn run() -> u8 { std::panic::catch_unwind(deep).unwrap_or(0) }";
-    for source in [table_like_a_vtable, made_by_the_allocator, inside_catch_unwind] {
+    let merged_with_a_fmt = "
+        use std::fmt::{Debug, Formatter, Result};
+        trait Job { fn go(&self, log: &mut u8) -> Result; }
+        struct Same(u8);
+        impl Debug for Same { fn fmt(&self, _: &mut Formatter) -> Result { black_box(deep()); Ok(()) } }
+        impl Job for Same { fn go(&self, _: &mut u8) -> Result { black_box(deep()); Ok(()) } }
+        #[inline(never)] fn run() -> u8 {
+            black_box(&Same(1) as &dyn Debug);
+            black_box(&Same(2) as &dyn Job).go(&mut 0).is_ok() as u8
+        }";
+    for source in [table_like_a_vtable, made_by_the_allocator, inside_catch_unwind, merged_with_a_fmt] {
         let source = format!(
             "{source}\n#[inline(never)] fn deep() -> u8 {{ buffer!(40); 2 }} fn main() {{ black_box(run()); }}"
         );
@@ -166,4 +178,19 @@ fn a_threads_depth_is_not_that_of_its_spawner() {
     let report = depth_of(&source.replace("|| work()", "black_box(work as fn())"), &["-O"], &[]);
     let mut threads = report["roots"].as_array().unwrap().iter().filter(|root| root["kind"] == "thread");
     assert!(threads.any(|thread| thread["runs"] == "app::work"), "{report:#}");
+}
+
+#[test]
+fn a_spawned_task_is_a_root() {
+    let main = "fn main() {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        runtime.block_on(async { tokio::spawn(async { work() }).await.unwrap() });
+    }
+    #[inline(never)] fn work() { buffer!(70); }";
+    let project = Project::program(&format!("{PRELUDE}{main}"));
+    project.append("Cargo.toml", "[dependencies]\ntokio = { version = \"1\", features = [\"rt\"] }\n");
+    let report = project.frame_diff(&["depth", "--offline", "--format=json"]).exits(0).json();
+    let task = report["roots"].as_array().unwrap().iter().find(|root| root["kind"] == "task").unwrap();
+    assert_eq!(task["runs"], "app::work");
+    assert!(figure(&checked(task)["without_panics"]).0 > 70 * 1024, "{task:#}");
 }

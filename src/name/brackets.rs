@@ -1,0 +1,40 @@
+//! Finds the way around the angle brackets of a name.
+
+pub(super) fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+pub(super) fn takes_arguments(before_bracket: &str) -> bool {
+    before_bracket.ends_with(|c| is_word(c) || c == '}')
+}
+
+/// Each byte position of `text` with the number of angle brackets that are open before it.
+fn nesting(text: &str) -> impl Iterator<Item = (usize, u8, usize)> {
+    let mut previous = 0;
+    text.bytes().enumerate().scan(0_usize, move |open, (position, byte)| {
+        let before = *open;
+        let is_arrow = matches!(std::mem::replace(&mut previous, byte), b'-' | b'.');
+        match byte {
+            b'<' => *open += 1,
+            b'>' if is_arrow => return Some((position, b'-', before)),
+            b'>' => *open = open.saturating_sub(1),
+            _ => {}
+        }
+        Some((position, byte, before))
+    })
+}
+
+/// The place of the `>` that closes a bracket opened just before `text`.
+pub(super) fn closing_bracket(text: &str) -> Option<usize> {
+    nesting(text).find(|&(_, byte, open)| byte == b'>' && open == 0).map(|(position, ..)| position)
+}
+
+pub(super) fn split_outside_brackets<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
+    if !text.contains(separator) {
+        return None;
+    }
+    let (position, ..) = nesting(text).find(|&(position, _, open)| {
+        open == 0 && text.as_bytes()[position..].starts_with(separator.as_bytes())
+    })?;
+    Some((&text[..position], &text[position + separator.len()..]))
+}

@@ -1,0 +1,108 @@
+//! The names of functions: how a symbol becomes one, and the parts that it has.
+
+mod brackets;
+mod demangle;
+mod respell;
+
+use std::borrow::Cow;
+
+use self::brackets::{closing_bracket, split_outside_brackets, takes_arguments};
+pub(crate) use self::demangle::demangle;
+pub(crate) use self::respell::respell;
+
+/// Starts the name of code that the compiler cut out of its callers. The number after it means nothing.
+pub(crate) const OUTLINED: &str = "OUTLINED_FUNCTION";
+const CLOSURE: &str = "{{closure}}";
+/// `<app::Q<u8> as Tr<u8>>::go<u16>` becomes `<app::Q as Tr>::go`.
+pub(crate) fn without_generics(name: &str) -> Cow<'_, str> {
+    if !name.contains('<') {
+        return name.into();
+    }
+    let mut plain = String::with_capacity(name.len());
+    let mut rest = name;
+    while let Some((before, after)) = rest.split_once('<') {
+        plain.push_str(before);
+        if !takes_arguments(&plain) || plain.ends_with("operator") {
+            plain.push('<');
+            rest = after;
+        } else if let Some(end) = closing_bracket(after) {
+            rest = &after[end + 1..];
+        } else {
+            return name.into();
+        }
+    }
+    (plain + rest).into()
+}
+
+/// The function's own name, without its module or type. A closure goes by the function it is in.
+pub(crate) fn last_segment(plain_name: &str) -> &str {
+    let mut owner = without_parameters(plain_name);
+    while let Some(outer) = owner.strip_suffix(CLOSURE).and_then(|outer| outer.strip_suffix("::")) {
+        owner = outer;
+    }
+    owner.rfind("::").map_or(plain_name, |position| &plain_name[position + 2..])
+}
+
+/// Whether a function of std, or an import, is called only to panic or to go on unwinding.
+pub(crate) fn starts_panic(name: &str) -> bool {
+    const UNWINDERS: [&str; 3] = ["_Unwind_Resume", "_Unwind_RaiseException", "_CxxThrowException"];
+    const MARKS: [&str; 8] = [
+        "core::panicking::",
+        "std::panicking::begin",
+        "::resume_unwind",
+        "_fail",
+        "::panic_",
+        "::handle_error",
+        "::handle_alloc_error",
+        "::capacity_overflow",
+    ];
+    let is_marked = |name: &str| MARKS.iter().any(|mark| name.contains(mark));
+    let is_in_std = ["core::", "alloc::", "std::"].iter().any(|start| name.starts_with(start));
+    UNWINDERS.contains(&name)
+        || (is_in_std
+            && is_marked(name)
+            && is_marked(&without_generics(name))
+            && !name.contains("::panic_count"))
+}
+
+/// `Ring::pop(int) const` becomes `Ring::pop`.
+pub(crate) fn without_parameters(name: &str) -> &str {
+    split_outside_brackets(name, "(").map(|(path, _)| path).filter(|path| !path.is_empty()).unwrap_or(name)
+}
+
+/// `<app::Q as Debug>::fmt` becomes `app::Q::fmt`.
+pub(crate) fn without_trait(name: &str) -> Option<String> {
+    let inside = name.strip_prefix('<')?;
+    let (inside, rest) = inside.split_at(closing_bracket(inside)?);
+    let (self_type, _) = split_outside_brackets(inside, " as ")?;
+    Some(format!("{self_type}{}", &rest[1..]))
+}
+
+/// Cuts the generic arguments out of a name that is longer than `width`, then its middle.
+pub(crate) fn shortened(name: &str, width: usize) -> Cow<'_, str> {
+    if name.chars().count() <= width {
+        return name.into();
+    }
+    let plain = without_generics(name);
+    let marked = if plain.len() < name.len() { format!("{plain}<…>") } else { plain.into_owned() };
+    let characters: Vec<char> = marked.chars().collect();
+    if characters.len() <= width {
+        return marked.into();
+    }
+    let (head, tail) = (&characters[..width / 3], &characters[characters.len() - (width - width / 3 - 1)..]);
+    head.iter().chain(&['…']).chain(tail).collect::<String>().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn generic_arguments_go_and_the_trait_stays() {
+        assert_eq!(
+            without_generics("<a::Q<fn() -> u8> as Tr<u8>>::go<u16>::{{closure}}"),
+            "<a::Q as Tr>::go::{{closure}}"
+        );
+        assert_eq!(last_segment("<a::Q as b::Tr>::go::{{closure}}"), "go::{{closure}}");
+    }
+}
