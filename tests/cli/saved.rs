@@ -7,6 +7,8 @@ use crate::support::Project;
 
 /// Written by the first version. Never write it again: add a sample for each new format.
 const FORMAT_1: &str = include_str!("../fixtures/batches/format-1.frames.json");
+/// Likewise, with the optional fields: entries, pointers, spills and the stack's size.
+const FORMAT_1_FIRMWARE: &str = include_str!("../fixtures/batches/format-1-firmware.frames.json");
 
 #[test]
 fn a_saved_batch_has_a_line_for_each_function_and_nothing_of_the_place_it_was_built_in() {
@@ -33,8 +35,13 @@ fn a_saved_batch_has_a_line_for_each_function_and_nothing_of_the_place_it_was_bu
 #[test]
 fn the_first_format_opens_whole() {
     let project = Project::empty();
-    project.write("old.json", FORMAT_1).frame_diff(&["save", "old.json", "--output", "again.json"]).exits(0);
-    assert_eq!(project.read("again.json"), FORMAT_1);
+    for sample in [FORMAT_1, FORMAT_1_FIRMWARE] {
+        project
+            .write("old.json", sample)
+            .frame_diff(&["save", "old.json", "--output", "again.json"])
+            .exits(0);
+        assert_eq!(project.read("again.json"), sample);
+    }
 }
 
 #[test]
