@@ -41,9 +41,9 @@ pub(crate) enum Failure {
     )]
     NothingSelected,
     #[error(
-        "it has nothing that these flags select, so there is nothing to compare; also select something that it has, or pass another baseline"
+        "it has no {0}, so there is nothing to compare. For the change that adds a crate, commit the batch that `cargo frame-diff save` writes with the same build flags, which is the baseline from then on. Or also select something that it has, as with `--workspace`"
     )]
-    NotInBaseline,
+    NotInBaseline(String),
     #[error("{0}")]
     Usage(String),
 }

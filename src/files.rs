@@ -1,9 +1,10 @@
 //! File access whose errors name the file.
 
 use std::borrow::Cow;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::units::Bytes;
 
@@ -66,6 +67,11 @@ pub(crate) fn check_size(size: u64, limit: Bytes) -> io::Result<()> {
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
     if !text.contains('\n') && text.contains('\r') { text.replace('\r', "\n").into() } else { text }
+}
+
+/// Tells one state of a file from another by size and time, as cargo does.
+pub(crate) fn version(file: &Metadata) -> (u64, Option<SystemTime>) {
+    (file.len(), file.modified().ok())
 }
 
 /// Leaves the old contents or the new, whenever the program stops.

@@ -7,27 +7,32 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use super::extract::extract;
+use super::revision::abbreviated;
 use super::scratch::Scratch;
-use super::{BuildError, Repository, output_of};
+use super::{BuildError, CommandLine, Repository, build_failure};
 use crate::files::OnFile;
 
 pub(crate) struct Checkout {
     scratch: Scratch,
+    /// The top of the repository, in the copy.
+    root: PathBuf,
+    commit: String,
 }
 
 impl Checkout {
     pub fn of(repository: &Repository, commit: &str) -> Result<Self, BuildError> {
-        let checkout = Self { scratch: Scratch::new().on_file("create a folder in", &std::env::temp_dir())? };
-        extract(repository, commit, &checkout.path_of(&repository.root))?;
+        let scratch = Scratch::new().on_file("create a folder in", &std::env::temp_dir())?;
+        let root = within(&scratch, &repository.root);
+        let checkout = Self { scratch, root, commit: commit.to_owned() };
+        extract(repository, commit, &checkout.root)?;
         checkout.link_surroundings(&repository.root);
         Ok(checkout)
     }
 
     /// Where an absolute path of the user's is found in the copy.
     pub fn path_of(&self, path: &Path) -> PathBuf {
-        self.scratch
-            .path
-            .join(path.components().filter(|part| matches!(part, Component::Normal(_))).collect::<PathBuf>())
+        within(&self.scratch, path)
     }
 
     /// Whether a path exists as part of the copy, and not behind one of its links.
@@ -38,6 +43,37 @@ impl Checkout {
     /// The real place of a path that exists outside the copy, or behind one of its links.
     pub fn resolve_outside(&self, path: &Path) -> Option<PathBuf> {
         dunce::canonicalize(path).ok().filter(|resolved| !resolved.starts_with(&self.scratch.path))
+    }
+
+    /// The copy is gone by the time that an error is read. So a command that failed in its `folder`
+    /// is restated for a worktree beside the repository, where the same paths lead outside.
+    pub fn reproducible(&self, error: BuildError, folder: &Path) -> BuildError {
+        let (problem, mut command) = match error {
+            BuildError::Compilation { command, errors } => (build_failure(&errors), command),
+            BuildError::Failed { command, output } => (format!("it cannot be built:\n{output}"), command),
+            other => return other,
+        };
+        let folder = folder.strip_prefix(&self.root).unwrap_or(Path::new(""));
+        for word in &mut command.words {
+            if let Ok(path) = Path::new(word).strip_prefix(&self.root) {
+                let up: PathBuf = folder.iter().map(|_| "..").collect();
+                *word = path.strip_prefix(folder).map_or(up.join(path), Path::to_owned).display().to_string();
+            }
+        }
+        let worktree = format!("../baseline-{}", abbreviated(&self.commit));
+        let inside: PathBuf = Path::new(&worktree).iter().chain(folder).collect();
+        let submodules = self.root.join(".gitmodules").exists();
+        let steps = [
+            Some(CommandLine::new("git", ["worktree", "add", "--detach", &worktree, &self.commit])),
+            Some(CommandLine::new("cd", [inside])),
+            submodules.then(|| CommandLine::new("git", ["submodule", "update", "--init", "--recursive"])),
+            Some(command),
+        ];
+        let problem = problem.replace(&self.root.join("").display().to_string(), "");
+        BuildError::InCheckout {
+            problem: problem.replace(&self.scratch.path.display().to_string(), ""),
+            steps: Vec::from_iter(steps.iter().flatten().map(ToString::to_string)).join(" && "),
+        }
     }
 
     /// A link that cannot be made matters only if the build needs it, and then cargo says so.
@@ -57,85 +93,6 @@ impl Checkout {
     }
 }
 
-/// Makes `destination` a repository that borrows the objects of `source`, for build scripts that
-/// ask git for a version. The files come through `source`, whose filters and remotes they may need.
-fn extract(source: &Repository, commit: &str, destination: &Path) -> Result<(), BuildError> {
-    fs::create_dir_all(destination).on_file("create", destination)?;
-    let format = source.ask(&["rev-parse", "--show-object-format"])?;
-    Repository { root: destination.to_owned() }.ask(&[
-        "init",
-        "--quiet",
-        "--template=",
-        &format!("--object-format={format}"),
-    ])?;
-    let (git_dir, source_dir) =
-        (destination.join(".git"), source.root.join(source.ask(&["rev-parse", "--git-common-dir"])?));
-    let tags = source.ask(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?;
-    let shallow = fs::read_to_string(source_dir.join("shallow")).unwrap_or_default();
-    let objects = source_dir.join("objects");
-    for (name, text) in [
-        ("HEAD", commit),
-        ("objects/info/alternates", &objects.to_string_lossy()),
-        ("packed-refs", &tags),
-        ("shallow", shallow.trim_end()),
-    ] {
-        if !text.is_empty() {
-            fs::write(git_dir.join(name), format!("{text}\n")).on_file("write", &git_dir.join(name))?;
-        }
-    }
-
-    let mut read_tree = source.git();
-    for setting in [
-        "core.sparseCheckout=false",
-        "core.splitIndex=false",
-        "core.fsmonitor=false",
-        "core.hooksPath=",
-        "submodule.recurse=false",
-    ] {
-        read_tree.args(["-c", setting]);
-    }
-    read_tree.env("GIT_INDEX_FILE", git_dir.join("index")).arg("--work-tree").arg(destination);
-    output_of(read_tree.args(["read-tree", "--reset", "-u", commit]))?;
-    extract_submodules(source, commit, destination, &source_dir)
-}
-
-fn extract_submodules(
-    source: &Repository,
-    commit: &str,
-    destination: &Path,
-    source_dir: &Path,
-) -> Result<(), BuildError> {
-    if !destination.join(".gitmodules").exists() {
-        return Ok(());
-    }
-    let listing = source.ask(&["ls-tree", "-r", "-z", "--full-tree", commit])?;
-    let names = source
-        .ask(&["config", "-z", "--blob", &format!("{commit}:.gitmodules"), "--list"])
-        .unwrap_or_default();
-    for (commit, path) in
-        listing.split('\0').filter_map(|entry| entry.strip_prefix("160000 commit ")?.split_once('\t'))
-    {
-        // A submodule that was moved or removed since still has its repository under its name.
-        let name = names
-            .split('\0')
-            .find_map(|entry| entry.strip_prefix("submodule.")?.strip_suffix(path)?.strip_suffix(".path\n"));
-        let places = [
-            (source.root.join(path), ".git"),
-            (source_dir.join("modules").join(name.unwrap_or(path)), "HEAD"),
-        ];
-        // One that the user never initialised is missing from their own build too.
-        let Some((root, _)) = places.into_iter().find(|(place, marker)| place.join(marker).exists()) else {
-            continue;
-        };
-        let submodule = Repository { root };
-        let not_fetched = || BuildError::NotFetched {
-            what: format!("the submodule `{path}` lacks the baseline's commit"),
-            arguments: ["-C", &submodule.root.to_string_lossy(), "fetch", "origin", commit]
-                .map(str::to_owned)
-                .into(),
-        };
-        submodule.fetching(|| submodule.commit(commit).ok_or_else(not_fetched))?;
-        extract(&submodule, commit, &destination.join(path))?;
-    }
-    Ok(())
+fn within(scratch: &Scratch, path: &Path) -> PathBuf {
+    scratch.path.join(PathBuf::from_iter(path.components().filter(|it| matches!(it, Component::Normal(_)))))
 }

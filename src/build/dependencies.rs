@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 use cargo_metadata::{Artifact, BuildScript};
 use walkdir::WalkDir;
 
+use crate::files;
+
 const HASH_DIGITS: usize = 16;
 
 /// The units of a build that come from a registry or from git.
@@ -121,7 +123,7 @@ impl Dependencies {
 
 impl Part {
     fn version(&self) -> impl PartialEq {
-        (&self.relative, self.metadata.len(), self.metadata.modified().ok())
+        (&self.relative, files::version(&self.metadata))
     }
 }
 

@@ -57,6 +57,10 @@ impl Repository {
         self.ask(&["remote"]).ok()?.lines().min_by_key(|remote| *remote != "origin").map(str::to_owned)
     }
 
+    pub(super) fn remote_or_origin(&self) -> String {
+        self.remote().unwrap_or("origin".to_owned())
+    }
+
     pub fn tracks(&self, file: &Path) -> bool {
         output_of(self.git().args(["ls-files", "--error-unmatch", "--"]).arg(file)).is_ok()
     }

@@ -1,53 +1,9 @@
 //! The baseline inside GitHub Actions, where the event says more than a clone of one commit can.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use serde_json::Value;
-
-use super::revision::not_fetched;
-use super::{BuildError, Repository, Revision, output_of};
-use crate::files;
-
-/// The event that started a workflow.
-pub(crate) struct Event {
-    name: String,
-    payload: Value,
-}
-
-impl Event {
-    /// `None` outside GitHub Actions.
-    pub fn current() -> Result<Option<Self>, BuildError> {
-        let (Ok("true"), Ok(name)) = (env::var("GITHUB_ACTIONS").as_deref(), env::var("GITHUB_EVENT_NAME"))
-        else {
-            return Ok(None);
-        };
-        let text =
-            env::var_os("GITHUB_EVENT_PATH").map(|path| files::read_text(Path::new(&path))).transpose()?;
-        let payload = text.map(|text| serde_json::from_str(&text)).transpose().map_err(BuildError::Event)?;
-        Ok(Some(Self { name, payload: payload.unwrap_or_default() }))
-    }
-
-    pub fn pull_request(&self) -> Option<u64> {
-        self.payload["pull_request"]["number"].as_u64().or(self.payload["number"].as_u64())
-    }
-
-    pub fn has_label(&self, wanted: &str) -> bool {
-        let mut labels = self.payload["pull_request"]["labels"].as_array().into_iter().flatten();
-        labels.any(|label| label["name"].as_str().is_some_and(|name| name.eq_ignore_ascii_case(wanted)))
-    }
-
-    fn text(&self, pointer: &str) -> Option<&str> {
-        self.payload.pointer(pointer)?.as_str()
-    }
-
-    /// A hash of all zeros stands for no commit.
-    fn commit(&self, pointer: &str) -> Option<&str> {
-        self.text(pointer).filter(|hash| {
-            hash.bytes().all(|byte| byte.is_ascii_hexdigit()) && hash.bytes().any(|byte| byte != b'0')
-        })
-    }
-}
+use super::{BuildError, Event, Repository, Revision, is_in_workflow, output_of};
 
 impl Repository {
     /// The commit that `name` gives, or else the default one. In a workflow's own checkout, which
@@ -63,7 +19,9 @@ impl Repository {
 
     /// The workspace of the running workflow, if this repository is part of it.
     pub(super) fn workflow_workspace(&self) -> Option<PathBuf> {
-        env::var("GITHUB_ACTIONS").ok().filter(|value| value == "true")?;
+        if !is_in_workflow() {
+            return None;
+        }
         let workspace = env::var_os("GITHUB_WORKSPACE").and_then(|folder| dunce::canonicalize(folder).ok());
         Some(workspace.unwrap_or_else(|| self.root.clone()))
             .filter(|workspace| self.root.starts_with(workspace))
@@ -96,9 +54,7 @@ impl Repository {
             default_branch,
         ) {
             ("pull_request" | "pull_request_target", ..) => self.pull_request_base(event),
-            ("issue_comment", ..) if event.payload["issue"]["pull_request"].is_object() => {
-                self.pull_request_base(event)
-            }
+            _ if event.is_comment_on_pull_request() => self.pull_request_base(event),
             ("merge_group", Some(base), ..) => self.fetched(base, "the base of the merge queue"),
             // Against the previous push, a branch's second push would hide the first one's regression.
             ("push", _, _, Some(default)) if is_other_branch => {
@@ -141,7 +97,7 @@ impl Repository {
     }
 
     fn remote_tip(&self, branch: &str) -> Result<String, BuildError> {
-        let tip = format!("refs/remotes/{}/{branch}", self.remote().unwrap_or_default());
+        let tip = format!("refs/remotes/{}/{branch}", self.remote_or_origin());
         self.commit(&tip).ok_or_else(|| self.lacks(branch, None, &[&format!("+refs/heads/{branch}:{tip}")]))
     }
 
@@ -155,12 +111,5 @@ impl Repository {
                 &[tip, &self.commit("HEAD").unwrap_or_default()],
             )),
         }
-    }
-
-    fn lacks(&self, name: &str, depth: Option<&str>, wanted: &[&str]) -> BuildError {
-        let remote = self.remote().unwrap_or("origin".to_owned());
-        let arguments: Vec<_> =
-            depth.into_iter().chain([remote.as_str()]).chain(wanted.iter().copied()).collect();
-        not_fetched(format!("this clone lacks the baseline, {name}"), &arguments)
     }
 }

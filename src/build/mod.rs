@@ -1,8 +1,12 @@
 //! Runs cargo and git. No other stage starts a process.
 
+mod artifacts;
 mod cargo;
 mod checkout;
+mod command;
 mod dependencies;
+mod event;
+mod extract;
 mod git;
 mod github;
 mod lockfile;
@@ -14,13 +18,14 @@ mod selection;
 mod shared_config;
 mod workspace;
 
-use std::process::{Command, Stdio};
-
-pub(crate) use self::cargo::{Built, BuiltArtifact};
+pub(crate) use self::artifacts::BuiltArtifact;
+pub(crate) use self::cargo::{Built, Warnings};
 pub(crate) use self::checkout::Checkout;
+pub(crate) use self::command::shell_word;
+use self::command::{CommandLine, output_of};
 pub(crate) use self::dependencies::Dependencies;
+pub(crate) use self::event::{Event, is_in_workflow};
 pub(crate) use self::git::Repository;
-pub(crate) use self::github::Event;
 pub(crate) use self::lockfile::LockfileGuard;
 pub(crate) use self::overrides::Overrides;
 pub(crate) use self::remarks::{FunctionRemarks, LoopSpills, RemarkedSlot, Remarks, Topic};
@@ -28,7 +33,7 @@ pub(crate) use self::revision::Revision;
 pub(crate) use self::scratch::remove_abandoned;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::shared_config::SharedConfig;
-pub(crate) use self::workspace::{Toolchain, Workspace};
+pub(crate) use self::workspace::{Toolchain, Workspace, crate_names};
 use crate::files::FileError;
 
 #[derive(Debug, thiserror::Error)]
@@ -36,13 +41,12 @@ pub(crate) enum BuildError {
     #[error("cannot run `{program}`: {source}; is it installed?")]
     Start { program: String, source: std::io::Error },
     #[error("`{command}` failed:\n{output}")]
-    Failed { command: String, output: String },
-    #[error("the build failed; the compiler's errors are above. The command was `{0}`")]
-    Compilation(String),
-    #[error(
-        "the build that asks the compiler for its figures failed:\n{errors}\nThe command was `{command}`"
-    )]
-    Remarks { command: String, errors: String },
+    Failed { command: CommandLine, output: String },
+    /// `errors` are those that cargo has not shown itself.
+    #[error("{}\nThe command was `{command}`", build_failure(errors))]
+    Compilation { command: CommandLine, errors: String },
+    #[error("{problem}\nPass another baseline, or repeat this from the top of the repository with `{steps}`")]
+    InCheckout { problem: String, steps: String },
     #[error("cargo's output cannot be read: {0}")]
     CargoOutput(#[from] serde_json::Error),
     #[error("cargo's configuration cannot be read: {0}")]
@@ -57,7 +61,7 @@ pub(crate) enum BuildError {
     NoHistory(&'static str),
     #[error("`{0}` is no commit of this repository; check its spelling, or fetch it")]
     UnknownRevision(String),
-    #[error("{what}; fetch it with `{}`", git_command(arguments))]
+    #[error("{what}; fetch it with `{}`", CommandLine::new("git", arguments))]
     NotFetched { what: String, arguments: Vec<String> },
     #[error(
         "{what}, and it cannot be fetched; check out with `fetch-depth: 0`, or keep the credentials. {source}"
@@ -80,33 +84,9 @@ pub(crate) enum BuildError {
     File(#[from] FileError),
 }
 
-/// Runs a command to its end, and returns what it printed.
-fn output_of(command: &mut Command) -> Result<String, BuildError> {
-    let output = command.stdin(Stdio::null()).output().map_err(|source| start_error(command, source))?;
-    if !output.status.success() {
-        return Err(BuildError::Failed {
-            command: command_line(command),
-            output: String::from_utf8_lossy(&output.stderr).trim_end().to_owned(),
-        });
+fn build_failure(errors: &str) -> String {
+    match errors.trim_end() {
+        "" => "the build failed; the errors are above".to_owned(),
+        errors => format!("the build failed:\n{errors}"),
     }
-    Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches(['\r', '\n']).to_owned())
-}
-
-fn start_error(command: &Command, source: std::io::Error) -> BuildError {
-    BuildError::Start { program: command.get_program().to_string_lossy().into_owned(), source }
-}
-
-fn git_command(arguments: &[String]) -> String {
-    format!("git {}", arguments.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" "))
-}
-
-fn command_line(command: &Command) -> String {
-    let program = std::path::Path::new(command.get_program()).file_stem().unwrap_or_default();
-    let words = std::iter::once(program).chain(command.get_args());
-    words.map(|word| shell_word(&word.to_string_lossy())).collect::<Vec<_>>().join(" ")
-}
-
-/// Quotes only what a shell would misread, so that a command reads as it is typed.
-pub(crate) fn shell_word(word: &str) -> String {
-    word.split('=').map(shell_words::quote).collect::<Vec<_>>().join("=")
 }

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use super::command::{ENCODED_FLAGS, FLAG_SEPARATOR};
 use super::{Topic, Workspace, remarks};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -67,7 +68,7 @@ impl Overrides {
         }
         // Flags outrank the profile. Setting any replaces all the user's, so theirs are passed on.
         if flags != setup.rustflags {
-            command.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+            command.env(ENCODED_FLAGS, flags.join(FLAG_SEPARATOR));
         }
     }
 }

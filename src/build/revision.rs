@@ -12,8 +12,12 @@ pub(crate) struct Revision {
 
 impl Revision {
     pub(super) fn new(commit: String, name: &str) -> Self {
-        Self { description: format!("{name} ({})", commit.get(..7).unwrap_or(&commit)), commit }
+        Self { description: format!("{name} ({})", abbreviated(&commit)), commit }
     }
+}
+
+pub(super) fn abbreviated(commit: &str) -> &str {
+    commit.get(..7).unwrap_or(commit)
 }
 
 impl Repository {
@@ -30,15 +34,14 @@ impl Repository {
         }
         let is_hash = name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let branch = name.strip_prefix(&format!("{remote}/")).unwrap_or(name);
-        let refspec = format!("+{branch}:refs/remotes/{remote}/{branch}");
-        let arguments = match () {
-            () if is_hash && name.len() >= 40 => ["--depth=1", &remote, name],
-            () if is_hash || name.contains(['~', '^']) => {
-                ["--unshallow", &remote, &format!("+refs/heads/*:refs/remotes/{remote}/*")]
-            }
-            () => ["--depth=1", &remote, &refspec],
+        let (history, wanted) = if is_hash && name.len() >= 40 {
+            ("--depth=1", name.to_owned())
+        } else if is_hash || name.contains(['~', '^']) {
+            ("--unshallow", format!("+refs/heads/*:refs/remotes/{remote}/*"))
+        } else {
+            ("--depth=1", format!("+{branch}:refs/remotes/{remote}/{branch}"))
         };
-        Err(not_fetched(format!("this shallow clone lacks the baseline `{name}`"), &arguments))
+        Err(self.lacks(&format!("`{name}`"), Some(history), &[&wanted]))
     }
 
     /// The merge base with the default branch or, where that is HEAD, the state before the last change.
@@ -59,12 +62,20 @@ impl Repository {
             .next()
             .ok_or(BuildError::NoHistory("HEAD has no parent, and no tracked file is modified"))?;
         if self.commit(&parent).is_none() {
-            return Err(not_fetched(
-                "this shallow clone lacks the baseline, the parent of HEAD".to_owned(),
-                &["--depth=1", &self.remote().unwrap_or("origin".to_owned()), &parent],
-            ));
+            return Err(self.lacks("the parent of HEAD", Some("--depth=1"), &[&parent]));
         }
         Ok(Revision::new(parent, "the parent of HEAD"))
+    }
+
+    /// `history` is the flag that says how much of it to fetch.
+    pub(super) fn lacks(&self, baseline: &str, history: Option<&str>, wanted: &[&str]) -> BuildError {
+        let clone = if self.is_shallow() { "shallow clone" } else { "clone" };
+        let remote = self.remote_or_origin();
+        let arguments = ["fetch"].into_iter().chain(history).chain([&*remote]).chain(wanted.iter().copied());
+        BuildError::NotFetched {
+            what: format!("this {clone} lacks the baseline, {baseline}"),
+            arguments: arguments.map(str::to_owned).collect(),
+        }
     }
 
     /// Read from the commit itself, since a shallow clone hides the parents from `rev-parse`.
@@ -107,19 +118,11 @@ impl Repository {
             .find_map(|branch| Some((branch, tips_of(branch))).filter(|(_, tips)| !tips.is_empty()))
         else {
             return match (current, remote) {
-                (Some(_), Some(remote)) => {
-                    let refspec = format!("+HEAD:{on_remote}HEAD");
-                    let arguments: Vec<&str> = self
-                        .is_shallow()
-                        .then_some("--unshallow")
-                        .into_iter()
-                        .chain([remote.as_str(), &refspec])
-                        .collect();
-                    Err(not_fetched(
-                        "this clone lacks the default branch, which holds the baseline".to_owned(),
-                        &arguments,
-                    ))
-                }
+                (Some(_), Some(_)) => Err(self.lacks(
+                    "which is on the default branch",
+                    self.is_shallow().then_some("--unshallow"),
+                    &[&format!("+HEAD:{on_remote}HEAD")],
+                )),
                 (Some(_), None) if refs.len() > 1 => {
                     Err(BuildError::NoMergeBase("no branch is called main, master or trunk".to_owned()))
                 }
@@ -140,20 +143,12 @@ impl Repository {
                     if branch == "HEAD" { "the default branch" } else { branch }
                 ),
             ))),
-            (Err(_), Some(remote)) if self.is_shallow() => Err(not_fetched(
-                format!("this shallow clone lacks the baseline, the merge base with {branch}"),
-                &["--unshallow", &remote],
-            )),
+            (Err(_), Some(_)) if self.is_shallow() => {
+                Err(self.lacks(&format!("the merge base with {branch}"), Some("--unshallow"), &[]))
+            }
             (Err(_), _) => {
                 Err(BuildError::NoMergeBase(format!("HEAD has no commit in common with {branch}")))
             }
         }
-    }
-}
-
-pub(super) fn not_fetched(what: String, arguments: &[&str]) -> BuildError {
-    BuildError::NotFetched {
-        what,
-        arguments: ["fetch"].iter().chain(arguments).map(|&word| word.to_owned()).collect(),
     }
 }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cargo_metadata::Metadata;
+use cargo_metadata::{Metadata, Package};
 
 use super::{BuildError, Selection, output_of};
 
@@ -105,6 +105,14 @@ impl Workspace {
         self.metadata.workspace_root.as_std_path()
     }
 
+    pub fn root_manifest(&self) -> PathBuf {
+        self.root().join("Cargo.toml")
+    }
+
+    pub fn lockfile(&self) -> PathBuf {
+        self.root().join("Cargo.lock")
+    }
+
     pub fn target_dir(&self) -> PathBuf {
         match &self.selection.target_dir {
             Some(folder) => self.toolchain.folder.join(folder),
@@ -136,19 +144,13 @@ impl Workspace {
         .is_ok()
     }
 
-    /// The names that the workspace's own code has in symbols.
-    pub fn crate_names(&self) -> Vec<String> {
-        let targets = self.metadata.packages.iter().flat_map(|package| &package.targets);
-        targets.map(|target| target.name.replace('-', "_")).collect()
-    }
-
     /// Whether the profile is seen to strip symbols, which spares a build that cannot be measured.
     pub fn strips_symbols(&self) -> bool {
         // There the names are in the PDB, which is written whatever `strip` says.
         if self.setup.target.ends_with("-msvc") {
             return false;
         }
-        let manifest = std::fs::read_to_string(self.root().join("Cargo.toml"))
+        let manifest = std::fs::read_to_string(self.root_manifest())
             .ok()
             .and_then(|text| toml::from_str::<toml::Table>(&text).ok());
         let key = |profile: &str, key: &str| manifest.as_ref()?.get("profile")?.get(profile)?.get(key);
@@ -158,4 +160,10 @@ impl Workspace {
         let strip = lineage.take(16).find_map(|profile| key(profile, "strip"));
         strip.is_some_and(|strip| strip.as_bool() == Some(true) || strip.as_str() == Some("symbols"))
     }
+}
+
+/// The names that the code of these packages has in symbols.
+pub(crate) fn crate_names<'a>(packages: impl IntoIterator<Item = &'a Package>) -> Vec<String> {
+    let targets = packages.into_iter().flat_map(|package| &package.targets);
+    targets.map(|target| target.name.replace('-', "_")).collect()
 }

@@ -180,9 +180,5 @@ fn command(function: &str, Gate { selection, baseline, baseline_rev, judging, ..
     );
     flags.extend(baseline_rev.iter().map(|revision| format!("--baseline-rev={revision}")));
     let flags: String = flags.iter().map(|flag| format!(" {}", shell_word(flag))).collect();
-    // Bash would expand the braces of a closure, and the crate leaves those bare.
-    let is_plain = function.chars().all(|c| c.is_ascii_alphanumeric() || "_:".contains(c));
-    let function =
-        if is_plain { function.to_owned() } else { format!("'{}'", function.replace('\'', r"'\''")) };
-    format!("cargo frame-diff explain {function}{flags}")
+    format!("cargo frame-diff explain {}{flags}", shell_word(function))
 }

@@ -1,62 +1,19 @@
-//! Finds the baseline, and measures it if it is a commit.
+//! Finds the baseline: a file or a commit.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::cache::{Entry, Inputs};
-use super::records::Records;
-use super::remarked::{Remarked, purpose};
-use super::side::{Measured, Side};
+use super::remarked::Remarked;
 use super::{Project, input, own_folder};
-use crate::batch::{Batch, saved};
-use crate::build::{
-    BuildError, Checkout, Overrides, Repository, Revision, Selection, SharedConfig, Toolchain, Topic,
-    Workspace,
-};
+use crate::batch::Batch;
+use crate::build::{Repository, Revision, Topic, Workspace};
 use crate::digest::digest;
 use crate::error::Failure;
-use crate::files::{self, OnFile};
 use crate::gate::settings::Settings;
 use crate::measure::Wanted;
 
 pub(crate) enum Baseline {
     File { batch: Batch, description: String },
     Commit(Repository, Revision),
-}
-
-/// What is kept of the build of a commit.
-trait Kept: Sized {
-    fn of(measured: Measured, root: &Path) -> Self;
-    fn write(&self) -> serde_json::Result<String>;
-    fn read(text: &str) -> Option<Self>;
-}
-
-impl Kept for Batch {
-    fn of(measured: Measured, _root: &Path) -> Self {
-        measured.batch
-    }
-
-    fn write(&self) -> serde_json::Result<String> {
-        saved::write(self)
-    }
-
-    fn read(text: &str) -> Option<Self> {
-        saved::read(text).ok()
-    }
-}
-
-impl Kept for Remarked {
-    fn of(measured: Measured, root: &Path) -> Self {
-        Self { root: root.to_owned(), artifacts: measured.artifacts }
-    }
-
-    fn write(&self) -> serde_json::Result<String> {
-        serde_json::to_string(self)
-    }
-
-    fn read(text: &str) -> Option<Self> {
-        serde_json::from_str(text).ok()
-    }
 }
 
 impl Baseline {
@@ -107,7 +64,7 @@ impl Project<'_> {
         Some((self.cache_folder(None), format!("{}-{build}", revision.commit)))
     }
 
-    fn cache_folder(&self, topic: Option<Topic>) -> PathBuf {
+    pub(super) fn cache_folder(&self, topic: Option<Topic>) -> PathBuf {
         self.folder_for(topic).join(own_folder::BATCHES)
     }
 
@@ -129,147 +86,6 @@ impl Project<'_> {
     ) -> Result<Option<Remarked>, Failure> {
         let Baseline::Commit(repository, revision) = baseline else { return Ok(None) };
         self.of_commit(repository, revision, Some(topic)).map(Some).map_err(in_baseline(revision))
-    }
-
-    fn of_commit<T: Kept>(
-        &self,
-        repository: &Repository,
-        revision: &Revision,
-        topic: Option<Topic>,
-    ) -> Result<T, Failure> {
-        let subject = format!("baseline, {}{}", revision.description, purpose(topic));
-        let Workspace { toolchain, selection, .. } = &self.workspace;
-        let commit = &revision.commit;
-        let lockfile = self
-            .lockfile
-            .as_deref()
-            .filter(|_| !repository.has_file(commit, &self.workspace.root().join("Cargo.lock")));
-        let config = SharedConfig::find(repository, &toolchain.folder);
-        let entry = |rustc: &str| {
-            let places = [&toolchain.folder, self.workspace.root(), &self.manifest()]
-                .map(|path| path.strip_prefix(&repository.root).unwrap_or(path).to_owned());
-            Entry::new(
-                &self.cache_folder(topic),
-                (commit, rustc, selection.arguments(), places, lockfile, config.contents()),
-            )
-        };
-        let cached = |rustc: &str| {
-            T::read(&entry(rustc).load()?)
-                .inspect(|_| self.progress.status("Reusing", &format!("the cached {subject}")))
-        };
-
-        // A toolchain that the user named outranks the files, for both sides.
-        let is_named =
-            std::env::var("RUSTUP_TOOLCHAIN_SOURCE").is_ok_and(|source| source == "cli" || source == "env");
-        let chooses_anew = !is_named && repository.changed_toolchain(commit, &toolchain.folder);
-        if !chooses_anew && let Some(kept) = cached(&self.workspace.setup.rustc) {
-            return Ok(kept);
-        }
-        let checkout = Checkout::of(repository, commit)?;
-        config.apply_to(&checkout)?;
-        let workspace = self.open_copy(&checkout, chooses_anew, lockfile)?;
-        if chooses_anew && let Some(kept) = cached(&workspace.setup.rustc) {
-            return Ok(kept);
-        }
-        self.progress.status("Building", &format!("the {subject}"));
-        let (measured, inputs) = self.build_copy(repository, &checkout, &workspace, topic)?;
-        let kept = T::of(measured, workspace.root());
-        if let Err(failure) = entry(&workspace.setup.rustc).store(inputs, &kept.write()?) {
-            self.progress.note(&format!("the baseline is not cached: {failure}"));
-        }
-        Ok(kept)
-    }
-
-    fn open_copy(
-        &self,
-        checkout: &Checkout,
-        chooses_anew: bool,
-        lockfile: Option<&[u8]>,
-    ) -> Result<Workspace, Failure> {
-        let Workspace { toolchain, selection, metadata, .. } = &self.workspace;
-        let folder = checkout.path_of(&toolchain.folder);
-        fs::create_dir_all(&folder).on_file("create", &folder)?;
-        let manifest = checkout.path_of(&self.manifest());
-        if !manifest.exists() {
-            return Err(Failure::NotInBaseline);
-        }
-        // The copy's Cargo.lock is ours to update, and an old commit cannot be mended.
-        let selection = Selection {
-            manifest_path: Some(manifest),
-            locked: false,
-            frozen: false,
-            offline: selection.offline || selection.frozen,
-            ..selection.clone()
-        };
-        let mut workspace = Workspace::open(Toolchain { folder, chooses_anew }, selection)?;
-        workspace.selection =
-            workspace.selection.limited_to(&workspace.metadata, metadata).ok_or(Failure::NotInBaseline)?;
-        // With the same versions on both sides, a dependency's release is not taken for a change.
-        let copy = workspace.root().join("Cargo.lock");
-        if let Some(contents) = lockfile.filter(|_| !copy.exists() && checkout.contains(workspace.root())) {
-            fs::write(&copy, contents).on_file("write", &copy)?;
-        }
-        Ok(workspace)
-    }
-
-    fn build_copy(
-        &self,
-        repository: &Repository,
-        checkout: &Checkout,
-        workspace: &Workspace,
-        topic: Option<Topic>,
-    ) -> Result<(Measured, Inputs), Failure> {
-        let own_folder = self.folder_for(topic).join("baseline");
-        let side = Side {
-            workspace,
-            own_folder: &own_folder,
-            is_users_tree: false,
-            overrides: Overrides {
-                remarks: topic.or(self.overrides.remarks),
-                ..self.overrides.for_same_target()
-            },
-            progress: self.progress,
-        };
-        if side.overrides.remarks.is_none() {
-            self.share_dependencies(workspace, &own_folder);
-        }
-        let mut measured = side.measure()?;
-        // Cargo goes by file times. All of the copy is new, so whatever it reused is another commit's.
-        let is_stale = |(folder, is_fresh): &(PathBuf, bool)| {
-            *is_fresh
-                && checkout.contains(folder)
-                && !measured.local_packages.contains(&(folder.clone(), false))
-        };
-        if measured.local_packages.iter().any(is_stale) {
-            files::remove(&own_folder)?;
-            measured = side.measure()?;
-        }
-        let packages = measured.local_packages.iter().map(|(folder, _)| folder);
-        let outside: Vec<_> = packages.filter_map(|folder| checkout.resolve_outside(folder)).collect();
-        if let Some(folder) =
-            outside.iter().find(|folder| folder.starts_with(&repository.root) && repository.tracks(folder))
-        {
-            return Err(BuildError::UsesWorkingTree(folder.clone()).into());
-        }
-        let mut records = Records::read(&own_folder, workspace.root());
-        records.sources =
-            records.sources.iter().filter_map(|file| checkout.resolve_outside(file)).chain(outside).collect();
-        if topic.is_some() {
-            // These are read again, so the entry ends when another commit is built over them.
-            records.sources.extend(measured.artifacts.iter().map(|artifact| artifact.file.clone()));
-        }
-        Ok((measured, Inputs::of(records)))
-    }
-
-    /// Not where `[env]` differs, or points into each side's own tree: a build script can read a
-    /// variable without telling cargo, which would then take one side's output for the other's.
-    fn share_dependencies(&self, baseline: &Workspace, folder: &Path) {
-        if baseline.setup == self.workspace.setup
-            && let Err(error) = self.dependencies.iter().try_for_each(|it| it.copy_to(folder))
-        {
-            self.progress
-                .note(&format!("the dependencies are compiled again, since they cannot be copied: {error}"));
-        }
     }
 }
 

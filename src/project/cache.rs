@@ -103,7 +103,7 @@ impl Inputs {
     }
 }
 
-/// Of a file or a whole folder. By size and time, as cargo itself tells whether a source has changed.
+/// Of a file or a whole folder.
 fn source_digest(path: &Path) -> String {
     let is_source = |entry: &walkdir::DirEntry| {
         entry.file_name() != ".git" && !(entry.depth() == 1 && entry.file_name() == "target")
@@ -119,7 +119,7 @@ fn source_digest(path: &Path) -> String {
             .metadata()
             .ok()
             .filter(fs::Metadata::is_file)
-            .map(|metadata| (entry.into_path(), metadata.len(), metadata.modified().ok()))
+            .map(|metadata| (entry.into_path(), files::version(&metadata)))
     });
     digest(files.collect::<Vec<_>>())
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Project;
+use crate::build::crate_names;
 use crate::error::Failure;
 use crate::files;
 use crate::gate::settings::{Home, ManifestSettings, Settings, SettingsError};
@@ -20,7 +21,7 @@ impl Project<'_> {
         let read =
             |file: &Path| ManifestSettings::parse(&files::read_text(file)?, file).map_err(in_file(file));
         let metadata = &self.workspace.metadata;
-        let root_manifest = self.workspace.root().join("Cargo.toml");
+        let root_manifest = self.workspace.root_manifest();
         let members = self.workspace.selection.members(metadata);
         let root = read(&root_manifest)?;
         let mut packages: Option<Settings> = None;
@@ -36,9 +37,7 @@ impl Project<'_> {
                 package
             });
         }
-        let others = metadata.packages.iter().filter(|package| !members.contains(package));
-        let unselected_crates =
-            others.flat_map(|package| &package.targets).map(|target| target.name.replace('-', "_")).collect();
+        let unselected_crates = crate_names(metadata.packages.iter().filter(|it| !members.contains(it)));
         // A `[workspace]` table pasted into a lone package would make it a workspace.
         let builds_root_package = members.iter().any(|member| member.manifest_path == root_manifest);
         let home =

@@ -3,6 +3,7 @@
 mod baseline;
 pub(crate) mod binary;
 mod cache;
+mod commit;
 mod config;
 mod explain;
 pub(crate) mod input;
@@ -85,7 +86,7 @@ impl<'a> Project<'a> {
         let Measured { mut batch, overrides, dependencies, .. } =
             side.measure().map_err(|failure| failure.in_side("the new build, of the working tree"))?;
         (self.overrides, self.dependencies) = (overrides, dependencies);
-        self.lockfile = std::fs::read(self.workspace.root().join("Cargo.lock")).ok();
+        self.lockfile = std::fs::read(self.workspace.lockfile()).ok();
         input::shorten_paths(&mut batch, self.workspace.root());
         Ok(batch)
     }
@@ -129,8 +130,11 @@ impl<'a> Project<'a> {
 
     /// Only where our build may write the file: any other change to it is the user's own.
     fn guard_lockfile(&self) -> Option<LockfileGuard> {
-        let lockfile = self.workspace.root().join("Cargo.lock");
-        (!self.workspace.has_current_lockfile()).then(|| LockfileGuard::new(lockfile)).flatten()
+        if self.workspace.has_current_lockfile() {
+            None
+        } else {
+            LockfileGuard::new(self.workspace.lockfile())
+        }
     }
 
     fn own_folder(&self) -> PathBuf {
@@ -152,7 +156,7 @@ impl<'a> Project<'a> {
             .manifest_path
             .clone()
             .or_else(nearest)
-            .unwrap_or_else(|| self.workspace.root().join("Cargo.toml"))
+            .unwrap_or_else(|| self.workspace.root_manifest())
     }
 }
 

@@ -16,7 +16,7 @@ pub(super) fn is_from_this_checkout(built: &Built, record: &Path) -> Result<bool
     let text = fs::read_to_string(record).unwrap_or_default();
     let recorded: BTreeSet<_> = text.lines().collect();
     let stamps = built.local_files.iter().map(|(file, is_reused)| {
-        let version = fs::metadata(file).map(|metadata| (metadata.len(), metadata.modified().ok())).ok();
+        let version = fs::metadata(file).map(|metadata| files::version(&metadata)).ok();
         Some(digest((file, version))).filter(|stamp| !is_reused || recorded.contains(stamp.as_str()))
     });
     let own: Vec<_> = stamps.flatten().collect();

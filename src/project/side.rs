@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{input, provenance};
 use crate::batch::{Artifact, Batch, Origin, Source};
-use crate::build::{Built, BuiltArtifact, Dependencies, Overrides, Topic, Workspace};
+use crate::build::{Built, BuiltArtifact, Dependencies, Overrides, Topic, Warnings, Workspace, crate_names};
 use crate::error::{Failure, InputError};
 use crate::image::wasm::WasmError;
 use crate::image::{ImageError, PdbError};
@@ -58,7 +58,7 @@ impl Side<'_> {
                 needed = cured(needed, &failure);
             }
             if needed == overrides {
-                self.explain_libraries(&artifacts);
+                self.note_libraries(&artifacts);
                 batch.artifacts.sort_by(|a, b| a.name.cmp(&b.name));
                 return Ok(Measured { batch, overrides, artifacts, local_packages, dependencies });
             }
@@ -101,9 +101,12 @@ impl Side<'_> {
         // The programs that were built with LTO are read again later, so they must stay.
         let apart =
             (overrides.no_lto && self.overrides.remarks.is_some()).then(|| self.own_folder.join("no-lto"));
+        // Nobody can mend the warnings of an old commit.
+        let warnings = if self.is_shown() { Warnings::Shown } else { Warnings::Hidden };
         let mut built = self.workspace.build(
             (is_overridden || !self.is_users_tree).then_some(apart.as_deref().unwrap_or(self.own_folder)),
             overrides,
+            warnings,
             self.progress,
         )?;
         let may_be_foreign = self.is_users_tree && !is_overridden && self.workspace.may_share_output();
@@ -111,7 +114,7 @@ impl Side<'_> {
             && !provenance::is_from_this_checkout(&built, &self.own_folder.with_extension("built"))?
         {
             self.progress.note(&format!("cargo reused output from a folder that other checkouts may share, so this one is built again in {}", self.own_folder.display()));
-            built = self.workspace.build(Some(self.own_folder), overrides, self.progress)?;
+            built = self.workspace.build(Some(self.own_folder), overrides, warnings, self.progress)?;
         }
         if built.artifacts.is_empty() { Err(Failure::NothingSelected) } else { Ok(built) }
     }
@@ -119,7 +122,7 @@ impl Side<'_> {
     fn add(&self, built: &BuiltArtifact, batch: &mut Batch) -> Result<(), Failure> {
         let wanted = if self.is_shown() { Wanted::Both } else { Wanted::Calls };
         let mut measured = input::read_built(&built.file, wanted, built.remarks.as_ref())?;
-        let crates = self.workspace.crate_names();
+        let crates = crate_names(&self.workspace.metadata.packages);
         for function in measured.functions_mut() {
             function.origin = Origin::of(function.crate_name.as_deref(), Some(&crates));
         }
@@ -146,7 +149,7 @@ impl Side<'_> {
         Ok(())
     }
 
-    fn explain_libraries(&self, artifacts: &[BuiltArtifact]) {
+    fn note_libraries(&self, artifacts: &[BuiltArtifact]) {
         let names: Vec<_> = artifacts
             .iter()
             .filter(|artifact| artifact.is_rlib)

@@ -5,6 +5,7 @@ mod accuracy;
 mod action;
 mod baseline;
 mod batches;
+mod broken_baseline;
 mod build;
 mod cache;
 mod cases;

@@ -166,6 +166,6 @@ fn record_path(unit: &Artifact, folder: &Path) -> PathBuf {
 
 /// Differs for another build of the unit, and for another text.
 fn seal(unit: &Artifact, text: &str) -> String {
-    let files = unit.filenames.iter().flat_map(fs::metadata);
-    digest((files.map(|file| (file.len(), file.modified().ok())).collect::<Vec<_>>(), text))
+    let versions = unit.filenames.iter().flat_map(fs::metadata).map(|file| files::version(&file));
+    digest((versions.collect::<Vec<_>>(), text))
 }

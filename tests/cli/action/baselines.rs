@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::job::Job;
-use crate::inputs::work;
+use crate::inputs::{package, work};
 use crate::support::{Run, TOOL};
 
 /// Asserts that the Action and the bare command, each in a fresh clone, compare with `revision`.
@@ -102,4 +102,15 @@ fn a_comment_on_a_pull_request_does_not_pass_by_judging_the_default_branch() {
     (job.event, job.checked_out) = ("issue_comment", job.commit("main"));
     job.payload = json!({"issue": {"pull_request": {}}});
     job.run(&[]).ends(2, "error").annotates("error", "none of the pull request's changes");
+}
+
+#[test]
+fn the_pull_request_that_adds_the_crate_is_told_the_cause_and_what_to_do() {
+    let mut job = Job::pull_request(1);
+    job.remote.git(&["switch", "--quiet", "topic"]);
+    package(&job.remote, "extra", "extra", "", ("lib.rs", &work(1)));
+    job.propose(&work(1));
+    let finished = job.run(&[("working-directory", "extra")]).ends(2, "error");
+    finished.annotates("error", "it has no `extra/Cargo.toml`");
+    assert!(job.api.only_comment().contains("commit the batch that `cargo frame-diff save` writes"));
 }
