@@ -94,7 +94,10 @@ impl Build {
     /// The settings that `cargo frame-diff` would read from `Cargo.toml` for this build, but for
     /// `max-spill-cost-growth`: only the command records spills.
     pub fn gate(&self) -> Result<Gate, Error> {
-        Ok(Gate(Settings { max_spill_cost_growth: None, ..self.project()?.settings().map_err(Error::new)? }))
+        Ok(Gate(Settings {
+            max_spill_cost_growth: None,
+            ..self.project()?.settings(None).map_err(Error::new)?
+        }))
     }
 
     /// Measures once for all the tests of a process. Between processes, cargo's own cache serves.

@@ -1,25 +1,14 @@
 //! The command line.
 
-use std::num::NonZeroU8;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use clap::{Args, ColorChoice, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::action::Step;
-use super::depth::{Depth, DepthFlags};
 use super::examples;
-use super::output::{Destination, Format};
-use crate::batch::folded::Profile;
+use super::output::Output;
+use super::settings::{BaselineFlags, DepthFlags, Judging};
 use crate::build::Selection;
-use crate::error::Failure;
-use crate::files;
-use crate::gate::limit::{CostGrowth, Count, Limit, Size};
-use crate::gate::rule::Rule;
-use crate::gate::settings::Settings;
 use crate::project::input::DEFAULT_SLOT_BYTES;
-use crate::report::markdown::LEAST_LIMIT;
-use crate::units::{Bytes, Percent};
 
 /// Measures every function's stack frame, compares with a baseline, and judges the change
 #[derive(Parser)]
@@ -66,16 +55,22 @@ pub(super) enum Command {
     Action { step: Step },
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Step {
+    /// Find and fetch the baseline, and name its cache
+    Prepare,
+    /// Judge, and write the reports and outputs. The exit status is one of those
+    Gate,
+    /// Post the report on the pull request
+    Comment,
+}
+
 #[derive(Args)]
 pub(super) struct Gate {
     #[command(flatten)]
     pub selection: Selection,
-    /// Compare with this batch or binary
-    #[arg(long, value_name = "FILE", help_heading = "Baseline", conflicts_with = "baseline_rev")]
-    pub baseline: Option<PathBuf>,
-    /// Compare with this commit [default: the merge base with the default branch]
-    #[arg(long, value_name = "REV", help_heading = "Baseline")]
-    pub baseline_rev: Option<String>,
+    #[command(flatten)]
+    pub baseline: BaselineFlags,
     /// Add the cause to each violation, from builds with debug info
     #[arg(long, help_heading = "Causes and spills")]
     pub explain: bool,
@@ -97,12 +92,8 @@ pub(super) struct Explain {
     pub every: bool,
     #[command(flatten)]
     pub selection: Selection,
-    /// Compare with this batch or binary, which has sizes but no layouts
-    #[arg(long, value_name = "FILE", help_heading = "Baseline", conflicts_with = "baseline_rev")]
-    pub baseline: Option<PathBuf>,
-    /// Compare with this commit [default: the merge base with the default branch]
-    #[arg(long, value_name = "REV", help_heading = "Baseline")]
-    pub baseline_rev: Option<String>,
+    #[command(flatten)]
+    pub baseline: BaselineFlags,
     /// Explain the frame as it is now, and build no baseline
     #[arg(long, help_heading = "Baseline", conflicts_with_all = ["baseline", "baseline_rev"])]
     pub no_baseline: bool,
@@ -121,6 +112,24 @@ pub(super) struct Compare {
     pub new: Option<PathBuf>,
     #[command(flatten)]
     pub judging: Judging,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub(super) struct Depth {
+    /// A binary, an object file, an archive or a saved batch [default: build this project]
+    pub input: Option<PathBuf>,
+    /// Exit with status 1 if a root is over --max-depth or --stack-size
+    #[arg(long)]
+    pub fail_on_regression: bool,
+    /// Read the settings from this file, and not from Cargo.toml
+    #[arg(long, value_name = "FILE")]
+    pub config_file: Option<PathBuf>,
+    #[command(flatten)]
+    pub flags: DepthFlags,
+    #[command(flatten)]
+    pub selection: Selection,
     #[command(flatten)]
     pub output: Output,
 }
@@ -175,111 +184,6 @@ pub(super) struct Show {
     pub output: Output,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Gate (each threshold also takes `off`)")]
-pub(super) struct Judging {
-    /// Exit with status 1 if the stack got worse
-    #[arg(long)]
-    pub fail_on_regression: bool,
-    /// The most that the average frame may grow [default: 5%]
-    #[arg(long, value_name = "PERCENT")]
-    max_avg_growth: Option<Limit<Percent>>,
-    /// The most functions that may worsen, as a count or a percentage [default: off]
-    #[arg(long, value_name = "COUNT")]
-    max_worsened: Option<Limit<Count>>,
-    /// A change of at most this size is neither worsened nor improved [default: 0]
-    #[arg(long, value_name = "SIZE")]
-    tolerance: Option<Limit<Size>>,
-    /// The most that one frame may grow [default: 2KiB]
-    #[arg(long, value_name = "SIZE")]
-    max_growth: Option<Limit<Size>>,
-    /// The largest frame of an added function; twice this outside the workspace [default: 4KiB]
-    #[arg(long, value_name = "SIZE")]
-    max_new_frame: Option<Limit<Size>>,
-    /// The largest frame of any function [default: off]
-    #[arg(long, value_name = "SIZE")]
-    max_frame: Option<Limit<Size>>,
-    /// The most that the depth of any root may grow [default: off]
-    #[arg(long, value_name = "SIZE")]
-    max_depth_growth: Option<Limit<Size>>,
-    /// The most that one level of a recursion may grow [default: off]
-    #[arg(long, value_name = "SIZE")]
-    max_recursion_growth: Option<Limit<Size>>,
-    /// The most that one function's spill cost may grow, as a number or a percentage [default: off]
-    #[arg(long, value_name = "COST")]
-    max_spill_cost_growth: Option<Limit<CostGrowth>>,
-    /// Add averages that are weighted by this profile, given as folded stacks
-    #[arg(long, value_name = "FILE")]
-    weights: Option<PathBuf>,
-    /// Fail if this expression is true, such as `new.bytes > 2 * base.bytes`. Can be repeated
-    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
-    rule: Vec<String>,
-    /// The word size of an input that states none [default: 8]
-    #[arg(long, value_name = "BYTES")]
-    slot_bytes: Option<NonZeroU8>,
-    /// Read the settings from this file, and not from Cargo.toml
-    #[arg(long, value_name = "FILE")]
-    pub config_file: Option<PathBuf>,
-    #[command(flatten)]
-    depth: DepthFlags,
-}
-
-#[derive(Args, Default)]
-#[command(next_help_heading = "Output")]
-pub(super) struct Output {
-    #[arg(long = "format", value_name = "NAME[=FILE]", help = format!("Write a report, in one of these that the command has: {}. Can be repeated", Format::names()))]
-    pub formats: Vec<Destination>,
-    /// Write to this file, and not to standard output
-    #[arg(short = 'o', long = "output", value_name = "FILE")]
-    pub file: Option<PathBuf>,
-    /// When to use colour
-    #[arg(long, value_name = "WHEN", default_value = "auto")]
-    pub color: ColorChoice,
-    /// List this many functions
-    #[arg(long, value_name = "N")]
-    pub top: Option<usize>,
-    /// Cut a Markdown report to this size [default: 60000]
-    #[arg(long, value_name = "SIZE", value_parser = markdown_limit)]
-    pub markdown_limit: Option<Bytes>,
-    /// Show no progress
-    #[arg(short, long)]
-    pub quiet: bool,
-}
-
 fn one_word(text: &str) -> Result<String, &'static str> {
     if text.split_whitespace().eq([text]) { Ok(text.to_owned()) } else { Err("a label is one word") }
-}
-
-fn markdown_limit(text: &str) -> Result<Bytes, String> {
-    let limit = text.parse::<Bytes>().map_err(|error| error.to_string())?;
-    if limit < LEAST_LIMIT {
-        Err(format!("the verdict alone can take {LEAST_LIMIT} bytes"))
-    } else {
-        Ok(limit)
-    }
-}
-
-impl Judging {
-    pub fn settings(&self) -> Result<Settings, Failure> {
-        let Self { max_avg_growth, max_worsened, tolerance, max_growth, max_new_frame, max_frame, .. } =
-            *self;
-        let profile = |file: &PathBuf| {
-            Profile::parse(&files::read_text(file)?).map_err(|error| Failure::input(file, error))
-        };
-        Ok(Settings {
-            max_spill_cost_growth: self.max_spill_cost_growth,
-            weights: self.weights.as_ref().map(profile).transpose()?.map(Arc::new),
-            max_avg_growth,
-            max_worsened,
-            tolerance,
-            max_growth,
-            max_new_frame,
-            max_frame,
-            slot_bytes: self.slot_bytes,
-            rule: self.rule.iter().map(|expr| Rule::from_flag(expr)).collect(),
-            max_depth_growth: self.max_depth_growth,
-            max_recursion_growth: self.max_recursion_growth,
-            ..self.depth.settings()
-        })
-    }
 }

@@ -2,18 +2,30 @@
 
 mod action;
 mod arguments;
-mod commands;
+mod causes;
+mod choose;
+mod completions;
 mod depth;
 mod examples;
 mod explain;
+mod format;
+mod frames;
+mod judge;
 mod output;
+mod settings;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::arguments::{Arguments, Command};
-use crate::gate::outcome::{Outcome, Verdict};
+use self::arguments::{Arguments, Clean, Command};
+use self::output::Output;
+use crate::batch::Batch;
+use crate::build::Selection;
+use crate::error::Failure;
+use crate::gate::outcome::Verdict;
+use crate::project::{Project, input};
 
 const REGRESSION: u8 = 1;
 const COULD_NOT_BE_DONE: u8 = 2;
@@ -24,35 +36,60 @@ pub fn main() -> ExitCode {
     let words =
         std::env::args_os().enumerate().filter(|(position, word)| *position != 1 || word != "frame-diff");
     let Arguments { command, gate } = Arguments::parse_from(words.map(|(_, word)| word));
-    let fails = |is_asked: bool| move |outcome: Outcome| is_asked && outcome.verdict == Verdict::Fail;
-    let (output, result) = match &command {
-        None => (&gate.output, commands::gate(&gate).map(fails(gate.judging.fail_on_regression))),
-        Some(Command::Compare(compare)) => {
-            (&compare.output, commands::compare(compare).map(fails(compare.judging.fail_on_regression)))
-        }
-        Some(Command::Report(report)) => (
-            &report.output,
-            commands::report(report).map(|verdict| report.fail_on_regression && verdict == Verdict::Fail),
-        ),
-        Some(Command::Depth(depth)) => (
-            &depth.output,
-            depth::depth(depth).map(|verdict| depth.fail_on_regression && verdict == Verdict::Fail),
-        ),
-        Some(Command::Action { step }) => (&gate.output, action::run(*step).map(|()| false)),
-        Some(Command::Clean(clean)) => (&gate.output, commands::clean(clean).map(|()| false)),
-        Some(Command::Completions { shell }) => {
-            (&gate.output, commands::completions(*shell, &gate.output).map(|()| false))
-        }
-        Some(Command::Explain(it)) => (&it.output, explain::explain(it).map(|()| false)),
-        Some(Command::Show(show)) => (&show.output, commands::show(show).map(|()| false)),
-        Some(Command::Save(save)) => (&save.what.output, commands::save(save).map(|()| false)),
+    let status = |verdict, fail_on_regression| match verdict {
+        Verdict::Fail if fail_on_regression => ExitCode::from(REGRESSION),
+        _ => ExitCode::SUCCESS,
     };
-    match result {
-        Ok(false) => ExitCode::SUCCESS,
-        Ok(true) => ExitCode::from(REGRESSION),
-        Err(failure) => {
-            output.show_failure(&failure);
-            ExitCode::from(COULD_NOT_BE_DONE)
+    let done = |()| ExitCode::SUCCESS;
+    let (output, result) = match &command {
+        None => {
+            (&gate.output, judge::gate(&gate).map(|it| status(it.verdict, gate.judging.fail_on_regression)))
         }
+        Some(Command::Compare(it)) => {
+            (&it.output, judge::compare(it).map(|verdict| status(verdict, it.judging.fail_on_regression)))
+        }
+        Some(Command::Report(it)) => {
+            (&it.output, judge::report(it).map(|verdict| status(verdict, it.fail_on_regression)))
+        }
+        Some(Command::Depth(it)) => {
+            (&it.output, depth::depth(it).map(|verdict| status(verdict, it.fail_on_regression)))
+        }
+        Some(Command::Explain(it)) => (&it.output, explain::explain(it).map(done)),
+        Some(Command::Show(it)) => (&it.output, frames::show(it).map(done)),
+        Some(Command::Save(it)) => (&it.what.output, frames::save(it).map(done)),
+        Some(Command::Clean(it)) => (&gate.output, clean(it).map(done)),
+        Some(Command::Action { step }) => (&gate.output, action::run(*step).map(done)),
+        Some(Command::Completions { shell }) => {
+            (&gate.output, completions::completions(*shell, &gate.output).map(done))
+        }
+    };
+    result.unwrap_or_else(|failure| {
+        output.show_failure(&failure);
+        ExitCode::from(COULD_NOT_BE_DONE)
+    })
+}
+
+fn clean(Clean { manifest_path, target_dir, quiet }: &Clean) -> Result<(), Failure> {
+    let selection = Selection {
+        manifest_path: manifest_path.clone(),
+        target_dir: target_dir.clone(),
+        ..Selection::default()
+    };
+    open_project(&selection, &Output { quiet: *quiet, ..Output::default() })?.clean()
+}
+
+fn open_project<'a>(selection: &Selection, output: &'a Output) -> Result<Project<'a>, Failure> {
+    Project::open(Path::new("."), selection.clone(), output)
+}
+
+fn with_short_paths(mut batch: Batch) -> Batch {
+    if let Ok(folder) = std::env::current_dir() {
+        input::shorten_paths(&mut batch, &folder);
     }
+    batch
+}
+
+/// The process is about to end, and freeing each name by itself takes time.
+fn leave_to_exit<T>(batches: T) {
+    std::mem::forget(batches);
 }

@@ -26,7 +26,7 @@ impl Evidence {
     }
 
     pub(super) fn is_unoptimised(&self) -> bool {
-        self.remarks.as_ref().is_some_and(|remarks| remarks.spills.is_none())
+        self.remarks.as_ref().is_some_and(FunctionRemarks::is_unoptimised)
     }
 
     pub(super) fn location(&self) -> Option<&Location> {

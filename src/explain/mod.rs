@@ -1,5 +1,6 @@
 //! Says what is in a frame, what changed in it, and why. No I/O.
 
+mod callee;
 mod cause;
 mod evidence;
 mod layout;
@@ -12,8 +13,9 @@ mod state;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::callee::with_added_callees;
 use self::cause::Futures;
-pub(crate) use self::cause::{Cause, CauseKind};
+pub(crate) use self::cause::{Cause, CauseKind, type_name};
 pub(crate) use self::evidence::Evidence;
 pub(crate) use self::rows::Row;
 pub(crate) use self::state::{Contents, SlotKind, State, Transition};
@@ -51,6 +53,14 @@ pub(crate) fn explain(subjects: &[(&Entry<'_>, [Option<Evidence>; 2])]) -> Vec<E
 }
 
 impl Explanation {
+    /// For a report that has room for one. That a value has copies is part of what it costs.
+    pub fn main_cause(&self) -> Option<Cause> {
+        let (first, others) = self.causes.split_first()?;
+        let copies = others.iter().find(|it| it.is_copies_of(first));
+        let more = copies.map(|copies| format!("; {}", copies.message)).unwrap_or_default();
+        Some(Cause { message: format!("{}{more}", first.message), ..first.clone() })
+    }
+
     fn of(entry: &Entry<'_>, [base, new]: &[Option<Evidence>; 2], base_futures: &Futures<'_>) -> Self {
         let new_evidence = new.as_ref();
         // The states of two different functions are never compared.

@@ -39,8 +39,8 @@ impl Row {
 /// Largest change first.
 pub(super) fn side_by_side(base: Option<&State>, new: Option<&State>) -> Vec<Row> {
     let mut pairing = Pairing { base: values(base), new: values(new), rows: Vec::new() };
-    pairing.pair_by(|slot| slot.owner().map(|owner| (identity(owner), slot.contents.bytes)));
-    pairing.pair_by(|slot| slot.owner().filter(|_| !slot.contents.is_part()).map(identity));
+    pairing.pair_by(|slot| slot.contents.owner().map(|owner| (identity(owner), slot.contents.bytes)));
+    pairing.pair_by(|slot| slot.contents.owner().filter(|_| !slot.contents.is_part()).map(identity));
     pairing.pair_by(|slot| slot.contents.value().map(|value| (value.name.clone(), slot.contents.bytes)));
     // The optimiser keeps a name in one build, and loses it in the next.
     pairing.pair_by(|slot| Some(slot.contents.bytes));
@@ -116,16 +116,8 @@ impl<'a> Pairing<'a> {
     }
 }
 
-impl Slot {
-    fn owner(&self) -> Option<&Variable> {
-        self.contents.owner()
-    }
-}
-
 fn values(state: Option<&State>) -> Vec<&Slot> {
-    let slots = state.into_iter().flat_map(State::slots);
-    let mut values: Vec<_> =
-        slots.filter(|slot| matches!(slot.kind, SlotKind::Local | SlotKind::Temporary)).collect();
+    let mut values: Vec<_> = state.into_iter().flat_map(State::values).collect();
     values.sort_by_key(|slot| Reverse(slot.contents.bytes));
     values
 }

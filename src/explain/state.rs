@@ -94,8 +94,17 @@ impl State {
         }
     }
 
-    pub(super) fn slots(&self) -> impl Iterator<Item = &Slot> {
+    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
         self.locals.iter().chain(&self.stack)
+    }
+
+    pub(super) fn values(&self) -> impl Iterator<Item = &Slot> {
+        self.slots().filter(|slot| slot.kind.is_value())
+    }
+
+    /// All that its slots take up.
+    pub fn extent(&self) -> Bytes {
+        self.bytes + self.red_zone
     }
 
     /// Why the two are not compatible. Empty if they are.
@@ -141,6 +150,12 @@ impl Contents {
 
     pub fn value(&self) -> Option<&Type> {
         self.owner().and_then(|owner| owner.value.as_ref()).or(self.likely_type.as_ref())
+    }
+}
+
+impl SlotKind {
+    pub(super) fn is_value(self) -> bool {
+        matches!(self, Self::Local | Self::Temporary)
     }
 }
 

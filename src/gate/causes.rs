@@ -98,7 +98,7 @@ fn spill_growth(entry: &Entry<'_>) -> f64 {
 fn cause(violation: &Violation, explanation: &Explanation) -> Option<Cause> {
     let is_about_spills = violation.rule == MAX_SPILL_COST_GROWTH;
     let spills = explanation.causes.iter().find(|cause| is_about_spills && cause.kind == CauseKind::Spills);
-    let mut cause = spills.or(explanation.causes.first())?.clone();
+    let mut cause = spills.cloned().or_else(|| explanation.main_cause())?;
     if violation.function.is_none() || is_about_depth(&violation.rule) {
         let function = name::shortened(&explanation.function, 72);
         cause.message = format!("in `{function}`, which grew most, {}", cause.message);

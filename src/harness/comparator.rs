@@ -31,8 +31,8 @@ impl Comparator for ByThresholds {
         }
         match self.judge(&reference.as_text().map(ToString::to_string).unwrap_or_default()) {
             Ok(report) if report.passed() => return true,
-            Ok(report) => explain(&format!("{report}\nTo accept this, run `cargo insta review`.")),
-            Err(error) => explain(&format!("The stored snapshot cannot be judged against: {error}")),
+            Ok(report) => tell(&format!("{report}\nTo accept this, run `cargo insta review`.")),
+            Err(error) => tell(&format!("The stored snapshot cannot be judged against: {error}")),
         }
         false
     }
@@ -107,7 +107,7 @@ fn keep_to_changes(outcome: &mut Outcome) {
 }
 
 /// Insta takes only yes or no from a comparator, so the reason goes to the test's output.
-fn explain(reason: &str) {
+fn tell(reason: &str) {
     // `cargo insta test` makes every test pass, and what a passing test printed is dropped.
     if std::env::var_os("INSTA_FORCE_PASS").is_some_and(|value| value == "1") {
         let _ = writeln!(io::stderr().lock(), "\n{reason}\n");

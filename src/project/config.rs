@@ -11,13 +11,20 @@ use crate::units::Bytes;
 
 const LARGEST_CONFIG: Bytes = Bytes::mebibytes(16);
 
-pub(crate) fn read_config_file(file: &Path) -> Result<Settings, Failure> {
+/// Without a file, nothing is set.
+pub(crate) fn read_config_file(file: Option<&Path>) -> Result<Settings, Failure> {
+    let Some(file) = file else { return Ok(Settings::default()) };
     Settings::from_config(&files::read_text_within(file, LARGEST_CONFIG)?, file).map_err(in_file(file))
 }
 
 impl Project<'_> {
+    /// A config file takes the place of the manifests.
+    pub fn settings(&self, config_file: Option<&Path>) -> Result<Settings, Failure> {
+        if config_file.is_some() { read_config_file(config_file) } else { self.manifest_settings() }
+    }
+
     /// The settings of the selected packages, over those of the workspace.
-    pub fn settings(&self) -> Result<Settings, Failure> {
+    fn manifest_settings(&self) -> Result<Settings, Failure> {
         let read =
             |file: &Path| ManifestSettings::parse(&files::read_text(file)?, file).map_err(in_file(file));
         let metadata = &self.workspace.metadata;

@@ -9,7 +9,7 @@ use super::remarked::Remarked;
 use super::twins::{Twin, Twins};
 use super::{Project, input};
 use crate::batch::{Batch, Function};
-use crate::build::Topic;
+use crate::build::{FunctionRemarks, Topic};
 use crate::diff::Entry;
 use crate::error::Failure;
 use crate::explain::{self, Evidence, Explanation};
@@ -17,8 +17,18 @@ use crate::files;
 use crate::image::dwarf::DebugInfo;
 
 impl Project<'_> {
-    /// The functions of `entries` are those of `base` and `new`. Call this after `measure`.
-    pub fn explain(
+    /// `chosen` are among `all`, which pair the functions of `base` and `new`. Call this after `measure`.
+    pub fn explain<'a>(
+        &self,
+        base: Option<(&Baseline, &Batch)>,
+        new: &Batch,
+        chosen: &[&'a Entry<'a>],
+        all: &'a [Entry<'a>],
+    ) -> Result<Vec<Explanation>, Failure> {
+        explain::with_added_callees(chosen, all, |entries| self.explain_each(base, new, entries))
+    }
+
+    fn explain_each(
         &self,
         base: Option<(&Baseline, &Batch)>,
         new: &Batch,
@@ -80,7 +90,7 @@ fn evidence(twin: Twin<'_>, batch: &Batch, debug_info: &DebugInfo<'_>, root: &Pa
         each.location = each.location.take().map(|location| location.relative_to(root));
     }
     let subprogram = debug_info.subprogram(function);
-    let is_unoptimised = remarks.as_ref().is_some_and(|remarks| remarks.spills.is_none());
+    let is_unoptimised = remarks.as_ref().is_some_and(FunctionRemarks::is_unoptimised);
     let location = subprogram.as_ref().and_then(|it| it.location.as_ref()).filter(|_| is_unoptimised);
     let file = location.map(|location| root.join(&location.file)).filter(|file| file.is_file());
     Some(Evidence {

@@ -3,18 +3,17 @@
 use owo_colors::{OwoColorize, Style};
 use serde::Serialize;
 
-use super::terminal::{Align, cause, heading, labelled, titled_table};
+use super::style::{Align, cause, heading, labelled, table};
 use super::text::one_line;
 use super::wording;
 use crate::batch::{Spills, name};
-use crate::explain::{Contents, Explanation, Row, SlotKind, State, Transition};
-use crate::image::dwarf::{Type, Variable};
+use crate::explain::{Contents, Explanation, Row, SlotKind, State, Transition, type_name};
+use crate::image::dwarf::Variable;
 use crate::units::{Bytes, counted};
 
 const ROWS: usize = 12;
 const MOST_LISTED: usize = 3;
 const PATH_WIDTH: usize = 32;
-const TYPE_WIDTH: usize = 56;
 
 /// The JSON report of `explain`.
 #[derive(Serialize)]
@@ -38,7 +37,7 @@ pub(crate) fn terminal(explained: &Explained<'_>, top: Option<usize>) -> String 
     for explanation in &explained.explanations {
         lines.push(heading("Function", &title(explanation, explained.baseline.is_some())));
         lines.extend(explanation.notes.iter().map(|note| labelled("note", Style::new().cyan(), note)));
-        lines.extend(table(explanation, top.unwrap_or(ROWS)));
+        lines.extend(slots(explanation, top.unwrap_or(ROWS)));
         lines.push(String::new());
         lines.extend(
             states(explanation)
@@ -71,7 +70,7 @@ pub(super) fn title(explanation: &Explanation, has_baseline: bool) -> String {
 }
 
 /// Each column adds up to its last line.
-fn table(explanation: &Explanation, top: usize) -> Vec<String> {
+fn slots(explanation: &Explanation, top: usize) -> Vec<String> {
     let states = [&explanation.base, &explanation.new].map(Option::as_ref);
     let number = |bytes: Bytes| i128::from(bytes.0);
     let (shown, rest) = explanation.rows.split_at(top.min(explanation.rows.len()));
@@ -105,19 +104,14 @@ fn table(explanation: &Explanation, top: usize) -> Vec<String> {
                     [Style::new().green(), Style::new(), Style::new().red()][(change.signum() + 1) as usize];
                 ([cell(base), cell(new), wording::signed(change)], style, what, remarks)
             });
-            titled_table(
-                ["base", "new", "change"].map(|title| (title, Align::Right)),
-                "slot",
-                rows.collect(),
-                0,
-            )
+            table(["base", "new", "change"].map(|title| (title, Align::Right)), "slot", rows.collect(), 0)
         }
         [_, new] => {
             let side = usize::from(new.is_some());
             let rows = lines
                 .into_iter()
                 .map(|(sizes, what, remarks)| ([cell(sizes[side])], Style::new(), what, remarks));
-            titled_table([("bytes", Align::Right)], "slot", rows.collect(), 0)
+            table([("bytes", Align::Right)], "slot", rows.collect(), 0)
         }
     }
 }
@@ -178,10 +172,6 @@ fn short_path(function: &str) -> String {
     let plain = name::without_generics(function).replace('>', "");
     let start = plain.rmatch_indices("::").nth(1).map_or(0, |(position, _)| position + 2);
     plain[start..].to_owned()
-}
-
-fn type_name(value: &Type) -> String {
-    name::shortened(&value.name, TYPE_WIDTH).into_owned()
 }
 
 fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {

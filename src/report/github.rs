@@ -1,5 +1,6 @@
 //! Annotations for GitHub Actions.
 
+use std::borrow::Cow;
 use std::ptr;
 
 use rustc_hash::FxHashMap;
@@ -57,6 +58,17 @@ pub(crate) fn annotations(outcomes: &[Outcome], level: Level) -> String {
 /// An annotation that belongs to no file.
 pub(crate) fn annotation(level: Level, message: &str) -> String {
     command(level, &[("title", "frame-diff")], message)
+}
+
+/// The runner takes `##[` anywhere in a line for a command, and `::` at its start. The escapes are
+/// those of JSON and TOML, whose strings thus keep their values.
+pub(crate) fn without_commands(log: &str) -> Cow<'_, str> {
+    let starts_command = |line: &str| line.trim_start().starts_with("::");
+    if !log.contains("##[") && !log.lines().any(starts_command) {
+        return log.into();
+    }
+    let inert = |line: &str| line.replacen("::", r"\u003A:", usize::from(starts_command(line)));
+    log.replace("##[", r"##\u005B").split_inclusive('\n').map(inert).collect()
 }
 
 fn command(level: Level, properties: &[(&str, &str)], message: &str) -> String {

@@ -20,6 +20,7 @@ pub(crate) mod junit;
 pub(crate) mod markdown;
 #[cfg(feature = "cli")]
 pub(crate) mod sarif;
+pub(crate) mod style;
 pub(crate) mod terminal;
 pub(crate) mod text;
 mod wording;

@@ -3,22 +3,16 @@
 use owo_colors::{OwoColorize, Style};
 
 use super::depth::notes;
+use super::style::{Align, cause, heading, labelled, left_out, table};
 use super::text::{indented, one_line};
 use super::wording;
 use crate::batch::{Batch, Certainty};
-use crate::explain::Cause;
 use crate::gate::outcome::{Outcome, Status, Verdict};
 use crate::units::{Grouped, counted};
 
 /// A few rows say enough about a pass.
 const ROWS_OF_A_PASS: usize = 5;
 const ROWS: usize = 20;
-
-#[derive(Clone, Copy)]
-pub(super) enum Align {
-    Left,
-    Right,
-}
 
 pub(crate) fn outcomes(outcomes: &[Outcome], top: Option<usize>) -> String {
     if let [only] = outcomes {
@@ -88,6 +82,7 @@ fn changes(outcome: &Outcome, top: usize) -> Vec<String> {
     });
     table(
         [("", Align::Left), ("base", Align::Right), ("new", Align::Right), ("change", Align::Right)],
+        "function",
         rows.collect(),
         shown.len(),
     )
@@ -132,17 +127,6 @@ fn verdict(outcome: &Outcome, top: usize) -> Vec<String> {
     lines
 }
 
-pub(super) fn cause(cause: &Cause, indent: &str) -> Vec<String> {
-    let remedy = cause
-        .remedy
-        .iter()
-        .map(|remedy| format!("{indent} {}", labelled("help", Style::new().cyan(), remedy)));
-    [format!("{indent}{}", labelled("cause", Style::new().yellow(), &cause.message))]
-        .into_iter()
-        .chain(remedy)
-        .collect()
-}
-
 /// The largest frames of a batch.
 pub(crate) fn frames(batch: &Batch, top: Option<usize>) -> String {
     let functions = batch.largest_first();
@@ -169,7 +153,12 @@ pub(crate) fn frames(batch: &Batch, top: Option<usize>) -> String {
         &format!("{} · {}", names.join(", "), wording::build(batch.profile.as_deref(), &batch.target)),
     )];
     lines.extend(batch.leaves_out().map(|text| labelled("note", Style::new().cyan(), &text)));
-    lines.extend(table([("bytes", Align::Right), ("slots", Align::Right)], rows.collect(), functions.len()));
+    lines.extend(table(
+        [("bytes", Align::Right), ("slots", Align::Right)],
+        "function",
+        rows.collect(),
+        functions.len(),
+    ));
     let count = |certainty| {
         Grouped(functions.iter().filter(|(_, function)| function.frame.certainty() == certainty).count())
     };
@@ -181,69 +170,4 @@ pub(crate) fn frames(batch: &Batch, top: Option<usize>) -> String {
         count(Certainty::Unknown)
     ));
     lines.join("\n")
-}
-
-/// Each row has cells, a style for them, a function's name and remarks. Names go last, where a long
-/// one pushes no figure out of line.
-fn table<const N: usize>(
-    columns: [(&str, Align); N],
-    rows: Vec<([String; N], Style, String, Vec<String>)>,
-    total: usize,
-) -> Vec<String> {
-    titled_table(columns, "function", rows, total)
-}
-
-/// `subject` is the title of the names.
-pub(super) fn titled_table<const N: usize>(
-    columns: [(&str, Align); N],
-    subject: &str,
-    rows: Vec<([String; N], Style, String, Vec<String>)>,
-    total: usize,
-) -> Vec<String> {
-    if rows.is_empty() {
-        return Vec::new();
-    }
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|(cells, ..)| cells[column].chars().count()).fold(columns[column].0.len(), usize::max)
-    });
-    let aligned = |cells: [&str; N]| -> String {
-        let padded = (0..N).map(|column| match (columns[column].1, cells[column], widths[column]) {
-            (Align::Left, cell, width) => format!("  {cell:<width$}"),
-            (Align::Right, cell, width) => format!("  {cell:>width$}"),
-        });
-        padded.collect()
-    };
-    let mut lines = vec![
-        String::new(),
-        format!("{}  {subject}", aligned(columns.map(|(title, _)| title))).bold().to_string(),
-    ];
-    for (cells, style, name, remarks) in &rows {
-        let remarks = if remarks.is_empty() {
-            String::new()
-        } else {
-            format!("  {}", one_line(&remarks.join(" · ")).dimmed())
-        };
-        lines.push(format!(
-            "{}  {}{remarks}",
-            aligned(cells.each_ref().map(String::as_str)).style(*style),
-            one_line(name)
-        ));
-    }
-    lines.extend(left_out(total, rows.len()));
-    lines
-}
-
-fn left_out(total: usize, shown: usize) -> Option<String> {
-    (total > shown).then(|| {
-        format!("  … and {} more; `--top N` shows them", Grouped(total - shown)).dimmed().to_string()
-    })
-}
-
-/// As cargo starts a line of progress.
-pub(crate) fn heading(verb: &str, subject: &str) -> String {
-    format!("{:>12} {}", verb.green().bold(), one_line(subject))
-}
-
-pub(super) fn labelled(label: &str, style: Style, text: &str) -> String {
-    format!("{}: {}", label.style(style.bold()), one_line(text))
 }

@@ -79,6 +79,12 @@ impl Topic {
     }
 }
 
+impl FunctionRemarks {
+    pub fn is_unoptimised(&self) -> bool {
+        self.spills.is_none()
+    }
+}
+
 impl Remarks {
     pub fn parse<'a>(messages: impl Iterator<Item = &'a str>, is_optimised: bool) -> Self {
         parse::parse(messages, is_optimised)

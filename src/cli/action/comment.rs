@@ -5,7 +5,8 @@ use std::error::Error;
 
 use super::MARKDOWN;
 use super::api::{Api, Comment};
-use super::inputs::{self, Commenting, input, variable};
+use super::inputs::{self, Commenting, input};
+use super::runner::variable;
 use crate::build::Event;
 use crate::files;
 

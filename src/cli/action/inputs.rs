@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 
+use super::runner::{random_word, variable};
 use crate::cli::arguments::{Arguments, Gate};
 use crate::digest::digest;
 use crate::error::Failure;
@@ -59,10 +60,6 @@ pub(super) fn packed() -> String {
         .filter_map(|name| variable(&name).map(|value| (name, value)))
         .collect::<serde_json::Value>()
         .to_string()
-}
-
-pub(super) fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 /// The command line that the inputs stand for. No shell ever sees it.
@@ -126,7 +123,7 @@ pub(super) fn artifact_name() -> String {
     let labels =
         labels.iter().flatten().flat_map(|label| label.split(|c: char| !c.is_alphanumeric() && c != '_'));
     let words = ["frame-diff"].into_iter().chain(labels).filter(|word| !word.is_empty());
-    format!("{:.100}-{:.8}", words.collect::<Vec<_>>().join("-"), super::runner::random_word())
+    format!("{:.100}-{:.8}", words.collect::<Vec<_>>().join("-"), random_word())
 }
 
 /// Tells this use of the Action from the others on one pull request, such as those of a matrix.

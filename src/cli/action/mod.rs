@@ -10,16 +10,13 @@ mod runner;
 
 use std::path::Path;
 
-use clap::ValueEnum;
-
-use super::arguments::Gate;
-use super::commands;
-use super::output::{Destination, Format};
+use super::arguments::{Gate, Step};
+use super::format::{Destination, Format};
+use super::{judge, open_project};
 use crate::build::Event;
 use crate::error::Failure;
 use crate::files;
 use crate::gate::outcome::{Outcome, Verdict};
-use crate::project::Project;
 use crate::report::github::{self, Level};
 use crate::report::markdown;
 
@@ -34,16 +31,6 @@ const REPORTS: [(&str, Format, &str); 4] = [
 
 /// A step's outputs, each with its name.
 type Outputs = Vec<(&'static str, String)>;
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(super) enum Step {
-    /// Find and fetch the baseline, and name its cache
-    Prepare,
-    /// Judge, and write the reports and outputs. The exit status is one of those
-    Gate,
-    /// Post the report on the pull request
-    Comment,
-}
 
 /// Fails only if the runner cannot be told the result.
 pub(super) fn run(step: Step) -> Result<(), Failure> {
@@ -69,8 +56,8 @@ pub(super) fn run(step: Step) -> Result<(), Failure> {
 
 fn cache_outputs() -> Result<Outputs, Failure> {
     let arguments = inputs::gate()?;
-    let project = Project::open(Path::new("."), arguments.selection.clone(), &arguments.output)?;
-    let baseline = project.find_baseline(&commands::settings(&arguments, &project)?)?;
+    let project = open_project(&arguments.selection, &arguments.output)?;
+    let baseline = project.find_baseline(&judge::settings(&arguments, &project)?)?;
     let cache = project.baseline_cache(&baseline).map(|(folder, key)| {
         [("cache-path", folder.display().to_string()), ("cache-key", format!("frame-diff-baseline-{key}"))]
     });
@@ -79,7 +66,7 @@ fn cache_outputs() -> Result<Outputs, Failure> {
 
 fn gate() -> Result<(), Failure> {
     let folder = inputs::report_folder();
-    let (markdown, mut outputs) = match runner::without_commands(|| judge(&folder)) {
+    let (markdown, mut outputs) = match runner::without_commands(|| write_reports(&folder)) {
         Ok((outcome, arguments)) => announce(&outcome, &arguments, &folder)?,
         Err(failure) => {
             runner::log(&github::annotation(Level::Error, &failure.to_string()));
@@ -95,7 +82,8 @@ fn gate() -> Result<(), Failure> {
     Ok(runner::set_outputs(&outputs)?)
 }
 
-fn judge(folder: &Path) -> Result<(Outcome, Gate), Failure> {
+fn write_reports(folder: &Path) -> Result<(Outcome, Gate), Failure> {
+    // A mistake in these is best found now: the steps that use them cannot fail the job.
     inputs::commenting()?;
     inputs::uploads_page()?;
     let mut arguments = inputs::gate()?;
@@ -103,7 +91,7 @@ fn judge(folder: &Path) -> Result<(Outcome, Gate), Failure> {
         .output
         .formats
         .extend(REPORTS.map(|(_, format, file)| Destination { format, file: Some(folder.join(file)) }));
-    Ok((commands::gate(&arguments)?, arguments))
+    Ok((judge::gate(&arguments)?, arguments))
 }
 
 /// Writes the annotations, and returns the Markdown report and the step's outputs.

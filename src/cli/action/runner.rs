@@ -1,12 +1,15 @@
-//! The files and log lines by which a step talks to the runner.
+//! The variables, files and log lines by which a step talks to the runner.
 
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use super::inputs::variable;
 use crate::digest::digest;
 use crate::files::{FileError, OnFile};
+
+pub(super) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
 
 pub(super) fn set_outputs(outputs: &[(&str, String)]) -> Result<(), FileError> {
     let line = |(name, value): &(&str, String)| {

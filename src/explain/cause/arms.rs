@@ -7,7 +7,6 @@ use std::ops::RangeInclusive;
 use super::{Case, Cause, CauseKind, Grown, growth_of};
 use crate::batch::Location;
 use crate::explain::Contents;
-use crate::explain::SlotKind::{Local, Temporary};
 use crate::units::Bytes;
 
 const LEAST_ARMS: usize = 3;
@@ -27,8 +26,7 @@ pub(super) fn find(case: &Case<'_>, grown: &[Grown<'_>]) -> Option<Cause> {
         let is_inside = |at: &Location| at.file == function.file && lines.contains(&at.line);
         slot.bytes >= LEAST_BYTES && slot.owner().is_none_or(|owner| owner.place().is_some_and(is_inside))
     };
-    let values = case.new.slots().filter(|slot| matches!(slot.kind, Local | Temporary));
-    let count = values.filter(|slot| may_be_in_arm(&slot.contents)).count();
+    let count = case.new.values().filter(|slot| may_be_in_arm(&slot.contents)).count();
     let grown: Vec<_> = grown.iter().filter(|slot| may_be_in_arm(slot.new)).copied().collect();
     // With optimisation they could all have shared the largest.
     let largest = grown.iter().map(|slot| slot.growth).max()?;

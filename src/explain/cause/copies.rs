@@ -1,7 +1,7 @@
 //! One large value in several slots.
 
 use super::{Case, Cause, CauseKind, Grown, LEAST_COPIED, at, best_named, growth_of, type_name};
-use crate::explain::{Contents, SlotKind};
+use crate::explain::Contents;
 use crate::image::dwarf::Shape;
 
 /// `slots` are of one size.
@@ -15,8 +15,7 @@ pub(super) fn find(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
         slot.bytes == first.bytes
             && (slot.owner().is_none() || slot.value().is_some_and(|own| own.name == value.name))
     };
-    let values = case.new.slots().filter(|slot| matches!(slot.kind, SlotKind::Local | SlotKind::Temporary));
-    let all: Vec<_> = values.map(|slot| &slot.contents).filter(is_copy).collect();
+    let all: Vec<_> = case.new.values().map(|slot| &slot.contents).filter(is_copy).collect();
     if all.len() < 2 || first.bytes < LEAST_COPIED || all.iter().all(|slot| is_named_array(slot)) {
         return None;
     }

@@ -5,9 +5,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Case, Cause, CauseKind, Grown, at, growth_of, type_name};
+use super::{Case, Cause, CauseKind, Grown, LARGE, at, growth_of, type_name};
 use crate::image::dwarf::{Future, Held, Type, Variable};
-use crate::units::Bytes;
+use crate::units::{Bytes, counted};
 
 /// A slot that grew by more than this many times the variable did so for another reason.
 const MOST_COPIES: u64 = 8;
@@ -24,11 +24,48 @@ struct Culprit<'a> {
 
 /// Takes the slots that it accounts for out of `grown`.
 pub(super) fn find(case: &Case<'_>, grown: &mut Vec<Grown<'_>>, base: &Futures<'_>) -> Option<Cause> {
+    larger_future(case, grown, base).or_else(|| more_copies(grown))
+}
+
+fn larger_future(case: &Case<'_>, grown: &mut Vec<Grown<'_>>, base: &Futures<'_>) -> Option<Cause> {
     let futures = with_nested(case.evidence.futures());
     let culprit = Culprit::among(&futures, base)
         .or_else(|| Culprit::among(&futures, &Futures::default()).filter(|_| case.base.is_none()))?;
     let slots: Vec<_> = grown.extract_if(.., |slot| culprit.accounts_for(slot)).collect();
-    (!slots.is_empty()).then(|| culprit.cause(growth_of(&slots)))
+    let size = match culprit.earlier_future {
+        Some(earlier) => format!("grew from {} to {} bytes", earlier.bytes, culprit.future.bytes),
+        None => format!("has {} bytes", culprit.future.bytes),
+    };
+    let message = format!("{}, whose future {size}", culprit.clause());
+    (!slots.is_empty()).then(|| culprit.cause(growth_of(&slots), message))
+}
+
+/// The future is as it was, and the executor now moves it through more slots. The executor's names
+/// for those say nothing to the user, who can still make the future small.
+fn more_copies<'a>(grown: &mut Vec<Grown<'a>>) -> Option<Cause> {
+    let filling = |slot: &Grown<'a>| {
+        let futures = &slot.new.value().filter(|_| slot.base.is_none())?.futures;
+        futures.iter().find(|future| future.bytes >= LARGE && future.bytes + future.bytes > slot.new.bytes)
+    };
+    let future = grown.iter().filter_map(filling).max_by_key(|future| future.bytes)?;
+    let largest = Culprit::among(&with_nested([&**future].into_iter()), &Futures::default())?;
+    let slots: Vec<_> =
+        grown.extract_if(.., |slot| filling(slot).is_some_and(|other| other.id == future.id)).collect();
+    let message = format!(
+        "the future of {} has {} bytes, and fills {}; in it, {}",
+        owner(future),
+        future.bytes,
+        counted(slots.len(), "new slot"),
+        largest.clause()
+    );
+    Some(largest.cause(growth_of(&slots), message))
+}
+
+fn owner(future: &Future) -> String {
+    match future.is_block {
+        true => format!("an async block of `{}`", future.function),
+        false => format!("`async fn {}`", future.function),
+    }
 }
 
 pub(in crate::explain) fn with_nested<'a>(outermost: impl Iterator<Item = &'a Future>) -> Futures<'a> {
@@ -84,7 +121,8 @@ impl<'a> Culprit<'a> {
             && (growth / 2..=growth.saturating_mul(MOST_COPIES)).contains(&slot.growth.0)
     }
 
-    fn cause(&self, bytes: Bytes) -> Cause {
+    /// Says which value it is, and why its future keeps it.
+    fn clause(&self) -> String {
         let Held { name, value, declared_at, awaited_at } = self.held;
         let subject = match name {
             Some(name) => format!("`{name}: {}`{}", type_name(value), at(declared_at.as_ref())),
@@ -96,15 +134,11 @@ impl<'a> Culprit<'a> {
             Some(wait) => format!("is held across the `.await` at {wait} in"),
             None => "is passed into".to_owned(),
         };
-        let owner = match self.future.is_block {
-            true => format!("an async block of `{}`", self.future.function),
-            false => format!("`async fn {}`", self.future.function),
-        };
-        let size = match self.earlier_future {
-            Some(earlier) => format!("grew from {} to {} bytes", earlier.bytes, self.future.bytes),
-            None => format!("has {} bytes", self.future.bytes),
-        };
-        let message = format!("{subject}{was} {how} {owner}, whose future {size}");
+        format!("{subject}{was} {how} {}", owner(self.future))
+    }
+
+    fn cause(&self, bytes: Bytes, message: String) -> Cause {
+        let Held { name, value, declared_at, awaited_at } = self.held;
         let remedy = "keep it on the heap, end its scope before the `.await`, or `Box::pin` the future";
         let location = declared_at.as_ref().or(awaited_at.as_ref()).cloned();
         let variable = name.clone().map(|name| Variable {

@@ -11,12 +11,12 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::future::{Futures, with_nested};
-use super::{Contents, Evidence, Row, SlotKind, State, rows};
+use super::{Contents, Evidence, Explanation, Row, SlotKind, State, rows};
 use crate::batch::{Location, name};
 use crate::image::dwarf::{Type, Variable};
 use crate::units::{Bytes, counted};
 
-/// Where nothing grew, a smaller value is not worth a word.
+/// A smaller value is not worth an allocation, nor a word where nothing grew.
 const LARGE: Bytes = Bytes(256);
 /// Smaller slots have equal sizes by chance.
 const LEAST_COPIED: Bytes = Bytes(64);
@@ -24,6 +24,8 @@ const LEAST_COPIED: Bytes = Bytes(64);
 const LEAST_SHARE: u64 = 10;
 const MOST_CAUSES: usize = 5;
 const TYPE_WIDTH: usize = 60;
+const NAME_WIDTH: usize = 72;
+const IN_A_DEPENDENCY: &str = "this is in a dependency: pass it smaller values, box those that it returns, or try another version of it";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Cause {
@@ -41,6 +43,7 @@ pub(crate) struct Cause {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum CauseKind {
+    AddedCallee,
     Future,
     Boxed,
     Inlined,
@@ -75,9 +78,8 @@ pub(super) fn find(
     rows: &[Row],
     base_futures: &Futures<'_>,
 ) -> Vec<Cause> {
-    let size = |state: &State| state.bytes + state.red_zone;
-    let case = Case { base: base.filter(|(base, _)| size(new) > size(base)), new, evidence };
-    let total = size(new) - case.base.map_or(Bytes::ZERO, |(base, _)| size(base));
+    let case = Case { base: base.filter(|(base, _)| new.extent() > base.extent()), new, evidence };
+    let total = new.extent() - case.base.map_or(Bytes::ZERO, |(base, _)| base.extent());
     let whole = case.base.is_none().then(|| rows::side_by_side(None, Some(new)));
     let rows = whole.as_deref().unwrap_or(rows);
     let mut grown: Vec<_> = rows.iter().filter_map(Grown::of).collect();
@@ -93,6 +95,7 @@ pub(super) fn find(
     causes.extend(spills(base.map(|(base, _)| base), new, spilled.filter(|&bytes| bytes >= least)));
     causes.sort_by_key(|cause| (Reverse(cause.bytes), cause.kind));
     causes.truncate(MOST_CAUSES);
+    causes.iter_mut().for_each(|cause| cause.keep_to_own_code(evidence.location()));
 
     let named = sum(causes.iter().map(|cause| cause.bytes));
     if causes.is_empty() || case.base.is_some() && named + named < total {
@@ -136,6 +139,48 @@ impl Cause {
         Self { remedy: None, ..Self::new(CauseKind::Unknown, growth, message.to_owned(), "") }
     }
 
+    /// For the `growth` that a function which shrank is judged by.
+    pub(super) fn added_callee(growth: Bytes, callee: &Explanation) -> Self {
+        let name = name::shortened(&callee.function, NAME_WIDTH);
+        let frame = callee.new_bytes.map(|bytes| format!(", whose frame has {bytes} bytes"));
+        let message = format!("it now leads to the added `{name}`{}", frame.unwrap_or_default());
+        let remedy = "move the large values of that function to the heap";
+        let plain = Self::new(CauseKind::AddedCallee, growth, message, remedy);
+        match callee.main_cause().filter(|cause| cause.kind != CauseKind::Unknown) {
+            Some(cause) => Self {
+                message: format!("{}; there, {}", plain.message, cause.message),
+                remedy: cause.remedy,
+                variable: cause.variable,
+                location: cause.location,
+                ..plain
+            },
+            None => Self { location: callee.location.clone(), ..plain },
+        }
+    }
+
+    /// Whether this names the copies of the one value that `other` is about.
+    pub(super) fn is_copies_of(&self, other: &Self) -> bool {
+        use CauseKind::{Array, Copies, EnumVariant, Inlined, Value};
+        let [own, others] = [self, other].map(|it| it.variable.as_ref().map(|it| (&it.name, &it.location)));
+        self.kind == Copies && matches!(other.kind, Array | EnumVariant | Inlined | Value) && own == others
+    }
+
+    /// Nobody can edit a dependency. Std's generic code is left as it is: its values are the user's.
+    fn keep_to_own_code(&mut self, function: Option<&Location>) {
+        let is_foreign = |at: &Location| !at.is_in_project() && !at.is_in_std();
+        if self.remedy.is_none() || !self.location.as_ref().or(function).is_some_and(is_foreign) {
+            return;
+        }
+        let remedy = match self.kind {
+            CauseKind::Future => "`Box::pin` the future where your code makes or awaits it",
+            CauseKind::Inlined if function.is_some_and(Location::is_in_project) => {
+                "make that call from a function of your own, and mark that one `#[inline(never)]`"
+            }
+            _ => IN_A_DEPENDENCY,
+        };
+        self.remedy = Some(remedy.to_owned());
+    }
+
     fn new(kind: CauseKind, bytes: Bytes, message: String, remedy: &str) -> Self {
         Self { kind, bytes, message, remedy: Some(remedy.to_owned()), variable: None, location: None }
     }
@@ -147,8 +192,7 @@ impl Cause {
 
 impl<'a> Grown<'a> {
     fn of(row: &'a Row) -> Option<Self> {
-        let is_value = matches!(row.kind, SlotKind::Local | SlotKind::Temporary);
-        let new = row.new.as_ref().filter(|_| is_value && row.growth() > Bytes::ZERO)?;
+        let new = row.new.as_ref().filter(|_| row.kind.is_value() && row.growth() > Bytes::ZERO)?;
         Some(Self { base: row.base.as_ref(), new, growth: row.growth() })
     }
 }
@@ -166,7 +210,7 @@ fn growth_of(slots: &[Grown<'_>]) -> Bytes {
     sum(slots.iter().map(|slot| slot.growth))
 }
 
-fn type_name(value: &Type) -> String {
+pub(crate) fn type_name(value: &Type) -> String {
     name::shortened(&value.name, TYPE_WIDTH).into_owned()
 }
 

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::copies::{self, is_named_array};
-use super::{Case, Cause, CauseKind, Grown, LEAST_COPIED, at, best_named, growth_of, mention, type_name};
+use super::{
+    Case, Cause, CauseKind, Grown, LARGE, LEAST_COPIED, at, best_named, growth_of, mention, type_name,
+};
 use crate::explain::rows::identity;
 use crate::explain::{Evidence, SlotKind};
 use crate::image::dwarf::{Part, Shape, Type, Variable};
@@ -43,16 +45,12 @@ fn nature(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
         (None, Some(value)) => format!("a temporary of the size of `{}`", type_name(value)),
         (None, None) => return None,
     };
-    let cause =
-        |kind, message, remedy| Some(Cause::new(kind, growth_of(slots), message, remedy).about(owner));
+    let cause = |kind, message, remedy| Cause::new(kind, growth_of(slots), message, remedy).about(owner);
     if let Some(callee) = owner.and_then(|owner| newly_inlined(case, owner)) {
         let message =
             format!("`{callee}` is inlined{}, and brings {subject}", at(owner?.inlined_at.as_ref()));
-        return cause(
-            CauseKind::Inlined,
-            message,
-            "mark it `#[inline(never)]`, so that its locals take room only while it runs",
-        );
+        let remedy = "mark it `#[inline(never)]`, so that its locals take room only while it runs";
+        return Some(cause(CauseKind::Inlined, message, remedy));
     }
 
     let bytes = value.map_or(slot.new.bytes, |value| value.bytes.min(slot.new.bytes));
@@ -80,14 +78,16 @@ fn nature(case: &Case<'_>, slots: &[Grown<'_>]) -> Option<Cause> {
     let origin = origin.map(|callee| format!(", inlined from `{callee}`,")).unwrap_or_default();
     let message = format!("{subject}{origin} {change}");
     let shape = value.map_or(&Shape::Other, |value| &value.shape);
-    if matches!(shape, Shape::Array) {
+    let cause = if matches!(shape, Shape::Array) {
         cause(CauseKind::Array, message, "make it smaller, or keep it on the heap in a `Vec`")
     } else if let Some(sizes) = outsized_variant(shape) {
         cause(CauseKind::EnumVariant, message + &sizes, "box the fields of that variant")
     } else {
         let field = telling_field(shape, before).unwrap_or_default();
         cause(CauseKind::Value, message + &field, "box it, or its largest fields")
-    }
+    };
+    let is_large = value.map_or(bytes, |value| value.bytes) >= LARGE;
+    Some(Cause { remedy: cause.remedy.filter(|_| is_large), ..cause })
 }
 
 /// The callee that `variable` belongs to, unless the baseline had inlined that too.

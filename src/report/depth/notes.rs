@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::depth::result::{Cycle, Depths, Figure, Root, Step};
 use crate::gate::depth::is_about_depth;
-use crate::gate::outcome::Outcome;
+use crate::gate::outcome::{Outcome, Violation};
 use crate::report::wording::{short_name, signed};
 use crate::units::{Grouped, counted};
 
@@ -19,13 +19,8 @@ pub(in crate::report) struct Note {
 
 pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
     let Some(depths) = &outcome.depth else { return Vec::new() };
-    let breaks_limit = |root: &Root| {
-        let mut violations = outcome.violations.iter().filter(|violation| is_about_depth(&violation.rule));
-        violations.any(|violation| {
-            violation.function.as_ref() == Some(&root.name)
-                && violation.artifact.as_ref() == Some(&root.artifact)
-        })
-    };
+    let broken = over_a_limit(&outcome.violations);
+    let breaks_limit = |root: &Root| broken.contains(&(&root.artifact, &root.name));
     let mut roots: Vec<_> = depths
         .roots
         .iter()
@@ -49,6 +44,12 @@ pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
         .chain(least_headroom(depths).map(plain))
         .chain(assumed)
         .collect()
+}
+
+/// The artifact and the name of each root that breaks a limit on depth.
+pub(in crate::report) fn over_a_limit(violations: &[Violation]) -> BTreeSet<(&String, &String)> {
+    let broken = violations.iter().filter(|violation| is_about_depth(&violation.rule));
+    broken.filter_map(|violation| violation.artifact.as_ref().zip(violation.function.as_ref())).collect()
 }
 
 fn deepened(root: &Root) -> Note {
@@ -104,6 +105,12 @@ fn costlier(cycle: &Cycle) -> String {
         cycle.bytes_per_level,
         fit.unwrap_or_default()
     )
+}
+
+/// `a → b → 3 more functions`
+pub(in crate::report) fn members(cycle: &Cycle, most: usize) -> String {
+    let more = (cycle.functions.len() > most).then(|| counted(cycle.functions.len() - most, "more function"));
+    Vec::from_iter(cycle.functions.iter().take(most).map(|name| short_name(name)).chain(more)).join(" → ")
 }
 
 pub(super) fn levels(cycle: &Cycle) -> Option<String> {

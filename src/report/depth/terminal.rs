@@ -8,7 +8,7 @@ use owo_colors::{OwoColorize, Style};
 use super::notes;
 use crate::depth::result::{Cycle, Depths, Figure, Root, Via};
 use crate::gate::outcome::DepthOutcome;
-use crate::report::terminal::{Align, heading, labelled, titled_table};
+use crate::report::style::{Align, heading, labelled, table};
 use crate::report::text::one_line;
 use crate::report::wording::{build, short_name};
 use crate::units::{Bytes, counted};
@@ -62,7 +62,7 @@ fn roots(depths: &Depths, top: usize, names_artifact: bool) -> Vec<String> {
         )
     });
     let columns = [("", Align::Left), ("worst case", Align::Right), ("without panics", Align::Right)];
-    titled_table(columns, "root", rows.collect(), depths.roots.len())
+    table(columns, "root", rows.collect(), depths.roots.len())
 }
 
 fn paths(root: &Root, counts_panics: bool, top: Option<usize>) -> Vec<String> {
@@ -103,12 +103,7 @@ fn path(figure: &Figure, title: &str, top: Option<usize>) -> Vec<String> {
             after.into_iter().chain(via.map(str::to_owned)).collect(),
         )
     });
-    titled_table(
-        [("bytes", Align::Right), ("total", Align::Right)],
-        &one_line(title),
-        rows.collect(),
-        figure.path.len(),
-    )
+    table([("bytes", Align::Right), ("total", Align::Right)], title, rows.collect(), figure.path.len())
 }
 
 /// A line for each kind, without those that `shown` has.
@@ -133,14 +128,15 @@ fn unknowns(figure: &Figure, shown: Option<&Figure>, top: Option<usize>) -> Vec<
 
 fn cycles(cycles: &[Cycle], top: usize) -> Vec<String> {
     let rows = cycles.iter().take(top).map(|cycle| {
-        let mut names: Vec<_> =
-            cycle.functions.iter().take(NAMES_OF_A_CYCLE).map(|name| short_name(name)).collect();
-        let more = cycle.functions.len() - names.len();
-        names.extend((more > 0).then(|| counted(more, "more function")));
         let remarks = notes::levels(cycle)
             .into_iter()
             .chain(cycle.through_pointer.then(|| "possible, through a pointer".to_owned()));
-        ([cycle.bytes_per_level.to_string()], Style::new(), names.join(" → "), remarks.collect())
+        (
+            [cycle.bytes_per_level.to_string()],
+            Style::new(),
+            notes::members(cycle, NAMES_OF_A_CYCLE),
+            remarks.collect(),
+        )
     });
-    titled_table([("bytes per level", Align::Right)], "recursion", rows.collect(), cycles.len())
+    table([("bytes per level", Align::Right)], "recursion", rows.collect(), cycles.len())
 }

@@ -8,8 +8,8 @@ use super::blocks::Trend;
 use super::icicle;
 use super::text::{code, head, left_out, plain, prose};
 use crate::depth::result::{Cycle, Depths, Figure, Gap, Root, Step, Via};
-use crate::gate::depth::is_about_depth;
 use crate::gate::outcome::Violation;
+use crate::report::depth::notes;
 use crate::report::wording::short_name;
 use crate::units::{Bytes, Grouped, counted};
 
@@ -65,9 +65,7 @@ pub(super) fn section(depths: &Depths, violations: &[Violation], top: Option<usi
 
 /// Those that break a limit come first, then those that got deeper, and then the deepest.
 fn chosen<'a>(depths: &'a Depths, violations: &[Violation], most: usize) -> Vec<&'a Root> {
-    let broken = violations.iter().filter(|violation| is_about_depth(&violation.rule));
-    let broken: BTreeSet<_> =
-        broken.filter_map(|violation| violation.artifact.as_ref().zip(violation.function.as_ref())).collect();
+    let broken = notes::over_a_limit(violations);
     let mut roots: Vec<_> = depths.roots.iter().collect();
     roots.sort_by_key(|root| (!broken.contains(&(&root.artifact, &root.name)), !root.deepened));
     roots.truncate(most);
@@ -213,10 +211,6 @@ fn cycle(cycle: &Cycle) -> Markup {
     let trend = Trend::of(
         cycle.base_bytes_per_level.map_or(0, |base| cycle.bytes_per_level.signed_minus(base)).into(),
     );
-    let mut names: Vec<_> =
-        cycle.functions.iter().take(NAMES_OF_A_CYCLE).map(|name| short_name(name)).collect();
-    let more = cycle.functions.len() - names.len();
-    names.extend((more > 0).then(|| counted(more, "more function")));
     html! {
         tr {
             td.number { (cycle.bytes_per_level) }
@@ -227,7 +221,7 @@ fn cycle(cycle: &Cycle) -> Markup {
             }
             (trend.cell())
             td.name {
-                (plain(&names.join(" → ")))
+                (plain(&notes::members(cycle, NAMES_OF_A_CYCLE)))
                 @if cycle.through_pointer { " " span.quiet { "(possible, through a pointer)" } }
             }
         }

@@ -41,16 +41,15 @@ pub(super) fn section(explanations: &[Explanation]) -> Markup {
 }
 
 fn chart(Explanation { base, new, rows, .. }: &Explanation) -> Markup {
-    let extent = |state: &State| state.bytes + state.red_zone;
     let scale = Scale {
-        bytes: base.iter().chain(new).map(extent).max().unwrap_or_default(),
+        bytes: base.iter().chain(new).map(State::extent).max().unwrap_or_default(),
         height: HEIGHT,
         characters: CHARACTERS,
     };
     let contents = html! {
         @for (side, (state, (name, across))) in [base, new].into_iter().zip(&SIDES).enumerate() {
             @if let Some(state) = state {
-                (scale.column(across, &format!("{name}: {} bytes", state.bytes), extent(state)))
+                (scale.column(across, &format!("{name}: {} bytes", state.bytes), state.extent()))
                 @for block in blocks(state, rows, side) { (scale.block(across, &block)) }
             } @else {
                 (scale.column(across, &format!("{name}: no layout"), Bytes::ZERO))
@@ -71,7 +70,7 @@ fn blocks(state: &State, rows: &[Row], side: usize) -> Vec<Block> {
             trends.entry((slot_name(row.kind, contents), contents.bytes)).or_default().push(trend);
         }
     }
-    let blocks = state.locals.iter().chain(&state.stack).map(|slot| {
+    let blocks = state.slots().map(|slot| {
         let (name, bytes) = (slot_name(slot.kind, &slot.contents), slot.contents.bytes);
         let trend = trends.get_mut(&(name.clone(), bytes)).and_then(Vec::pop).unwrap_or_default();
         Block { offset: slot.offset, bytes, trend, name }

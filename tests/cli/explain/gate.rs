@@ -1,6 +1,6 @@
 //! `--explain` on the gate.
 
-use super::{assert_adds_up, assert_says, edited, grown_parser, line_with, list};
+use super::{assert_adds_up, assert_says, edited, explained, grown_parser, line_with, list};
 
 const CAUSE: &str = "`window: [u8; 4160]` at src/main.rs:6 was `[u8; 64]`";
 
@@ -69,4 +69,25 @@ fn a_pass_builds_nothing_more_and_a_failure_to_explain_changes_no_verdict() {
     let report = project.gate(&["--explain"]).exits(1).json();
     assert_says(&report["warnings"][0], "the violations cannot be explained");
     assert_eq!(report["violations"], project.gate(&[]).exits(1).json()["violations"]);
+}
+
+#[test]
+fn the_gate_names_the_copies_that_explain_does() {
+    let main = "
+        #[derive(Clone, Copy)]
+        struct Board { cells: [u64; 100], turn: u64 }
+        #[inline(never)]
+        fn play(board: &Board) {
+            let (mut first, mut second, mut third) = (*board, *board, *board);
+            black_box((&mut first, &mut second, &mut third));
+        }
+        fn main() { play(black_box(Box::leak(Box::new(Board { cells: [0; _], turn: 1 })))) }";
+    let project = edited(main, "; 100]", "; 300]");
+    let explanation = explained(&project, &["app::play"]);
+    let report = project.gate(&["--explain"]).exits(1).json();
+    let violation = list(&report["violations"]).iter().find(|it| it["function"] == "app::play").unwrap();
+    assert_says(&violation["cause"]["message"], "3 slots have the 2,408 bytes of a `Board`");
+    for cause in list(&explanation["causes"]) {
+        assert_says(&violation["cause"]["message"], cause["message"].as_str().unwrap());
+    }
 }

@@ -1,5 +1,6 @@
 //! `explain`, `--explain`, `--spills` and `--weights`. Sizes and lines come from the programs' source.
 
+mod advice;
 mod causes;
 mod choosing;
 mod futures;

@@ -107,3 +107,24 @@ fn in_sarif_and_gitlab_a_name_is_whole() {
         assert!(column(&report, "description")[0].starts_with(name), "{report}");
     }
 }
+
+#[test]
+fn in_a_workflows_log_no_line_is_a_command() {
+    let name = "::error::app##[error]forged";
+    let mut pair = Pair::of(&[(name, 8)], &[(name, 4000)]);
+    pair.0 = pair.0.with_env("GITHUB_ACTIONS", "true");
+    let reports =
+        ["terminal", "markdown", "classic", "json", "junit"].map(|it| pair.compare(&["--format", it]));
+    let failure = pair.0.frame_diff(&["show", "a\n::error::b##[error]forged"]).exits(2);
+    for run in reports.iter().chain([&failure]) {
+        let log = format!("{}{}", run.stdout, run.stderr);
+        // The runner finds the old form anywhere in a line, and the new one after any indent.
+        assert!(log.contains("forged") && !log.contains("##["), "{log}");
+        assert!(!log.lines().any(|line| line.trim_start().starts_with("::")), "{log}");
+    }
+    assert_eq!(reports[3].json()["changes"][0]["name"], name);
+    let (_, allowance) = reports[0].stdout.split_once("[[").unwrap();
+    let allowance = format!("[[{}", allowance.split_once("\n\n").unwrap().0);
+    pair.gate_with(&allowance, &[]).exits(0);
+    assert!(pair.compare(&["--format=github"]).stdout.starts_with("::error file="));
+}

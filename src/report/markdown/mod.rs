@@ -1,7 +1,10 @@
 //! GitHub-flavoured Markdown, for a comment or a job summary.
 
+mod text;
+
+pub(crate) use self::text::code;
+use self::text::{details, fenced, prose, quoting_prose, row};
 use super::depth::notes;
-use super::text::{indented, one_line};
 use super::wording;
 use crate::gate::outcome::{Change, Outcome, Verdict, Violation};
 use crate::units::{Bytes, Grouped, counted};
@@ -16,7 +19,7 @@ pub(crate) fn report(outcomes: &[Outcome], top: Option<usize>, limit: Bytes) -> 
     let limit = usize::try_from(limit.0).unwrap_or(usize::MAX);
     let heading = format!(
         "### {} frame-diff: {}\n",
-        if Verdict::of(outcomes) == Verdict::Pass { "✅" } else { "❌" },
+        mark(Verdict::of(outcomes) == Verdict::Fail),
         prose(&wording::verdict(outcomes))
     );
     let lengths = outcomes.iter().flat_map(|outcome| {
@@ -56,7 +59,6 @@ struct Section<'a> {
 impl Section<'_> {
     fn render(&self, has_title: bool) -> String {
         let outcome = self.outcome;
-        let mark = if outcome.verdict == Verdict::Pass { "✅" } else { "❌" };
         let warnings = outcome
             .warnings
             .iter()
@@ -69,7 +71,11 @@ impl Section<'_> {
             .map(|(it, others)| self.violation(it, others));
         let blocks = [
             if has_title {
-                format!("#### {mark} {}\n", prose(&wording::title(outcome)))
+                format!(
+                    "#### {} {}\n",
+                    mark(outcome.verdict == Verdict::Fail),
+                    prose(&wording::title(outcome))
+                )
             } else {
                 String::new()
             },
@@ -113,7 +119,6 @@ impl Section<'_> {
     }
 
     fn thresholds(&self) -> String {
-        let mark = |is_broken| if is_broken { "❌" } else { "✅" }.to_owned();
         let thresholds = self.outcome.thresholds.iter().map(|threshold| {
             let mark = if threshold.limit == "off" { String::new() } else { mark(threshold.exceeded) };
             row([mark, prose(&threshold.name), prose(&threshold.value), prose(&threshold.limit)])
@@ -208,55 +213,6 @@ impl Section<'_> {
     }
 }
 
-fn details(summary: &str, body: &str) -> String {
-    format!("<details><summary>{summary}</summary>\n\n{body}\n</details>\n")
-}
-
-/// A bar ends a cell even inside a code span.
-fn row<const N: usize>(cells: [String; N]) -> String {
-    format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
-}
-
-/// Only in a code span is all text inert: escapes do not stop GitHub from linking `@name` or `#1`.
-pub(crate) fn code(text: &str) -> String {
-    let (fence, text) = (fence_for(text, 1), one_line(text));
-    let padding = if fence.len() > 1 || text.is_empty() { " " } else { "" };
-    format!("{fence}{padding}{text}{padding}{fence}")
-}
-
-fn fenced(language: &str, text: &str) -> String {
-    let fence = fence_for(text, 3);
-    format!("{fence}{language}\n{}\n{fence}", indented(text, ""))
-}
-
-fn fence_for(text: &str, least: usize) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(least.max(longest_run + 1))
-}
-
-/// Plain words stay as they are, and each other word goes into a code span.
-fn prose(text: &str) -> String {
-    let text = one_line(text);
-    let words = text.split(' ').map(|word| {
-        let core = word.trim_end_matches([':', ',', '.', ';']);
-        let is_plain = core.chars().all(|c| c.is_alphanumeric() || "'%()+,-.=·→≥…".contains(c))
-            && !core.to_lowercase().contains("www.");
-        if is_plain { word.to_owned() } else { code(core) + &word[core.len()..] }
-    });
-    words.collect::<Vec<_>>().join(" ")
-}
-
-/// For our own messages, which quote names in backticks.
-fn quoting_prose(text: &str) -> String {
-    let parts: Vec<_> = text.split('`').collect();
-    if parts.len() % 2 == 0 {
-        return prose(text);
-    }
-    let parts =
-        parts.iter().enumerate().map(|(index, part)| if index % 2 == 1 { code(part) } else { prose(part) });
-    parts.filter(|part| !part.is_empty()).fold(String::new(), |text, part| {
-        // Two fences that touch would read as one.
-        let gap = if text.ends_with('`') && part.starts_with('`') { " " } else { "" };
-        text + gap + &part
-    })
+fn mark(has_failed: bool) -> String {
+    if has_failed { "❌" } else { "✅" }.to_owned()
 }
