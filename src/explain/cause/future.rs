@@ -23,8 +23,8 @@ struct Culprit<'a> {
 }
 
 /// Takes the slots that it accounts for out of `grown`.
-pub(super) fn find(case: &Case<'_>, grown: &mut Vec<Grown<'_>>, base: &Futures<'_>) -> Option<Cause> {
-    larger_future(case, grown, base).or_else(|| more_copies(grown))
+pub(super) fn find(case: &Case<'_>, grown: &mut Vec<Grown<'_>>, base: &Futures<'_>) -> Vec<Cause> {
+    [larger_future(case, grown, base), more_copies(grown)].into_iter().flatten().collect()
 }
 
 fn larger_future(case: &Case<'_>, grown: &mut Vec<Grown<'_>>, base: &Futures<'_>) -> Option<Cause> {
@@ -40,8 +40,8 @@ fn larger_future(case: &Case<'_>, grown: &mut Vec<Grown<'_>>, base: &Futures<'_>
     (!slots.is_empty()).then(|| culprit.cause(growth_of(&slots), message))
 }
 
-/// The future is as it was, and the executor now moves it through more slots. The executor's names
-/// for those say nothing to the user, who can still make the future small.
+/// The executor now moves a future through more slots. Its names for those say nothing to the
+/// user, who can still make the future small.
 fn more_copies<'a>(grown: &mut Vec<Grown<'a>>) -> Option<Cause> {
     let filling = |slot: &Grown<'a>| {
         let futures = &slot.new.value().filter(|_| slot.base.is_none())?.futures;

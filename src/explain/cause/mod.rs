@@ -85,7 +85,7 @@ pub(super) fn find(
     let mut grown: Vec<_> = rows.iter().filter_map(Grown::of).collect();
     let grown_count = grown.len();
 
-    let mut causes = Vec::from_iter(future::find(&case, &mut grown, base_futures));
+    let mut causes = future::find(&case, &mut grown, base_futures);
     causes.extend(boxed::find(&case, &mut grown));
     causes.extend(arms::find(&case, &grown));
     causes.extend(value::find(&case, &grown));
