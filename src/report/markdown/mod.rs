@@ -13,6 +13,8 @@ use crate::units::{Bytes, Grouped, counted};
 pub(crate) const DEFAULT_LIMIT: Bytes = Bytes(60_000);
 pub(crate) const LEAST_LIMIT: Bytes = Bytes(256);
 const OPEN_ROWS: usize = 10;
+/// In characters.
+const ENDS_OF_A_FAILURE: usize = 2000;
 
 /// At most `limit` bytes: each list is halved until the whole fits.
 pub(crate) fn report(outcomes: &[Outcome], top: Option<usize>, limit: Bytes) -> String {
@@ -42,9 +44,15 @@ pub(crate) fn report(outcomes: &[Outcome], top: Option<usize>, limit: Bytes) -> 
         .unwrap_or_else(|| format!("### frame-diff: {verdict}\n{cut}"))
 }
 
-/// For a gate that could not reach a verdict.
+/// For a gate that could not reach a verdict. A long message keeps its end, which says what to do.
 pub(crate) fn failure(message: &str) -> String {
-    let shown: String = message.chars().take(4000).collect();
+    let shown = match message.chars().count().checked_sub(2 * ENDS_OF_A_FAILURE) {
+        Some(excess @ 1..) => {
+            let end = message.chars().skip(ENDS_OF_A_FAILURE + excess);
+            message.chars().take(ENDS_OF_A_FAILURE).chain("\n…\n".chars()).chain(end).collect()
+        }
+        _ => message.to_owned(),
+    };
     format!("### ⚠️ frame-diff: the stack could not be judged\n\n{}\n", fenced("text", &shown))
 }
 

@@ -114,3 +114,17 @@ fn the_pull_request_that_adds_the_crate_is_told_the_cause_and_what_to_do() {
     finished.annotates("error", "it has no `extra/Cargo.toml`");
     assert!(job.api.only_comment().contains("commit the batch that `cargo frame-diff save` writes"));
 }
+
+#[test]
+fn the_comment_on_a_broken_baseline_has_its_first_error_and_the_steps_that_repeat_it() {
+    let mut job = Job::pull_request(1);
+    job.remote.write("src/bin/old.rs", &format!("compile_error!(\"{}\");", "long ".repeat(2000))).commit();
+    job.remote.git(&["branch", "--force", "topic", "main"]);
+    job.remote.git(&["switch", "--quiet", "topic"]);
+    job.remote.git(&["rm", "--quiet", "src/bin/old.rs"]);
+    job.propose(&work(1));
+    job.run(&[]).ends(2, "error");
+    let comment = job.api.only_comment();
+    assert!(comment.len() < 5000 && comment.contains("error: long long"), "{comment}");
+    assert!(comment.contains("`git worktree add --detach ../baseline-"), "{comment}");
+}
