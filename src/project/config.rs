@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Project;
+use crate::build::crate_names;
 use crate::error::Failure;
 use crate::files;
 use crate::gate::settings::{Home, ManifestSettings, Settings, SettingsError};
@@ -10,17 +11,24 @@ use crate::units::Bytes;
 
 const LARGEST_CONFIG: Bytes = Bytes::mebibytes(16);
 
-pub(crate) fn read_config_file(file: &Path) -> Result<Settings, Failure> {
+/// Without a file, nothing is set.
+pub(crate) fn read_config_file(file: Option<&Path>) -> Result<Settings, Failure> {
+    let Some(file) = file else { return Ok(Settings::default()) };
     Settings::from_config(&files::read_text_within(file, LARGEST_CONFIG)?, file).map_err(in_file(file))
 }
 
 impl Project<'_> {
+    /// A config file takes the place of the manifests.
+    pub fn settings(&self, config_file: Option<&Path>) -> Result<Settings, Failure> {
+        if config_file.is_some() { read_config_file(config_file) } else { self.manifest_settings() }
+    }
+
     /// The settings of the selected packages, over those of the workspace.
-    pub fn settings(&self) -> Result<Settings, Failure> {
+    fn manifest_settings(&self) -> Result<Settings, Failure> {
         let read =
             |file: &Path| ManifestSettings::parse(&files::read_text(file)?, file).map_err(in_file(file));
         let metadata = &self.workspace.metadata;
-        let root_manifest = self.workspace.root().join("Cargo.toml");
+        let root_manifest = self.workspace.root_manifest();
         let members = self.workspace.selection.members(metadata);
         let root = read(&root_manifest)?;
         let mut packages: Option<Settings> = None;
@@ -36,9 +44,7 @@ impl Project<'_> {
                 package
             });
         }
-        let others = metadata.packages.iter().filter(|package| !members.contains(package));
-        let unselected_crates =
-            others.flat_map(|package| &package.targets).map(|target| target.name.replace('-', "_")).collect();
+        let unselected_crates = crate_names(metadata.packages.iter().filter(|it| !members.contains(it)));
         // A `[workspace]` table pasted into a lone package would make it a workspace.
         let builds_root_package = members.iter().any(|member| member.manifest_path == root_manifest);
         let home =

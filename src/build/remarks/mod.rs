@@ -79,6 +79,12 @@ impl Topic {
     }
 }
 
+impl FunctionRemarks {
+    pub fn is_unoptimised(&self) -> bool {
+        self.spills.is_none()
+    }
+}
+
 impl Remarks {
     pub fn parse<'a>(messages: impl Iterator<Item = &'a str>, is_optimised: bool) -> Self {
         parse::parse(messages, is_optimised)
@@ -166,6 +172,6 @@ fn record_path(unit: &Artifact, folder: &Path) -> PathBuf {
 
 /// Differs for another build of the unit, and for another text.
 fn seal(unit: &Artifact, text: &str) -> String {
-    let files = unit.filenames.iter().flat_map(fs::metadata);
-    digest((files.map(|file| (file.len(), file.modified().ok())).collect::<Vec<_>>(), text))
+    let versions = unit.filenames.iter().flat_map(fs::metadata).map(|file| files::version(&file));
+    digest((versions.collect::<Vec<_>>(), text))
 }
