@@ -79,7 +79,7 @@ pub(crate) enum InputError {
     #[error("it holds batches of different kinds or builds; pass one file, or a folder with one build")]
     MixedFolder,
     #[error(
-        "it is not a binary, an object file, an archive or a batch (ours, five columns or `.su`), or it is empty"
+        "it is not a binary, an object file, an archive or a batch (ours, five columns or `.su`), or it is empty; a batch needs a row within its first 64 KiB"
     )]
     Unrecognised,
     #[error(transparent)]

@@ -1,6 +1,7 @@
 //! Sizes and shares, as people type and read them.
 
 use std::fmt;
+use std::iter::Sum;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
 
@@ -88,6 +89,12 @@ impl Add for Bytes {
 
     fn add(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl Sum for Bytes {
+    fn sum<I: Iterator<Item = Self>>(sizes: I) -> Self {
+        sizes.fold(Self::ZERO, Self::add)
     }
 }
 

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use super::{Function, name};
+use super::Function;
+use crate::name;
 
 #[derive(Debug, thiserror::Error)]
 #[error(

@@ -3,11 +3,12 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Serialize};
-
 use super::pointer::{Entry, Pointer, Scope, Through};
-use super::{Frame, Location, Origin, name};
+use super::{Frame, Origin};
+use crate::build::Spills;
 use crate::image::dwarf::Identity;
+use crate::location::Location;
+use crate::name;
 use crate::units::Bytes;
 
 /// It has an alias for each interrupt without a handler, and those come and go.
@@ -63,16 +64,6 @@ pub(crate) enum Callee {
     Function(usize),
     Import(String),
     Indirect(Through),
-}
-
-/// The instructions that move registers to the frame and back, for want of more registers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Spills {
-    #[serde(rename = "spills")]
-    pub stores: u64,
-    pub reloads: u64,
-    /// How many of them run in one call, by the compiler's estimate.
-    pub cost: f64,
 }
 
 impl Function {

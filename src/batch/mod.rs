@@ -22,13 +22,11 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::artifact::Artifact;
 pub(crate) use self::components::Components;
 pub(crate) use self::frame::{Certainty, Frame};
-pub(crate) use self::function::{Call, Callee, Details, Function, Spills};
+pub(crate) use self::function::{Call, Callee, Details, Function};
 pub(crate) use self::graph::CallGraph;
 pub(crate) use self::origin::Origin;
 pub(crate) use self::pattern::{Pattern, Spellings};
 pub(crate) use self::source::Source;
-pub(crate) use crate::location::{Location, is_in_project};
-pub(crate) use crate::name;
 
 /// The target of another tool's batch, which states none.
 pub(crate) const UNKNOWN_TARGET: &str = "unknown";

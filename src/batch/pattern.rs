@@ -6,7 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatchPattern;
 
-use super::{Batch, Function, name};
+use super::{Batch, Function};
+use crate::name;
 
 /// The distance of two names takes time and memory by the square of their length.
 const LONGEST_SPELL_CHECKED: usize = 256;

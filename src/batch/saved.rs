@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::pointer::{Entry, Linkage, Pointer, Scope, Through};
-use super::{Artifact, Batch, Call, Callee, Certainty, Details, Frame, Function, Origin, Source, Spills};
+use super::{Artifact, Batch, Call, Callee, Certainty, Details, Frame, Function, Origin, Source};
+use crate::build::Spills;
 use crate::units::Bytes;
 
 const FORMAT: u64 = 1;

@@ -1,6 +1,8 @@
 //! The `.su` files of GCC and clang, and the Linux kernel's `stackusage` list.
 
-use super::{Artifact, Batch, Details, Frame, Function, Location, SkippedLine, Source, name};
+use super::{Artifact, Batch, Details, Frame, Function, SkippedLine, Source};
+use crate::location::Location;
+use crate::name;
 use crate::units::Bytes;
 
 #[derive(Debug, thiserror::Error)]

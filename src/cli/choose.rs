@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
-use crate::batch::{Batch, Origin, Pattern, Spellings, name};
+use crate::batch::{Batch, Origin, Pattern, Spellings};
 use crate::diff::Entry;
 use crate::error::Failure;
+use crate::name;
 use crate::units::counted;
 
 const MOST_CANDIDATES: usize = 20;

@@ -62,11 +62,7 @@ pub(super) fn report(Report { results, output, .. }: &Report) -> Result<Verdict,
 pub(super) fn compare(Compare { base, new, judging, output }: &Compare) -> Result<Verdict, Failure> {
     let destinations = output.destinations(Format::OF_OUTCOMES)?;
     let settings = checked(judging.settings()?.over(read_config_file(judging.config_file.as_deref())?))?;
-    let [base_batch, new_batch] = input::read_pair(
-        base,
-        new.as_deref(),
-        settings.slot_bytes.map_or(input::DEFAULT_SLOT_BYTES, Into::into),
-    )?;
+    let [base_batch, new_batch] = input::read_pair(base, new.as_deref(), input::slot_bytes(&settings))?;
     let new_batch = with_short_paths(new_batch);
     let outcome = judge_batches(&base_batch, &new_batch, &settings, &base.display().to_string())?;
     leave_to_exit((base_batch, new_batch));

@@ -60,7 +60,7 @@ impl Exceptions {
     }
 
     pub fn bytes(&self, view: &View<'_>) -> Bytes {
-        self.nested(view).into_iter().fold(Bytes::ZERO, |sum, handler| sum + self.frame + view.depth(handler))
+        self.nested(view).into_iter().map(|handler| self.frame + view.depth(handler)).sum()
     }
 
     pub fn steps(&self, view: &View<'_>) -> Vec<Step> {

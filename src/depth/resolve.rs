@@ -8,7 +8,8 @@ use super::assumptions::{Assumptions, best_match};
 use super::graph::{self, Edge, Graph, Label, Node};
 use super::result::{CallCounts, Gap, Via};
 use crate::batch::pointer::{FIRST_METHOD_SLOT, Purpose, Scope, Through};
-use crate::batch::{Artifact, Call, Callee, Frame, Function, Pattern, Spellings, name};
+use crate::batch::{Artifact, Call, Callee, Frame, Function, Pattern, Spellings};
+use crate::name;
 use crate::units::Bytes;
 
 struct Resolver<'a, 'b> {

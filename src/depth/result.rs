@@ -204,6 +204,6 @@ impl fmt::Display for Gap {
 
 impl fmt::Display for Unknown {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} `{}`", self.kind, crate::batch::name::shortened(&self.name, 80))
+        write!(f, "{} `{}`", self.kind, crate::name::shortened(&self.name, 80))
     }
 }

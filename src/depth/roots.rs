@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::result::RootKind;
 use crate::batch::pointer::{Entry, Purpose};
-use crate::batch::{Function, Origin, name};
+use crate::batch::{Function, Origin};
+use crate::name;
 use crate::units::Bytes;
 
 /// std calls each thread's closure through an instance of this, which is never inlined.

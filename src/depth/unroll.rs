@@ -47,8 +47,7 @@ fn unroll(nodes: &mut Vec<Node<'_>>, members: &[usize], limits: &[(usize, Limit<
     let last = Node { label: Label::Levels(first), ..Node::default() };
     let one_round = Solution::of(&Graph::new(inner.chain([last]).collect()), |_| false);
     let rounds = limits.iter().map(|(member, (_, levels))| (one_round.depth(place[member]), levels.get()));
-    let all =
-        rounds.clone().fold(Bytes::ZERO, |sum, (round, levels)| sum + Bytes(round.0.saturating_mul(levels)));
+    let all = rounds.clone().map(|(round, levels)| Bytes(round.0.saturating_mul(levels))).sum::<Bytes>();
     let repeated = all - rounds.map(|(round, _)| round).min().unwrap_or_default();
 
     let first_copy = nodes.len();

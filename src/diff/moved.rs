@@ -123,11 +123,11 @@ impl Analysis<'_> {
         after.callees().for_each(|callee| *balance.entry(base_name(callee)).or_default() -= 1);
 
         let lost = before.callees().filter(|&callee| balance[self.base.functions[callee].name.as_str()] > 0);
-        let mut taken = lost.fold(Bytes::ZERO, |sum, callee| sum + self.inlinable_bytes(callee));
+        let mut taken: Bytes = lost.map(|callee| self.inlinable_bytes(callee)).sum();
         if balance.values().any(|&count| count != 0) || !imports(before).eq(imports(after)) {
             let given_up =
                 after.callees().filter_map(|callee| self.frames(self.pairing.partner(callee)?, callee));
-            taken = given_up.fold(taken, |sum, (was, is)| sum + (was - is));
+            taken = taken + given_up.map(|(was, is)| was - is).sum();
         }
         if let (Some(offset), None) = (indirect_call(before), indirect_call(after)) {
             taken = taken + self.deepest_vanished_method;

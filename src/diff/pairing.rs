@@ -8,8 +8,8 @@ use std::hash::Hash;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::checkouts;
-use crate::batch::name::{last_segment, without_generics};
 use crate::batch::{Function, Source};
+use crate::name::{last_segment, without_generics};
 
 pub(super) struct Pairing<'a> {
     base: &'a [Function],

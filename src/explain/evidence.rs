@@ -1,8 +1,8 @@
 //! What the build with debug info says of one function.
 
-use crate::batch::Location;
 use crate::build::{FunctionRemarks, RemarkedSlot};
 use crate::image::dwarf::{Future, Signature, Subprogram, Type, Variable};
+use crate::location::Location;
 use crate::units::Bytes;
 
 pub(crate) struct Evidence {

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::{Contents, Evidence, SlotKind};
-use crate::batch::Location;
 use crate::build::RemarkedSlot;
 use crate::image::dwarf::{Declared, Type, Variable};
+use crate::location::Location;
 use crate::units::Bytes;
 
 /// Below this, too many types have the same size for it to tell them apart.

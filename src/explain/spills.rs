@@ -5,8 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Evidence;
-use crate::batch::Location;
 use crate::build::LoopSpills;
+use crate::location::Location;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Loop {

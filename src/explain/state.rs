@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::spills::{self, Loop};
 use super::{Evidence, Row, layout, locks};
-use crate::batch::Spills;
+use crate::build::Spills;
 use crate::image::dwarf::{Type, Variable};
 use crate::units::{Bytes, counted};
 

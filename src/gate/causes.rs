@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use super::depth::is_about_depth;
 use super::outcome::{Outcome, SharedCause, Status, Violation};
 use super::spills::MAX_SPILL_COST_GROWTH;
-use crate::batch::name;
 use crate::diff::{Diff, Entry};
 use crate::explain::{Cause, CauseKind, Explanation};
+use crate::name;
 use crate::units::Bytes;
 
 /// Every violation gets its cause, but a layout can take 100 KB of JSON.

@@ -2,7 +2,8 @@
 
 use super::outcome::{Change, Status};
 use super::settings::{Allowance, Settings};
-use crate::batch::{Function, Pattern, Spellings, Spills};
+use crate::batch::{Function, Pattern, Spellings};
+use crate::build::Spills;
 use crate::diff::{Entry, Sides};
 use crate::units::Bytes;
 

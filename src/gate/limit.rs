@@ -7,6 +7,8 @@ use serde::de::{self, Deserialize, Deserializer};
 
 use crate::units::{Bytes, Percent, UnitError};
 
+pub(super) const OFF: &str = "off";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Limit<T> {
     Off,
@@ -44,14 +46,14 @@ impl<T: FromStr> FromStr for Limit<T> {
     type Err = T::Err;
 
     fn from_str(text: &str) -> Result<Self, T::Err> {
-        if text.trim().eq_ignore_ascii_case("off") { Ok(Self::Off) } else { text.parse().map(Self::At) }
+        if text.trim().eq_ignore_ascii_case(OFF) { Ok(Self::Off) } else { text.parse().map(Self::At) }
     }
 }
 
 impl<T: fmt::Display> fmt::Display for Limit<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Off => f.write_str("off"),
+            Self::Off => f.write_str(OFF),
             Self::At(value) => value.fmt(f),
         }
     }

@@ -4,9 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::batch::{Certainty, Frame, Location, Origin, SkippedLine};
+use super::limit::OFF;
+use crate::batch::{Certainty, Frame, Origin, SkippedLine};
 use crate::depth::result::Depths;
 use crate::explain::{Cause, Explanation};
+use crate::location::Location;
 use crate::units::{Bytes, Percent, Slots};
 
 pub(crate) const FORMAT: u64 = 1;
@@ -210,6 +212,10 @@ impl Verdict {
 }
 
 impl Threshold {
+    pub fn is_off(&self) -> bool {
+        self.limit == OFF
+    }
+
     pub(super) fn of_size(
         name: &str,
         largest: Option<Bytes>,

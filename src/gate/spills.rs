@@ -4,8 +4,9 @@ use super::GateError;
 use super::classify::Judged;
 use super::limit::{CostGrowth, Limit};
 use super::outcome::{Threshold, Violation};
-use crate::batch::{Batch, Origin, name};
+use crate::batch::{Batch, Origin};
 use crate::diff::Diff;
+use crate::name;
 use crate::units::counted;
 
 pub(crate) const MAX_SPILL_COST_GROWTH: &str = "max-spill-cost-growth";

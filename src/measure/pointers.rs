@@ -6,8 +6,9 @@ use super::catches;
 use super::purpose::{self, Group};
 use super::vtables::Vtables;
 use crate::batch::pointer::{Entry, Linkage, Pointer, Scope, Through};
-use crate::batch::{Callee, Function, Origin, name};
+use crate::batch::{Callee, Function, Origin};
 use crate::image::{Image, VectorTable};
+use crate::name;
 use crate::units::Bytes;
 
 /// What they return can lead into any file.

@@ -8,8 +8,8 @@ use super::listing::Listing;
 use super::state::{Observed, State};
 use super::value::{Table, Value};
 use super::vtables::Vtables;
-use crate::batch::name::OUTLINED;
 use crate::image::{Extent, Image, Routine};
+use crate::name::OUTLINED;
 
 const MOST_TABLE_ENTRIES: usize = 1 << 16;
 const LONGEST_STUB_BYTES: usize = 32;

@@ -2,7 +2,8 @@
 
 use super::catches;
 use crate::batch::pointer::{Purpose, Scope};
-use crate::batch::{Callee, Function, Origin, name};
+use crate::batch::{Callee, Function, Origin};
+use crate::name;
 
 /// The traits and types whose pointers std gives to its users.
 const HANDED_OUT: [&str; 4] = ["core::error::Error", "core::any::Any", "::task::", "::default_hook"];

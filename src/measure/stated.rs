@@ -1,8 +1,9 @@
 //! Takes the compiler's word for the frames of an architecture that has no decoder.
 
 use super::Wanted;
-use crate::batch::{Details, Frame, Function, name};
+use crate::batch::{Details, Frame, Function};
 use crate::image::{Image, Routine};
+use crate::name;
 use crate::units::Bytes;
 
 /// One function for each routine. Those for which the compiler stated nothing are unknown.

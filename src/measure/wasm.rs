@@ -8,8 +8,9 @@ use super::arch::wasm::{Target, read};
 use super::pointers::add_pointers;
 use super::purpose::{self, Group};
 use crate::batch::pointer::{Entry, Linkage, Pointer, Through};
-use crate::batch::{Call, Callee, Details, Function, name};
+use crate::batch::{Call, Callee, Details, Function};
 use crate::image::wasm::Module;
+use crate::name;
 use crate::units::Bytes;
 
 pub(crate) fn measure(modules: &[Module<'_>], wanted: Wanted) -> (Vec<Function>, Linkage) {

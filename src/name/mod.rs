@@ -12,7 +12,6 @@ pub(crate) use self::respell::respell;
 
 /// Starts the name of code that the compiler cut out of its callers. The number after it means nothing.
 pub(crate) const OUTLINED: &str = "OUTLINED_FUNCTION";
-const CLOSURE: &str = "{{closure}}";
 /// `<app::Q<u8> as Tr<u8>>::go<u16>` becomes `<app::Q as Tr>::go`.
 pub(crate) fn without_generics(name: &str) -> Cow<'_, str> {
     if !name.contains('<') {
@@ -36,11 +35,13 @@ pub(crate) fn without_generics(name: &str) -> Cow<'_, str> {
 
 /// The function's own name, without its module or type. A closure goes by the function it is in.
 pub(crate) fn last_segment(plain_name: &str) -> &str {
-    let mut owner = without_parameters(plain_name);
-    while let Some(outer) = owner.strip_suffix(CLOSURE).and_then(|outer| outer.strip_suffix("::")) {
-        owner = outer;
-    }
+    let owner = without_closures(without_parameters(plain_name));
     owner.rfind("::").map_or(plain_name, |position| &plain_name[position + 2..])
+}
+
+/// The function that a closure is in, or else the name as it is.
+pub(crate) fn without_closures(name: &str) -> &str {
+    name.trim_end_matches("::{{closure}}")
 }
 
 /// Whether a function of std, or an import, is called only to panic or to go on unwinding.

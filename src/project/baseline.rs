@@ -30,11 +30,7 @@ impl Project<'_> {
         let file = |path: &Path| -> Result<Baseline, Failure> {
             let description = path.strip_prefix(self.workspace.root()).unwrap_or(path).display().to_string();
             Ok(Baseline::File {
-                batch: input::read(
-                    path,
-                    Wanted::Calls,
-                    settings.slot_bytes.map_or(input::DEFAULT_SLOT_BYTES, Into::into),
-                )?,
+                batch: input::read(path, Wanted::Calls, input::slot_bytes(settings))?,
                 description,
             })
         };

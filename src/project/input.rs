@@ -16,6 +16,7 @@ use crate::batch::{Batch, saved};
 use crate::build::Remarks;
 use crate::error::{Failure, InputError};
 use crate::files::{self, FileError, OnFile};
+use crate::gate::settings::Settings;
 use crate::image::dwarf::DebugInfo;
 use crate::image::{Image, Sidecars, wasm};
 use crate::location::make_relative;
@@ -43,6 +44,10 @@ enum Input {
 }
 
 type Contents = Box<dyn Deref<Target = [u8]>>;
+
+pub(crate) fn slot_bytes(settings: &Settings) -> u8 {
+    settings.slot_bytes.map_or(DEFAULT_SLOT_BYTES, Into::into)
+}
 
 pub(crate) fn read(path: &Path, wanted: Wanted, slot_bytes: u8) -> Result<Batch, Failure> {
     load(path, wanted, slot_bytes)?.into_batch(path, slot_bytes)

@@ -98,5 +98,5 @@ impl Turn {
 fn size_of(paths: &[PathBuf]) -> Bytes {
     let entries = paths.iter().flat_map(|path| WalkDir::new(path).follow_root_links(false)).flatten();
     let files = entries.filter(|entry| entry.file_type().is_file()).flat_map(|entry| entry.metadata());
-    files.fold(Bytes::ZERO, |total, file| total + Bytes(file.len()))
+    files.map(|file| Bytes(file.len())).sum()
 }

@@ -3,10 +3,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::remarked::Remarked;
-use crate::batch::{Artifact, Batch, Function, name};
+use crate::batch::{Artifact, Batch, Function};
 use crate::build::{FunctionRemarks, Remarks};
 use crate::diff::{Diff, Sides};
 use crate::error::Failure;
+use crate::name;
 use crate::units::Bytes;
 
 #[derive(Clone, Copy)]

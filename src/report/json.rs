@@ -4,8 +4,10 @@ use rayon::prelude::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::batch::{Artifact, Batch, Certainty, Function, Location, Origin, Source, Spills};
+use crate::batch::{Artifact, Batch, Certainty, Function, Origin, Source};
+use crate::build::Spills;
 use crate::gate::outcome::{Change, FORMAT, Outcome, Summary, Verdict, Violation};
+use crate::location::Location;
 use crate::units::{Bytes, Slots};
 
 const ROWS_PER_TASK: usize = 256;

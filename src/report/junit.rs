@@ -36,7 +36,7 @@ fn suite(outcome: &Outcome) -> (String, usize) {
     let thresholds = outcome
         .thresholds
         .iter()
-        .filter(|threshold| !threshold.exceeded && threshold.limit != "off")
+        .filter(|threshold| !threshold.exceeded && !threshold.is_off())
         .map(|threshold| threshold.name.clone());
     let budgets = outcome
         .budgets

@@ -5,8 +5,8 @@
 use std::ops::RangeInclusive;
 
 use super::{Case, Cause, CauseKind, Grown, growth_of};
-use crate::batch::Location;
 use crate::explain::Contents;
+use crate::location::Location;
 use crate::units::Bytes;
 
 const LEAST_ARMS: usize = 3;

@@ -1,8 +1,8 @@
 //! A value that is built on the stack only to be moved to the heap.
 
 use super::{Case, Cause, CauseKind, Grown, LEAST_COPIED, at, best_named, growth_of, mention, type_name};
-use crate::batch::name;
 use crate::image::dwarf::Variable;
+use crate::name;
 use crate::units::Bytes;
 
 const BOXERS: [&str; 6] = [

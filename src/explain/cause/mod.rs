@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use self::future::{Futures, with_nested};
 use super::{Contents, Evidence, Explanation, Row, SlotKind, State, rows};
-use crate::batch::{Location, name};
 use crate::image::dwarf::{Type, Variable};
+use crate::location::Location;
+use crate::name;
 use crate::units::{Bytes, counted};
 
 /// A smaller value is not worth an allocation, nor a word where nothing grew.
@@ -97,7 +98,7 @@ pub(super) fn find(
     causes.truncate(MOST_CAUSES);
     causes.iter_mut().for_each(|cause| cause.keep_to_own_code(evidence.location()));
 
-    let named = sum(causes.iter().map(|cause| cause.bytes));
+    let named: Bytes = causes.iter().map(|cause| cause.bytes).sum();
     if causes.is_empty() || case.base.is_some() && named + named < total {
         causes.push(unknown(&case, total - named, grown_count));
     }
@@ -202,12 +203,8 @@ fn best_named<'a>(slots: &[Grown<'a>]) -> Option<&'a Variable> {
     owners.min_by_key(|owner| (owner.is_inlined_from_std(), owner.location.as_ref().map(|at| at.line)))
 }
 
-fn sum(sizes: impl Iterator<Item = Bytes>) -> Bytes {
-    sizes.fold(Bytes::ZERO, |sum, bytes| sum + bytes)
-}
-
 fn growth_of(slots: &[Grown<'_>]) -> Bytes {
-    sum(slots.iter().map(|slot| slot.growth))
+    slots.iter().map(|slot| slot.growth).sum()
 }
 
 pub(crate) fn type_name(value: &Type) -> String {

@@ -1,6 +1,6 @@
 //! The names that an expression can use, besides the user's metrics.
 
-use crate::batch::Spills;
+use crate::build::Spills;
 use crate::gate::outcome::{Summary, Weighted};
 use crate::units::Bytes;
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::node::Node;
 use super::types::{self, Type, Types};
-use crate::batch::name;
 use crate::location::Location;
+use crate::name;
 use crate::units::Bytes;
 
 #[derive(Debug)]
@@ -60,12 +60,13 @@ pub(super) fn read(node: &Node<'_, '_>, path: &str, bytes: Bytes, types: &mut Ty
         }
     }
     // Only a symbol has the type of an `impl`.
-    let function =
-        body.and_then(|body| body.symbol()).map_or(path.to_owned(), |symbol| name::demangle(symbol).name);
-    let function = function.split("::{{closure").next().and_then(|name| name.split("::{async").next());
+    let function = match body.and_then(|body| body.symbol()) {
+        Some(symbol) => name::without_closures(&name::demangle(symbol).name).to_owned(),
+        None => path.split("::{async").next().unwrap_or(path).to_owned(),
+    };
     Future {
         id: path.to_owned(),
-        function: function.unwrap_or(path).to_owned(),
+        function,
         is_block: !node.name().is_some_and(|name| name.starts_with("{async_fn")),
         bytes,
         held,

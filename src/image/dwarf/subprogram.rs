@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::futures::{self, Future};
 use super::node::Node;
 use super::types::{self, Type, Types};
-use crate::batch::name;
 use crate::location::Location;
+use crate::name;
 
 /// Reaches the `F` of a `Pin<&mut F>` or a `&mut Stage<F>`.
 const STEPS_TO_A_FUTURE: usize = 2;

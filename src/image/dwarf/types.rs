@@ -105,7 +105,7 @@ impl Types {
         for variant in variants(node) {
             is_enum = true;
             let fields = variant.type_node().map(|fields| self.fields(&fields)).unwrap_or_default();
-            let bytes = fields.iter().fold(Bytes::ZERO, |sum, (_, field)| sum + field.bytes);
+            let bytes = fields.iter().map(|(_, field)| field.bytes).sum();
             parts.push(Part { name: variant.name().unwrap_or_default().to_owned(), bytes });
             whole.futures.extend(fields.into_iter().flat_map(|(_, field)| field.futures));
         }

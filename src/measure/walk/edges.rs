@@ -4,12 +4,13 @@ use std::cell::LazyCell;
 
 use super::{Walk, Walked};
 use crate::batch::pointer::Through;
-use crate::batch::{Call, Callee, name};
+use crate::batch::{Call, Callee};
 use crate::measure::arguments::Argument;
 use crate::measure::blocks::CallSite;
 use crate::measure::program::{Destination, Role};
 use crate::measure::trace::{Source, Tracer, Trail};
 use crate::measure::value::Value;
+use crate::name;
 use crate::units::Bytes;
 
 impl Walk<'_, '_> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use maud::{Markup, html};
 
 use super::text::plain;
-use crate::batch::name::shortened;
+use crate::name::shortened;
 use crate::report::wording::signed;
 use crate::units::Bytes;
 

@@ -27,7 +27,7 @@ pub(super) fn branches(figure: &Figure) -> Vec<&Branch> {
     while branches.len() < MOST_BRANCHES {
         let own_bytes = |branch: &Branch| {
             let own = branch.path.iter().filter(|step| !shown.contains(&step.name));
-            own.fold(Bytes::ZERO, |sum, step| sum + step.bytes)
+            own.map(|step| step.bytes).sum::<Bytes>()
         };
         let novel = figure.branches.iter().filter(|branch| own_bytes(branch) > Bytes::ZERO);
         let Some(branch) = novel.min_by_key(|branch| Reverse(own_bytes(branch))) else { break };

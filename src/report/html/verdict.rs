@@ -139,7 +139,7 @@ fn thresholds(outcome: &Outcome) -> Markup {
                         td { (plain(&threshold.name)) }
                         td.number { (plain(&threshold.value)) }
                         td.limit { (plain(&threshold.limit)) }
-                        @if threshold.limit == "off" { td {} } @else { (mark(threshold.exceeded)) }
+                        @if threshold.is_off() { td {} } @else { (mark(threshold.exceeded)) }
                     }
                 }
                 @for budget in &outcome.budgets {

@@ -128,7 +128,7 @@ impl Section<'_> {
 
     fn thresholds(&self) -> String {
         let thresholds = self.outcome.thresholds.iter().map(|threshold| {
-            let mark = if threshold.limit == "off" { String::new() } else { mark(threshold.exceeded) };
+            let mark = if threshold.is_off() { String::new() } else { mark(threshold.exceeded) };
             row([mark, prose(&threshold.name), prose(&threshold.value), prose(&threshold.limit)])
         });
         let budgets = self.outcome.budgets.iter().take(self.rows).map(|budget| {

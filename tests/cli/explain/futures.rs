@@ -57,3 +57,18 @@ fn an_array_across_an_await_is_the_one_cause_of_all_of_tokios_frames() {
         );
     }
 }
+
+#[test]
+fn an_async_fn_inside_another_has_its_own_name() {
+    let main = "use std::hint::black_box;
+        async fn outer() {
+            async fn inner() { let mut held = [0u8; 4096]; std::future::ready(()).await; black_box(&mut held); }
+            inner().await
+        }
+        fn main() {
+            let mut context = std::task::Context::from_waker(std::task::Waker::noop());
+            let _ = std::future::Future::poll(black_box(std::pin::pin!(outer())), &mut context);
+        }";
+    let run = Project::program(main).frame_diff(&["explain", "app::main", "--no-baseline"]);
+    run.exits(0).says("in `async fn app::outer::{{closure}}::inner`");
+}
