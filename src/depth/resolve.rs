@@ -23,6 +23,8 @@ struct Resolver<'a, 'b> {
     nodes: Vec<Node<'a>>,
     imports: FxHashMap<&'a str, Option<usize>>,
     lists: BTreeMap<(Through, Purpose), usize>,
+    /// The functions that each target of a `calls` setting matches.
+    targets: FxHashMap<String, Vec<usize>>,
     counts: CallCounts,
 }
 
@@ -42,6 +44,7 @@ pub(super) fn graph<'a>(
         nodes: vec![Node::default(); functions.len()],
         imports: FxHashMap::default(),
         lists: BTreeMap::new(),
+        targets: FxHashMap::default(),
         counts: CallCounts::default(),
     };
     resolver.add_lists();
@@ -182,10 +185,10 @@ impl<'a> Resolver<'a, '_> {
 
     /// A target that matches nothing may have been renamed, so the call is then unresolved.
     fn stated_targets(&mut self, caller: &Pattern, targets: &[Pattern], node: &mut Node<'_>) -> Vec<usize> {
+        let spellings = self.spellings;
         let matching = |target: &Pattern| {
-            (0..self.spellings.len())
-                .filter(|&index| target.matches(&self.spellings[index]))
-                .collect::<Vec<_>>()
+            let search = || (0..spellings.len()).filter(|&index| target.matches(&spellings[index])).collect();
+            self.targets.entry(target.to_string()).or_insert_with(search).clone()
         };
         let found: Vec<_> = targets.iter().map(matching).collect();
         self.count_indirect(found.iter().all(|indices| !indices.is_empty()), node);

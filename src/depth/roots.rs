@@ -23,9 +23,9 @@ const TRAP_HANDLERS: [&str; 2] = ["_start_trap", "_default_start_trap"];
 /// By function: the kind of root that it is.
 pub(super) fn kinds(functions: &[Function]) -> Vec<Option<RootKind>> {
     let mut kinds: Vec<_> = functions.iter().map(kind).collect();
-    let main = main(functions);
-    // Above a system's C library, the start only calls an import.
     let is_hosted = functions.iter().any(|function| function.name.starts_with("std::rt::"));
+    let main = main(functions, is_hosted);
+    // Above a system's C library, the start only calls an import.
     if main.is_some() && is_hosted {
         kinds.iter_mut().for_each(|kind| _ = kind.take_if(|kind| *kind == RootKind::Start));
     }
@@ -62,16 +62,12 @@ fn kind(function: &Function) -> Option<RootKind> {
 }
 
 /// Rust's `main`, whose address goes to the runtime, or else C's.
-fn main(functions: &[Function]) -> Option<usize> {
+fn main(functions: &[Function], is_hosted: bool) -> Option<usize> {
     let is_rust_main = |name: &str| name.strip_suffix("::main").is_some_and(|owner| !owner.contains("::"));
     let rank = |function: &Function| match () {
         () if !function.names().any(is_rust_main) => function.names().any(|name| name == "main").then_some(2),
         () if function.pointers.iter().any(|pointer| pointer.purpose == Purpose::Start) => Some(0),
-        () if function.pointers.is_empty()
-            && !functions.iter().any(|other| other.name.starts_with("std::rt::")) =>
-        {
-            Some(3)
-        }
+        () if function.pointers.is_empty() && !is_hosted => Some(3),
         () => Some(1),
     };
     functions

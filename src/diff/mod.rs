@@ -134,8 +134,9 @@ impl<'a> Diff<'a> {
         self.warnings.extend(warning);
         let [base, new] = [pair.0, pair.1].map(|side| side.map_or(&[][..], |artifact| &artifact.functions));
         let pairing = Pairing::of(base, new, [self.base.source, self.new.source]);
+        let shifts = moved::shifts(base, new, &pairing);
         self.entries.reserve(new.len() + pairing.removed().count());
-        for (index, shift) in moved::shifts(base, new, &pairing).into_iter().enumerate() {
+        for (index, shift) in shifts.into_iter().enumerate() {
             let sides = pairing.partner(index).map_or(Sides::Added(&new[index]), |partner| Sides::Both {
                 base: &base[partner],
                 new: &new[index],

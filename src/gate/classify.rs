@@ -16,8 +16,8 @@ pub(super) struct Judged<'a> {
     pub allowance: Option<&'a Allowance>,
     /// An allowance that names the function, but does not cover the new frame.
     pub outgrown: Option<&'a Allowance>,
-    /// Of the baseline and of the new build, where rules may need them.
-    pub depths: Option<[Bytes; 2]>,
+    /// Of the baseline and of the new build, where rules may need them. Boxed, since that is seldom.
+    pub depths: Option<Box<[Bytes; 2]>>,
 }
 
 /// Also returns the patterns that match no function.

@@ -91,8 +91,9 @@ impl<'a> Survey<'a> {
         let by_place: FxHashMap<_, _> = by_place.collect();
         for judged in functions {
             let depth = |side: Option<&Function>| by_place.get(&ptr::from_ref(side?)).copied();
-            judged.depths =
-                depth(judged.entry.sides.base()).zip(depth(judged.entry.sides.current())).map(Into::into);
+            judged.depths = depth(judged.entry.sides.base())
+                .zip(depth(judged.entry.sides.current()))
+                .map(|both| Box::new(both.into()));
         }
     }
 

@@ -206,7 +206,7 @@ fn row<'a>(judged: &Judged<'a>) -> Option<Row<'a>> {
         base: judged.entry.sides.base()?.frame.bytes()?,
         new: function.frame.bytes()?,
         spills: judged.spills(),
-        depths: judged.depths,
+        depths: judged.depths.as_deref().copied(),
     })
 }
 
