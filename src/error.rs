@@ -41,9 +41,13 @@ pub(crate) enum Failure {
     )]
     NothingSelected,
     #[error(
-        "it has no {0}, so there is nothing to compare. For the change that adds a crate, commit the batch that `cargo frame-diff save` writes with the same build flags, which is the baseline from then on. Or also select something that it has, as with `--workspace`"
+        "it has no {0}, so there is nothing to compare. For the change that adds a crate, also select something that it has, as with `--workspace`. Or commit the batch that `cargo frame-diff save --workspace` writes, which is the baseline from then on"
     )]
     NotInBaseline(String),
+    #[error(
+        "the baseline, {0}, has nothing of the selected packages; write it again with `cargo frame-diff save --workspace`, or pass `--baseline-rev REV`"
+    )]
+    OfOtherMembers(String),
     #[error("{0}")]
     Usage(String),
 }

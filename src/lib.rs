@@ -42,6 +42,7 @@ mod name;
 mod progress;
 mod project;
 mod report;
+mod spills;
 mod units;
 
 pub use api::{Build, Comparison, Error, Frames, FunctionFrame, Gate, Report};

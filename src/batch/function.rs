@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use super::pointer::{Entry, Pointer, Scope, Through};
 use super::{Frame, Origin};
-use crate::build::Spills;
 use crate::image::dwarf::Identity;
 use crate::location::Location;
 use crate::name;
+use crate::spills::Spills;
 use crate::units::Bytes;
 
 /// It has an alias for each interrupt without a handler, and those come and go.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pointer::{Entry, Linkage, Pointer, Scope, Through};
 use super::{Artifact, Batch, Call, Callee, Certainty, Details, Frame, Function, Origin, Source};
-use crate::build::Spills;
+use crate::spills::Spills;
 use crate::units::Bytes;
 
 const FORMAT: u64 = 1;

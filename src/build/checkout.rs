@@ -35,6 +35,11 @@ impl Checkout {
         within(&self.scratch, path)
     }
 
+    /// The copy of a folder, or else of the nearest one above it that the commit has.
+    pub fn nearest_folder(&self, folder: &Path) -> PathBuf {
+        folder.ancestors().map(|it| self.path_of(it)).find(|copy| copy.is_dir()).unwrap_or(self.root.clone())
+    }
+
     /// Whether a path exists as part of the copy, and not behind one of its links.
     pub fn contains(&self, path: &Path) -> bool {
         dunce::canonicalize(path).is_ok_and(|resolved| resolved.starts_with(&self.scratch.path))

@@ -28,7 +28,7 @@ pub(crate) use self::event::{Event, is_in_workflow};
 pub(crate) use self::git::Repository;
 pub(crate) use self::lockfile::LockfileGuard;
 pub(crate) use self::overrides::Overrides;
-pub(crate) use self::remarks::{FunctionRemarks, LoopSpills, RemarkedSlot, Remarks, Spills, Topic};
+pub(crate) use self::remarks::{FunctionRemarks, LoopSpills, RemarkedSlot, Remarks, Topic};
 pub(crate) use self::revision::Revision;
 pub(crate) use self::scratch::remove_abandoned;
 pub(crate) use self::selection::Selection;
@@ -57,7 +57,7 @@ pub(crate) enum BuildError {
         "there is no baseline, since this project is not in a git repository ({0}); write one with `cargo frame-diff save --output FILE`, and pass `--baseline FILE`"
     )]
     NoRepository(String),
-    #[error("there is no baseline: {0}; commit first, or pass `--baseline FILE`")]
+    #[error("there is no baseline: {0}, or pass `--baseline FILE`")]
     NoHistory(&'static str),
     #[error("`{0}` is no commit of this repository; check its spelling, or fetch it")]
     UnknownRevision(String),

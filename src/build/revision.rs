@@ -46,7 +46,8 @@ impl Repository {
 
     /// The merge base with the default branch or, where that is HEAD, the state before the last change.
     pub(super) fn default_revision(&self) -> Result<Revision, BuildError> {
-        let head = self.commit("HEAD").ok_or(BuildError::NoHistory("the repository has no commit"))?;
+        let head =
+            self.commit("HEAD").ok_or(BuildError::NoHistory("the repository has no commit; commit first"))?;
         if let Some(merge_base) = self.merge_base()?.filter(|merge_base| merge_base.commit != head) {
             return Ok(merge_base);
         }
@@ -56,11 +57,9 @@ impl Repository {
         {
             return Ok(Revision::new(head, "HEAD, without the uncommitted changes"));
         }
-        let parent = self
-            .parents_of_head()?
-            .into_iter()
-            .next()
-            .ok_or(BuildError::NoHistory("HEAD has no parent, and no tracked file is modified"))?;
+        let parent = self.parents_of_head()?.into_iter().next().ok_or(BuildError::NoHistory(
+            "HEAD has no parent, and no tracked file is modified; change a file",
+        ))?;
         if self.commit(&parent).is_none() {
             return Err(self.lacks("the parent of HEAD", Some("--depth=1"), &[&parent]));
         }

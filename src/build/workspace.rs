@@ -105,6 +105,12 @@ impl Workspace {
         self.metadata.workspace_root.as_std_path()
     }
 
+    /// The crates of the members that are left out of this build.
+    pub fn unselected_crates(&self) -> Vec<String> {
+        let members = self.selection.members(&self.metadata);
+        crate_names(self.metadata.packages.iter().filter(|package| !members.contains(package)))
+    }
+
     pub fn root_manifest(&self) -> PathBuf {
         self.root().join("Cargo.toml")
     }

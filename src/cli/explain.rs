@@ -21,7 +21,8 @@ pub(super) fn explain(arguments: &Explain) -> Result<(), Failure> {
     let baseline = (!arguments.no_baseline).then(|| project.find_baseline(&settings));
     let baseline = unless_missing(baseline, &settings, output)?;
     let new = project.measure()?;
-    let base = unless_missing(baseline.as_ref().map(|it| project.measure_baseline(it)), &settings, output)?;
+    let base =
+        unless_missing(baseline.as_ref().map(|it| project.measure_baseline(it, &new)), &settings, output)?;
     let baseline = baseline.filter(|_| base.is_some());
     let entries = match &base {
         Some(base) => Diff::of(base, &new)?.entries,

@@ -27,7 +27,7 @@ pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
     let description = baseline.description().to_owned();
     output.status("Comparing", &format!("with {description}"));
     let mut new = project.measure()?;
-    let mut base = project.measure_baseline(&baseline)?;
+    let mut base = project.measure_baseline(&baseline, &new)?;
     if arguments.spills || settings.needs_spills() {
         project.add_spills(&mut new)?;
         project.add_baseline_spills(&baseline, &mut base)?;

@@ -16,6 +16,14 @@ const STEPS_PER_NODE: usize = 2_000;
 /// A step of a listed cycle takes up memory, and so counts as many.
 const STEPS_PER_MEMBER: usize = 20;
 
+/// How far the search came before it ran out of steps.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Searched {
+    Part,
+    AllDirect,
+    All,
+}
+
 pub(super) struct Round {
     /// In the order of their calls, from the first by name.
     pub nodes: Vec<usize>,
@@ -34,15 +42,13 @@ struct Search<'g, 'a> {
     steps_left: Option<usize>,
 }
 
-/// Also tells whether the search came to its end.
-///
 /// Most cycles through a pointer are never taken, so only those into `is_own` functions are listed, and
 /// of those at most `most_guesses` for each kind of pointer.
 pub(super) fn rounds(
     graph: &Graph<'_>,
     is_own: impl Fn(usize) -> bool,
     most_guesses: usize,
-) -> (Vec<Round>, bool) {
+) -> (Vec<Round>, Searched) {
     let count = graph.nodes.len();
     let mut search =
         Search { graph, callers: vec![Vec::new(); count], steps_left: Some(STEPS_PER_NODE * count) };
@@ -51,6 +57,7 @@ pub(super) fn rounds(
         inside.for_each(|edge| search.callers[edge.to].push((from, edge.offset)));
     }
     let mut rounds = search.direct();
+    let at_least = search.steps_left.map_or(Searched::Part, |_| Searched::AllDirect);
     for list in (0..count).filter(|&node| graph.is_pointers(node)) {
         rounds.extend(search.through(list, &is_own, most_guesses));
     }
@@ -60,7 +67,20 @@ pub(super) fn rounds(
     });
     let mut seen = FxHashSet::default();
     rounds.retain(|round| seen.insert(round.nodes.clone()));
-    (rounds, search.steps_left.is_some())
+    (rounds, search.steps_left.map_or(at_least, |_| Searched::All))
+}
+
+/// The bytes of one round through these functions in turn, if the graph has such a cycle.
+pub(super) fn cost(graph: &Graph<'_>, functions: &[usize], may_use_pointers: bool) -> Option<Bytes> {
+    let step = |(&from, &to): (&usize, &usize)| {
+        // A list has its functions in order.
+        let is_listed_in =
+            |list: usize| graph.nodes[list].edges.binary_search_by_key(&to, |edge| edge.to).is_ok();
+        let leads_there =
+            |node: usize| node == to || (may_use_pointers && graph.is_pointers(node) && is_listed_in(node));
+        graph.nodes[from].edges.iter().filter(|edge| leads_there(edge.to)).map(|edge| edge.offset).max()
+    };
+    functions.iter().zip(functions.iter().cycle().skip(1)).map(step).sum()
 }
 
 impl Search<'_, '_> {

@@ -14,6 +14,7 @@ mod view;
 use std::collections::BTreeSet;
 
 pub(crate) use self::assumptions::Assumptions;
+pub(crate) use self::cycles::Searched;
 use self::exceptions::Exceptions;
 use self::result::{CallCounts, Cycle, Figure, RootKind, Step, Unknown};
 use self::solve::Witness;
@@ -34,8 +35,7 @@ pub(crate) struct Analysis<'a> {
 /// The cycles outside panics.
 pub(crate) struct Cycles {
     pub found: Vec<Cycle>,
-    /// If not, there are too many to search through.
-    pub is_complete: bool,
+    pub searched: Searched,
 }
 
 impl<'a> Analysis<'a> {
@@ -124,7 +124,7 @@ impl<'a> Analysis<'a> {
     /// With at most `most_guesses` through each kind of pointer.
     pub fn cycles(&self, most_guesses: usize) -> Cycles {
         let (graph, functions) = (&self.without_panics.plain, &self.artifact.functions);
-        let (rounds, is_complete) =
+        let (rounds, searched) =
             cycles::rounds(graph, |node| view::is_own(graph, functions, node), most_guesses);
         let cycle = |round: cycles::Round| Cycle {
             functions: round.nodes.iter().map(|&node| functions[node].name.clone()).collect(),
@@ -138,7 +138,12 @@ impl<'a> Analysis<'a> {
             deepened: false,
             members: round.nodes,
         };
-        Cycles { found: rounds.into_iter().map(cycle).collect(), is_complete }
+        Cycles { found: rounds.into_iter().map(cycle).collect(), searched }
+    }
+
+    /// Of a cycle through these functions in turn, whether or not `cycles` lists it.
+    pub fn bytes_per_level(&self, functions: &[usize], through_pointer: bool) -> Option<Bytes> {
+        cycles::cost(&self.without_panics.plain, functions, through_pointer)
     }
 
     /// By function: the place of the first of `roots` that reaches it without a panic.

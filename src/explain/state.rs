@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::spills::{self, Loop};
 use super::{Evidence, Row, layout, locks};
-use crate::build::Spills;
 use crate::image::dwarf::{Type, Variable};
+use crate::spills::Spills;
 use crate::units::{Bytes, counted};
 
 /// The slots of `locals` and `stack` lie end to end, and add up to `bytes` and `red_zone`.

@@ -100,7 +100,7 @@ fn cause(violation: &Violation, explanation: &Explanation) -> Option<Cause> {
     let spills = explanation.causes.iter().find(|cause| is_about_spills && cause.kind == CauseKind::Spills);
     let mut cause = spills.cloned().or_else(|| explanation.main_cause())?;
     if violation.function.is_none() || is_about_depth(&violation.rule) {
-        let function = name::shortened(&explanation.function, 72);
+        let function = name::shortened(&explanation.function, name::WIDTH_IN_A_SENTENCE);
         cause.message = format!("in `{function}`, which grew most, {}", cause.message);
     }
     Some(cause)

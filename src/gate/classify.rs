@@ -3,8 +3,8 @@
 use super::outcome::{Change, Status};
 use super::settings::{Allowance, Settings};
 use crate::batch::{Function, Pattern, Spellings};
-use crate::build::Spills;
 use crate::diff::{Entry, Sides};
+use crate::spills::Spills;
 use crate::units::Bytes;
 
 /// An entry of the diff, with what the settings say of it.

@@ -64,14 +64,31 @@ impl Project<'_> {
         self.folder_for(topic).join(own_folder::BATCHES)
     }
 
-    /// Call this after `measure`, whose Cargo.lock serves a commit that has none.
-    pub fn measure_baseline(&self, baseline: &Baseline) -> Result<Batch, Failure> {
+    /// `new` is what `measure` gave, whose Cargo.lock serves a commit that has none.
+    pub fn measure_baseline(&self, baseline: &Baseline, new: &Batch) -> Result<Batch, Failure> {
         match baseline {
-            Baseline::File { batch, .. } => Ok(batch.clone()),
+            Baseline::File { batch, description } => {
+                let batch = self.without_other_members(batch.clone(), new);
+                if batch.artifacts.is_empty() {
+                    Err(Failure::OfOtherMembers(description.clone()))
+                } else {
+                    Ok(batch)
+                }
+            }
             Baseline::Commit(repository, revision) => {
                 self.of_commit(repository, revision, None).map_err(in_baseline(revision))
             }
         }
+    }
+
+    /// An artifact that the baseline lacks would pair with another member's, as after a rename.
+    fn without_other_members(&self, mut base: Batch, new: &Batch) -> Batch {
+        let has = |batch: &Batch, name: &str| batch.artifacts.iter().any(|artifact| artifact.name == name);
+        if new.artifacts.iter().any(|artifact| !has(&base, &artifact.name)) {
+            let others = self.workspace.unselected_crates();
+            base.artifacts.retain(|it| has(new, &it.name) || !others.contains(&it.name.replace('-', "_")));
+        }
+        base
     }
 
     /// `None` for a file, which cannot be built again.

@@ -88,7 +88,7 @@ impl Project<'_> {
         config.apply_to(&checkout)?;
         let reproducible = |failure| match failure {
             Failure::Build(error) => {
-                checkout.reproducible(error, &checkout.path_of(&toolchain.folder)).into()
+                checkout.reproducible(error, &checkout.nearest_folder(&toolchain.folder)).into()
             }
             other => other,
         };
@@ -115,9 +115,13 @@ impl Project<'_> {
         lockfile: Option<&[u8]>,
     ) -> Result<Workspace, Failure> {
         let Workspace { toolchain, selection, metadata, .. } = &self.workspace;
-        let folder = checkout.path_of(&toolchain.folder);
-        fs::create_dir_all(&folder).on_file("create", &folder)?;
         let own_manifest = self.manifest();
+        // Relative paths start there. But an empty folder of a new package would match a glob of `members`.
+        if checkout.path_of(&own_manifest).exists() {
+            let folder = checkout.path_of(&toolchain.folder);
+            fs::create_dir_all(&folder).on_file("create", &folder)?;
+        }
+        let folder = checkout.nearest_folder(&toolchain.folder);
         // Any manifest of the workspace serves where the flags name the packages.
         let names_packages = selection.workspace || !selection.package.is_empty();
         let root_manifest = names_packages.then(|| self.workspace.root_manifest());

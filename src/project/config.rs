@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use super::Project;
-use crate::build::crate_names;
 use crate::error::Failure;
 use crate::files;
 use crate::gate::settings::{Home, ManifestSettings, Settings, SettingsError};
@@ -44,7 +43,7 @@ impl Project<'_> {
                 package
             });
         }
-        let unselected_crates = crate_names(metadata.packages.iter().filter(|it| !members.contains(it)));
+        let unselected_crates = self.workspace.unselected_crates();
         // A `[workspace]` table pasted into a lone package would make it a workspace.
         let builds_root_package = members.iter().any(|member| member.manifest_path == root_manifest);
         let home =

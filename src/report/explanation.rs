@@ -6,10 +6,10 @@ use serde::Serialize;
 use super::style::{Align, cause, heading, labelled, table};
 use super::text::one_line;
 use super::wording;
-use crate::build::Spills;
 use crate::explain::{Contents, Explanation, Row, SlotKind, State, Transition, type_name};
 use crate::image::dwarf::Variable;
 use crate::name;
+use crate::spills::Spills;
 use crate::units::{Bytes, counted};
 
 const ROWS: usize = 12;

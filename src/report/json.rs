@@ -5,9 +5,9 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::{Artifact, Batch, Certainty, Function, Origin, Source};
-use crate::build::Spills;
 use crate::gate::outcome::{Change, FORMAT, Outcome, Summary, Verdict, Violation};
 use crate::location::Location;
+use crate::spills::Spills;
 use crate::units::{Bytes, Slots};
 
 const ROWS_PER_TASK: usize = 256;

@@ -9,10 +9,8 @@ use crate::location::Location;
 use crate::name;
 use crate::units::{Bytes, Grouped, counted};
 
-const NAME_WIDTH: usize = 72;
-
 pub(super) fn short_name(name: &str) -> String {
-    name::shortened(name, NAME_WIDTH).into_owned()
+    name::shortened(name, name::WIDTH_IN_A_SENTENCE).into_owned()
 }
 
 /// `release · x86_64-unknown-linux-gnu`

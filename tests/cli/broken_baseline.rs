@@ -51,10 +51,20 @@ fn the_change_that_adds_a_crate_is_told_what_to_do_and_each_way_works() {
     project.commit();
     let by_path = "--manifest-path=crates/new/Cargo.toml";
     project.gate(&[by_path]).exits(2).says("it has no `crates/new/Cargo.toml`").says("`--workspace`");
-    project.gate(&["-p", "new"]).exits(2).says("it has no package").says("`cargo frame-diff save`");
+    project
+        .gate(&["-p", "new"])
+        .exits(2)
+        .says("it has no package")
+        .says("`cargo frame-diff save --workspace`");
     project.gate(&[by_path, "--workspace"]).exits(0).says("`new` is not in the baseline");
 
+    let mut inside = project.command(crate::support::TOOL);
+    Run::of(inside.arg("--workspace").current_dir(project.path("crates/new"))).exits(0);
+
     project.frame_diff(&["save", by_path]).exits(0);
+    project.commit().gate(&["-p", "old"]).exits(2).says("has nothing of the selected packages");
+
+    project.frame_diff(&["save", "--workspace"]).exits(0);
     project.commit().gate(&[by_path]).exits(0);
     project.write("crates/new/src/main.rs", &program(8));
     assert_eq!(kib_of(&project.gate(&[by_path]).exits(1), "new::work"), [1, 8]);

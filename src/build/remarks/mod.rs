@@ -13,6 +13,7 @@ use super::selection::is_library;
 use crate::digest::digest;
 use crate::files::{self, FileError};
 use crate::location::Location;
+use crate::spills::Spills;
 use crate::units::Bytes;
 
 pub(super) const FRAMES_FLAG: &str = "-Cremark=prologepilog";
@@ -37,16 +38,6 @@ pub(crate) struct FunctionRemarks {
     /// `None` without optimisation, whose register allocator reports nothing.
     pub spills: Option<Spills>,
     pub loops: Vec<LoopSpills>,
-}
-
-/// The instructions that move registers to the frame and back, for want of more registers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Spills {
-    #[serde(rename = "spills")]
-    pub stores: u64,
-    pub reloads: u64,
-    /// How many of them run in one call, by the compiler's estimate.
-    pub cost: f64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

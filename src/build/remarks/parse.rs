@@ -8,8 +8,9 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 
-use super::{FunctionRemarks, LoopSpills, RemarkedSlot, Remarks, Spills};
+use super::{FunctionRemarks, LoopSpills, RemarkedSlot, Remarks};
 use crate::location::Location;
+use crate::spills::Spills;
 use crate::units::Bytes;
 
 pub(super) fn parse<'a>(messages: impl Iterator<Item = &'a str>, is_optimised: bool) -> Remarks {

@@ -25,7 +25,6 @@ const LEAST_COPIED: Bytes = Bytes(64);
 const LEAST_SHARE: u64 = 10;
 const MOST_CAUSES: usize = 5;
 const TYPE_WIDTH: usize = 60;
-const NAME_WIDTH: usize = 72;
 const IN_A_DEPENDENCY: &str = "this is in a dependency: pass it smaller values, box those that it returns, or try another version of it";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -142,7 +141,7 @@ impl Cause {
 
     /// For the `growth` that a function which shrank is judged by.
     pub(super) fn added_callee(growth: Bytes, callee: &Explanation) -> Self {
-        let name = name::shortened(&callee.function, NAME_WIDTH);
+        let name = name::shortened(&callee.function, name::WIDTH_IN_A_SENTENCE);
         let frame = callee.new_bytes.map(|bytes| format!(", whose frame has {bytes} bytes"));
         let message = format!("it now leads to the added `{name}`{}", frame.unwrap_or_default());
         let remedy = "move the large values of that function to the heap";

@@ -5,11 +5,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::limits::{Limits, MAX_RECURSION_GROWTH};
 use super::roots::JudgedRoot;
 use super::settings::RUST_THREAD;
-use super::sides::Sides;
+use super::sides::{Base, Sides};
 use super::{Examined, is_notable};
 use crate::batch::Origin;
-use crate::depth::Cycles;
 use crate::depth::result::Cycle;
+use crate::depth::{Cycles, Searched};
 use crate::gate::outcome::Violation;
 use crate::gate::settings::Settings;
 use crate::units::{Bytes, Grouped};
@@ -28,17 +28,17 @@ pub(super) fn examine(
     let (analysis, artifact) = (&sides.new, sides.new.artifact);
     let has_limit = roots.iter().any(|judged| judged.limits.max_recursion_growth.is_some());
     let most_guesses = if has_limit { usize::MAX } else { MOST_GUESSES_SHOWN };
-    let (Cycles { found: mut cycles, is_complete }, before) = rayon::join(
+    let (Cycles { found: mut cycles, searched }, before) = rayon::join(
         || analysis.cycles(most_guesses),
-        || sides.base.as_ref().map(|base| (base.analysis.cycles(most_guesses), base.partners)),
+        || sides.base.as_ref().map(|base| (base.analysis.cycles(most_guesses), base)),
     );
-    if let Some((before, partners)) = &before {
-        add_base_figures(&mut cycles, &before.found, partners);
+    if let Some((before, base)) = &before {
+        add_base_figures(&mut cycles, &before.found, base);
     }
-    let knows_all_before = before.as_ref().is_some_and(|(before, _)| before.is_complete);
-    if has_limit && before.is_some() && !(is_complete && knows_all_before) {
+    let searched_before = before.map(|(before, _)| before.searched);
+    if has_limit && searched_before.is_some_and(|before| before.min(searched) < Searched::All) {
         examined.warnings.push(format!(
-            "`{}` has too many ways to recurse, so {MAX_RECURSION_GROWTH} is checked for only some; max-growth judges each frame on the others",
+            "`{}` has too many ways to recurse, so {MAX_RECURSION_GROWTH} is checked for only some; name the targets of its pointers in `depth.calls`",
             artifact.name
         ));
     }
@@ -64,8 +64,9 @@ pub(super) fn examine(
         cycle.deepened =
             cycle.base_bytes_per_level.is_some_and(|base| is_notable(base, cycle.bytes_per_level, Bytes(64)));
 
-        let is_judged_if_new =
-            knows_all_before && !cycle.through_pointer && cycle.origin == Origin::Workspace;
+        let is_judged_if_new = searched_before >= Some(Searched::AllDirect)
+            && !cycle.through_pointer
+            && cycle.origin == Origin::Workspace;
         let base = cycle.base_bytes_per_level.or(is_judged_if_new.then_some(Bytes::ZERO));
         let growth = base.map(|base| cycle.bytes_per_level - base);
         examined.largest.recursion_growth = examined.largest.recursion_growth.max(growth);
@@ -82,13 +83,10 @@ pub(super) fn examine(
 }
 
 /// Gives each cycle the baseline's figure: of the same cycle, or else of the costliest that shares a function.
-fn add_base_figures(cycles: &mut [Cycle], before: &[Cycle], partners: &[Option<usize>]) {
-    let (mut containing, mut of_members) = (FxHashMap::<usize, Vec<usize>>::default(), FxHashMap::default());
+fn add_base_figures(cycles: &mut [Cycle], before: &[Cycle], base: &Base<'_>) {
+    let mut containing = FxHashMap::<usize, Vec<usize>>::default();
     for (index, old) in before.iter().enumerate() {
         old.members.iter().for_each(|&member| containing.entry(member).or_default().push(index));
-        let same =
-            of_members.entry((old.through_pointer, sorted(old.members.clone()))).or_insert(Bytes::ZERO);
-        *same = old.bytes_per_level.max(*same);
     }
     // Instances that share a name pair by size alone, which says nothing of the cycle that each is on.
     let unchanged: FxHashSet<_> = before.iter().map(|old| (&old.functions, old.bytes_per_level)).collect();
@@ -96,10 +94,11 @@ fn add_base_figures(cycles: &mut [Cycle], before: &[Cycle], partners: &[Option<u
         if unchanged.contains(&(&cycle.functions, cycle.bytes_per_level)) {
             return Some(cycle.bytes_per_level);
         }
-        let partners = cycle.members.iter().map(|&member| partners[member]);
-        let all_partners = partners.clone().collect::<Option<_>>();
-        if let Some(&same) =
-            all_partners.and_then(|all| of_members.get(&(cycle.through_pointer, sorted(all))))
+        let partners = cycle.members.iter().map(|&member| base.partners[member]);
+        // The baseline can have the same cycle, and list a shorter one in its place.
+        let all_partners: Option<Vec<_>> = partners.clone().collect();
+        if let Some(same) =
+            all_partners.and_then(|all| base.analysis.bytes_per_level(&all, cycle.through_pointer))
         {
             return Some(same);
         }
@@ -115,11 +114,6 @@ fn add_base_figures(cycles: &mut [Cycle], before: &[Cycle], partners: &[Option<u
         comparable.map(|(old, _)| old.bytes_per_level).max()
     };
     cycles.iter_mut().for_each(|cycle| cycle.base_bytes_per_level = base_figure(cycle));
-}
-
-fn sorted(mut members: Vec<usize>) -> Vec<usize> {
-    members.sort_unstable();
-    members
 }
 
 fn describe(cycle: &Cycle) -> String {

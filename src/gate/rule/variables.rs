@@ -1,7 +1,7 @@
 //! The names that an expression can use, besides the user's metrics.
 
-use crate::build::Spills;
 use crate::gate::outcome::{Summary, Weighted};
+use crate::spills::Spills;
 use crate::units::Bytes;
 
 /// A paired function that has a figure on both sides.

@@ -170,15 +170,11 @@ fn a_recursion_through_the_workspaces_own_pointers_is_gated() {
 
 #[test]
 fn every_recursion_through_a_pointer_is_gated() {
-    let dispatches = json!({"calls": [{"through": {"slot": 3}, "offset": 16}]});
-    let method = json!({"pointers": [{"through": {"slot": 3}, "purpose": "general"}]});
     let with_last = |last: u64| {
-        let methods = (0..100).map(|number| {
-            let bytes = if number == 99 { last } else { 8 };
-            with(calling(&format!("app::visit_{number:02}"), bytes, &["app::walk"]), method.clone())
-        });
-        let walk = with(function("app::walk", 8), dispatches.clone());
-        batch_of(methods.chain([walk, calling("app::main", 8, &["app::walk"])]))
+        let method = |number| {
+            calling(&format!("app::visit_{number:02}"), if number == 99 { last } else { 8 }, &["app::walk"])
+        };
+        dispatching((0..100).map(method), [calling("app::main", 8, &["app::walk"])])
     };
     Pair::new(&with_last(8), &with_last(40))
         .gate(&["--max-recursion-growth=16"])
@@ -209,4 +205,40 @@ fn a_threshold_shows_the_largest_figure_of_all_roots() {
     let limits = ["--max-depth=16KiB", "--max-avg-growth=off"];
     let report = Pair::new(&with_small(8), &with_small(1008)).gate(&limits).exits(0).json();
     assert_eq!(named(&report["thresholds"], "max-depth")["value"], "9,000 bytes");
+}
+
+/// `app::walk` calls any of `methods`, which are in slot 3 of a vtable.
+fn dispatching(methods: impl IntoIterator<Item = Value>, others: impl IntoIterator<Item = Value>) -> Value {
+    let method = json!({"pointers": [{"through": {"slot": 3}, "purpose": "general"}]});
+    let walk = with(function("app::walk", 8), json!({"calls": [{"through": {"slot": 3}, "offset": 16}]}));
+    batch_of(methods.into_iter().map(|it| with(it, method.clone())).chain([walk]).chain(others))
+}
+
+#[test]
+fn a_new_recursion_is_gated_however_many_cycles_go_through_pointers() {
+    let link =
+        |number: usize| if number < 300 { format!("app::link_{number}") } else { "app::walk".to_owned() };
+    let with_calls = |of_again: &[&str]| {
+        let methods = (0..1000).map(|number| calling(&format!("app::visit_{number}"), 8, &["app::link_0"]));
+        let chain = (0..300).map(|number| calling(&link(number), 8, &[&link(number + 1)]));
+        let rest =
+            [calling("app::main", 8, &["app::walk", "app::again"]), calling("app::again", 992, of_again)];
+        dispatching(methods, chain.chain(rest))
+    };
+    Pair::new(&with_calls(&[]), &with_calls(&["app::again"]))
+        .gate(&["--max-recursion-growth=512"])
+        .exits(1)
+        .says("app::again now recurses, with 1,000 bytes a level")
+        .says("is checked for only some");
+}
+
+#[test]
+fn a_cycle_that_a_shorter_one_hid_is_no_growth() {
+    let with_calls = |of_visit: &[&str]| {
+        let rest = [calling("app::main", 8, &["app::walk"]), calling("app::long_way", 992, &["app::walk"])];
+        dispatching([calling("app::visit", 8, of_visit)], rest)
+    };
+    let pair = Pair::new(&with_calls(&["app::long_way", "app::walk"]), &with_calls(&["app::long_way"]));
+    let report = pair.gate(&["--max-recursion-growth=0"]).exits(0).json();
+    assert_eq!(report["depth"]["cycles"][0]["base_bytes_per_level"], 16 + 16 + 1000);
 }
