@@ -130,7 +130,8 @@ impl<'a> Project<'a> {
 
     /// Only where our build may write the file: any other change to it is the user's own.
     fn guard_lockfile(&self) -> Option<LockfileGuard> {
-        if self.workspace.has_current_lockfile() {
+        let Selection { locked, frozen, .. } = self.workspace.selection;
+        if locked || frozen || self.workspace.has_current_lockfile() {
             None
         } else {
             LockfileGuard::new(self.workspace.lockfile())
