@@ -112,7 +112,11 @@ fn the_pull_request_that_adds_the_crate_is_told_the_cause_and_what_to_do() {
     job.propose(&work(1));
     let finished = job.run(&[("working-directory", "extra")]).ends(2, "error");
     finished.annotates("error", "it has no `extra/Cargo.toml`");
-    assert!(job.api.only_comment().contains("commit the batch that `cargo frame-diff save` writes"));
+    assert!(
+        job.api
+            .only_comment()
+            .contains("Or commit the batch that `cargo frame-diff save --workspace` writes")
+    );
 }
 
 #[test]
