@@ -60,10 +60,10 @@ impl Dependencies {
     pub fn copy_to(&self, folder: &Path) -> io::Result<()> {
         let mut missing = self.hashes.clone();
         self.parts_in(folder, &self.hashes)?.iter().for_each(|part| _ = missing.remove(&part.hash));
+        let mut parts = self.parts_in(&self.build_folder, &missing)?;
         // A build script could write through a link, into the other build.
-        let with_links = self.parts_in(&self.build_folder, &missing)?;
-        with_links.iter().filter(|it| it.metadata.is_symlink()).for_each(|it| _ = missing.remove(&it.hash));
-        let parts = self.parts_in(&self.build_folder, &missing)?;
+        parts.iter().filter(|it| it.metadata.is_symlink()).for_each(|it| _ = missing.remove(&it.hash));
+        parts.retain(|part| missing.contains(&part.hash));
         if parts.is_empty() {
             return Ok(());
         }

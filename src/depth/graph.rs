@@ -87,6 +87,11 @@ impl<'a> Graph<'a> {
         })
     }
 
+    /// Whether a node calls a pointer that can lead back to it, within one of `components`.
+    pub fn goes_round_by_pointer(&self, components: &Components, node: usize) -> bool {
+        self.nodes[node].edges.iter().any(|edge| components.joins(node, edge.to) && self.is_pointers(edge.to))
+    }
+
     /// Visits each node that `start` leads to, unless `is_seen` has it already.
     pub fn visit(&self, start: usize, is_seen: &mut [bool], mut visit: impl FnMut(usize)) {
         // Breadth first, since the processor can then fetch several nodes at once.

@@ -122,13 +122,8 @@ impl Solution {
         }
 
         let own_first = |nodes: &mut dyn Iterator<Item = usize>| nodes.min_by_key(|&node| !is_own(node));
-        let calls_list = |&node: &usize| {
-            graph.nodes[node]
-                .edges
-                .iter()
-                .any(|edge| graph.components.joins(node, edge.to) && graph.is_pointers(edge.to))
-        };
-        let caller = own_first(&mut functions.iter().copied().filter(calls_list));
+        let goes_round = |&node: &usize| graph.goes_round_by_pointer(&graph.components, node);
+        let caller = own_first(&mut functions.iter().copied().filter(goes_round));
         self.recursions.extend(caller.map(|caller| (caller, Gap::PossibleRecursion)));
         let parts = parts.into_iter().map(|part| direct.members(part));
         for part in parts.filter(|part| graph.recurses(direct, part)) {
@@ -185,9 +180,7 @@ fn own_guesses(graph: &Graph<'_>, is_own: impl Fn(usize) -> bool) -> FxHashSet<u
     let parts = graph.parts_by(|from, to| {
         (!graph.is_pointers(to) || is_own(from)) && (!graph.is_pointers(from) || is_own(to))
     });
-    let goes_round = |node: usize| {
-        graph.nodes[node].edges.iter().any(|edge| parts.joins(node, edge.to) && graph.is_pointers(edge.to))
-    };
+    let goes_round = |node: usize| graph.goes_round_by_pointer(&parts, node);
     let recursions = parts.iter().filter(|members| members.len() > 1 && graph.recurses(&parts, members));
     recursions
         .filter_map(|members| members.iter().copied().find(|&node| goes_round(node) && is_own(node)))
