@@ -67,7 +67,7 @@ fn candidates<'a>(text: &str, entries: &'a [Entry<'a>]) -> Vec<&'a Entry<'a>> {
         found = matching(text.to_owned());
     }
     if found.is_empty() {
-        // The code of an `async fn` is in its closure.
+        // The compiler may have taken out what shows a closure to be the body of an `async fn`.
         let endings =
             [format!("*::{text}"), format!("{text}::{{{{closure}}}}"), format!("*::{text}::{{{{closure}}}}")];
         let readings = endings.map(matching);

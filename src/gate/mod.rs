@@ -103,6 +103,7 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
             .filter(|(_, pattern)| !settings.is_about_unselected(pattern))
             .map(|(kind, pattern)| format!("the {kind} {}", pattern.explain_no_match(diff.new))),
     );
+    warnings.extend(settings.explain_inlining(diff.new));
     warnings.extend(diff.new.coverage_warnings());
     warnings.extend(unjudged_warning(&functions, settings));
     warnings.extend(depth.warnings);
@@ -157,6 +158,7 @@ pub(crate) fn judge_depth(batch: &Batch, settings: &Settings) -> Result<DepthOut
     if depths.roots.is_empty() {
         return Err(GateError::NoRoots);
     }
+    warnings.extend(settings.explain_inlining(batch));
     warnings.extend(batch.leaves_out());
     warnings.extend(batch.coverage_warnings());
     Ok(DepthOutcome {

@@ -69,11 +69,13 @@ impl Functions {
 
     /// The name by which a function is chosen, if it is. Identical functions are merged into one.
     pub(super) fn name_of<'a>(&self, function: &'a Function) -> Option<&'a str> {
-        function.names().find(|&name| {
-            let alone = Function::new(name.to_owned(), function.frame);
-            let spellings = Spellings::of(&alone);
+        let matches = |function: &Function| {
+            let spellings = Spellings::of(function);
             self.patterns.iter().any(|pattern| pattern.matches(&spellings))
-        })
+        };
+        let own = function.names().find(|&name| matches(&Function::new(name.to_owned(), function.frame)));
+        // The body of an `async fn` answers to a name that it does not have.
+        own.or_else(|| matches(function).then_some(&*function.name))
     }
 
     /// A frame without a figure may be the largest of all, so it is chosen on top of the count.

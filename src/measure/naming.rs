@@ -36,6 +36,7 @@ pub(super) fn function(symbols: &[&str], frame: Frame, details: Details) -> Func
 pub(super) fn add_instances(debug_info: &DebugInfo<'_>, functions: &mut [Function]) {
     for function in functions.iter_mut().filter(|function| started::is_wrapper(function)) {
         let instance = debug_info.instance(function);
-        function.instance_of = instance.as_deref().and_then(name::first_argument).map(name::respell_type);
+        let in_name = || instance.as_deref().and_then(name::first_argument).map(name::respell_type);
+        function.instance_of = debug_info.future_body_of(function).or_else(in_name);
     }
 }

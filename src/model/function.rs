@@ -57,6 +57,11 @@ pub(crate) struct Details {
     pub thread_stacks: Vec<AskedSize>,
     /// From debug info, for a runtime's wrapper around a closure or a future: that type.
     pub instance_of: Option<String>,
+    /// The `async fn` whose body it is, or the function that has it as an `async` block. Neither this nor
+    /// the next is in a batch file: `runtime/` finds them from the calls.
+    pub async_fn: Option<String>,
+    /// Those whose bodies were inlined into it.
+    pub inlined_async_fns: Vec<String>,
     pub location: Option<Location>,
     /// Known only under `--spills`, and only for optimised code that the build compiled.
     pub spills: Option<Spills>,

@@ -1,6 +1,7 @@
 //! The patterns by which users name functions.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -30,14 +31,35 @@ pub(crate) struct Spellings<'a> {
     whole: Vec<Cow<'a, str>>,
     plain: Vec<String>,
     names_types: bool,
+    /// The `async fn`s that were inlined into it.
+    inlined: Vec<String>,
 }
 
 impl Pattern {
-    /// The legacy mangling drops the types of an instance, so they count only where both name them.
     pub fn matches(&self, function: &Spellings<'_>) -> bool {
+        self.names_it(function) || self.is_inlined_into(function)
+    }
+
+    /// Only a whole name counts, or `app::*` would take in the frames of the executor.
+    pub fn is_inlined_into(&self, function: &Spellings<'_>) -> bool {
+        function.inlined.iter().any(|name| self.plain.matches(name)) && !self.text.contains('*')
+    }
+
+    /// The legacy mangling drops the types of an instance, so they count only where both name them.
+    pub fn names_it(&self, function: &Spellings<'_>) -> bool {
         function.whole.iter().any(|name| self.whole.matches(name) || *name == self.text)
             || !(self.names_types && function.names_types)
                 && function.plain.iter().any(|name| self.plain.matches(name))
+    }
+
+    /// Says which frames stand for the `async fn` that the pattern names, if that was inlined.
+    pub fn explain_inlining(&self, batch: &Batch) -> Option<String> {
+        let hosts = batch.functions().map(|(_, it)| it).filter(|it| !it.inlined_async_fns.is_empty());
+        let hosts = hosts.filter(|function| self.is_inlined_into(&Spellings::of(function)));
+        let names = hosts.map(|it| format!("`{}`", name::shortened(&it.name, name::WIDTH_IN_A_SENTENCE)));
+        let names = Vec::from_iter(BTreeSet::from_iter(names)).join(" and ");
+        (!names.is_empty())
+            .then(|| format!("`{self}` is inlined into {names}, and so stands for all of that frame"))
     }
 
     /// Says that the pattern matches nothing, and what the cause may be.
@@ -101,15 +123,18 @@ impl fmt::Display for Pattern {
 
 impl<'a> Spellings<'a> {
     pub fn of(function: &'a Function) -> Self {
-        let mut whole: Vec<Cow<'a, str>> = function.names().map(Cow::from).collect();
-        whole.extend(function.names().filter_map(name::without_trait).map(Cow::from));
+        let names = || function.names().chain(function.async_fn.as_deref());
+        let mut whole: Vec<Cow<'a, str>> = names().map(Cow::from).collect();
+        whole.extend(names().filter_map(name::without_trait).map(Cow::from));
         let mut plain: Vec<String> =
             whole.iter().map(|name| name::without_generics(name).into_owned()).collect();
         let names_types = names_types(&function.name, &plain[0]);
         let bare: Vec<_> = plain.iter().map(|name| name::without_parameters(name).to_owned()).collect();
         plain.extend(bare);
         plain.dedup();
-        Self { whole, plain, names_types }
+        let inlined =
+            function.inlined_async_fns.iter().flat_map(|it| [Some(it.clone()), name::without_trait(it)]);
+        Self { whole, plain, names_types, inlined: inlined.flatten().collect() }
     }
 }
 

@@ -12,6 +12,9 @@ pub(crate) use self::demangle::{OUTLINED, demangle, without_suffixes};
 pub(crate) use self::respell::{respell, respell_type};
 
 pub(crate) const WIDTH_IN_A_SENTENCE: usize = 72;
+/// Ends the name of a closure, of an `async` block, and of the body of an `async fn`.
+pub(crate) const CLOSURE: &str = "::{{closure}}";
+
 /// `<app::Q<u8> as Tr<u8>>::go<u16>` becomes `<app::Q as Tr>::go`.
 pub(crate) fn without_generics(name: &str) -> Cow<'_, str> {
     if !name.contains('<') {
@@ -41,7 +44,19 @@ pub(crate) fn last_segment(plain_name: &str) -> &str {
 
 /// The function that a closure is in, or else the name as it is.
 pub(crate) fn without_closures(name: &str) -> &str {
-    name.trim_end_matches("::{{closure}}")
+    name.trim_end_matches(CLOSURE)
+}
+
+/// The closures that a type is or has among its arguments, the outermost first and without their own arguments.
+pub(crate) fn closures_in(type_name: &str) -> impl Iterator<Item = String> {
+    let mut waiting = std::collections::VecDeque::from([type_name]);
+    let parts = std::iter::from_fn(move || {
+        let part = waiting.pop_front()?.trim();
+        let tuple = part.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+        waiting.extend(tuple.or_else(|| arguments(part)).into_iter().flat_map(|list| split_list(list, ",")));
+        Some(part)
+    });
+    parts.filter(|part| part.ends_with(CLOSURE)).map(|part| without_generics(part).into_owned())
 }
 
 /// `Ring::pop(int) const` becomes `Ring::pop`.
@@ -65,10 +80,15 @@ pub(crate) fn trait_of(name: &str) -> Option<&str> {
 
 /// `a::Q<b::R<u8>, u16>::go` gives `b::R<u8>`.
 pub(crate) fn first_argument(name: &str) -> Option<&str> {
+    let arguments = arguments(name)?;
+    Some(split_outside_brackets(arguments, ",").map_or(arguments, |(first, _)| first))
+}
+
+/// The first list of generic arguments in a name, without its brackets.
+fn arguments(name: &str) -> Option<&str> {
     let (start, _) = name.match_indices('<').find(|&(start, _)| takes_arguments(&name[..start]))?;
     let inside = &name[start + 1..];
-    let arguments = &inside[..closing_bracket(inside)?];
-    Some(split_outside_brackets(arguments, ",").map_or(arguments, |(first, _)| first))
+    Some(&inside[..closing_bracket(inside)?])
 }
 
 /// Cuts the generic arguments out of a name that is longer than `width`, then its middle.
@@ -97,5 +117,12 @@ mod tests {
             "<a::Q as Tr>::go::{{closure}}"
         );
         assert_eq!(last_segment("<a::Q as b::Tr>::go::{{closure}}"), "go::{{closure}}");
+    }
+
+    #[test]
+    fn closures_are_found_in_tuples_and_in_arguments() {
+        let glue = "drop<(a::run<b::stop::{{closure}}>::{{closure}}, c::Timed<a::Q::go::{{closure}}, u8>)>";
+        let found = ["a::run::{{closure}}", "b::stop::{{closure}}", "a::Q::go::{{closure}}"];
+        assert_eq!(Vec::from_iter(closures_in(glue)), found);
     }
 }

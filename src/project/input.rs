@@ -22,6 +22,7 @@ use crate::model::five_column::{self, Columns};
 use crate::model::stack_usage::{self, StackUsage};
 use crate::model::{Batch, saved};
 use crate::progress::Timer;
+use crate::runtime::async_fns;
 use crate::units::Grouped;
 
 /// The word size of an input that does not state its own.
@@ -117,6 +118,7 @@ fn load(path: &Path, wanted: Detail, slot_bytes: u8) -> Result<Input, Failure> {
         Kind::StackUsage => Ok(Input::Batch(usage.into_batch(slot_bytes))),
         Kind::FiveColumn => Ok(Input::Columns(columns)),
         Kind::Saved | Kind::Binary => {
+            batches.iter_mut().flat_map(|batch| &mut batch.artifacts).for_each(async_fns::mark);
             Batch::joined(batches).map(Input::Batch).ok_or(InputError::MixedFolder).map_err(about(path))
         }
     }

@@ -13,6 +13,7 @@ use crate::image::{ImageError, PdbError};
 use crate::measure::Detail;
 use crate::model::{Artifact, Batch, Origin, Source};
 use crate::progress::Progress;
+use crate::runtime::async_fns;
 use crate::runtime::rust_std::crates;
 
 pub(super) struct Side<'a> {
@@ -130,6 +131,7 @@ impl Side<'_> {
         for function in measured.functions_mut() {
             function.origin = crates::origin(function.crate_name.as_deref(), Some(&crates));
         }
+        measured.artifacts.iter_mut().for_each(async_fns::mark);
         // One C file with the section would otherwise leave all the user's own code unknown.
         let own = || {
             measured.functions().filter(|(_, it)| it.origin == Origin::Workspace && it.crate_name.is_some())

@@ -3,6 +3,7 @@
 //! To add a runtime, write a file like `tokio.rs` with a [`Runtime`], and list it in [`ALL`].
 
 mod answers;
+pub(crate) mod async_fns;
 pub(crate) mod c;
 mod cortex_m_rt;
 pub(crate) mod embassy;

@@ -10,11 +10,10 @@ use super::{embassy, tokio};
 use crate::model::pointer::{TakenAddress, Through};
 use crate::model::stack::AskedSize;
 use crate::model::{Artifact, Function, FunctionId, Origin};
-use crate::name::{first_argument, without_closures, without_generics};
+use crate::name::{CLOSURE, first_argument, without_closures, without_generics};
 
 /// No runtime has as many functions between a root and the code that it runs or that starts it.
 const MOST_SEARCHED: usize = 200;
-const CLOSURE: &str = "::{{closure}}";
 
 pub(crate) struct Started {
     pub name: String,
@@ -170,7 +169,9 @@ impl<'a> Uses<'a> {
 
     fn task(&self, root: FunctionId, below: &[FunctionId], in_drop_glue: Option<&str>) -> Started {
         let function = &self.functions[root];
-        let future = type_of(function).or(in_drop_glue);
+        // Debug info has a number in place of the type of an `impl`.
+        let future =
+            [type_of(function), in_drop_glue].into_iter().flatten().min_by_key(|it| it.contains("{{impl}}"));
         let only_closure = || {
             let functions = below.iter().map(|&id| &self.functions[id]);
             let mut closures =
@@ -180,7 +181,7 @@ impl<'a> Uses<'a> {
         // rayon's root is the loop of a worker, which runs every job.
         let is_one_task = workers_of(&function.name).is_none_or(|workers| workers.needs_builder);
         let name = future.map(innermost_future).or_else(only_closure).filter(|_| is_one_task);
-        let name = name.map_or_else(|| function.name.clone(), async_fn);
+        let name = name.map_or_else(|| function.name.clone(), task_name);
         Started { name, future: future.map(str::to_owned), spawner: None, sizes: BTreeSet::new() }
     }
 }
@@ -209,10 +210,14 @@ fn innermost_future(mut name: &str) -> &str {
 }
 
 /// The body of an `async fn` is a closure in it. So is an `async` block, which then has that name too.
-fn async_fn(future: &str) -> String {
+pub(crate) fn async_fn(future: &str) -> String {
     let plain = without_generics(future);
-    let name = plain.strip_suffix(CLOSURE).unwrap_or(&plain);
-    // `main` is a root of its own.
-    let name = if without_closures(name).ends_with("::main") { &plain } else { name };
+    let name = without_closures(&plain);
     embassy::task_name(name).unwrap_or_else(|| name.to_owned())
+}
+
+fn task_name(future: &str) -> String {
+    // `main` is a root of its own.
+    let is_in_main = without_closures(&without_generics(future)).ends_with("::main");
+    async_fn(future) + if is_in_main { CLOSURE } else { "" }
 }

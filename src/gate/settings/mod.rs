@@ -17,8 +17,8 @@ use super::rule::{Definition, Rule};
 use super::thresholds::limit::Size;
 use super::thresholds::table::{self, MAX_GROWTH, MAX_SPILL_COST_GROWTH};
 use super::thresholds::{ThresholdKeys, Thresholds};
-use crate::model::Pattern;
 use crate::model::folded::Profile;
+use crate::model::{Batch, Pattern};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum SettingsError {
@@ -92,6 +92,14 @@ impl Settings {
         text.trim_start_matches('<')
             .split_once("::")
             .is_some_and(|(start, _)| self.unselected_crates.iter().any(|name| name == start))
+    }
+
+    /// For each `async fn` that a limit is set on, and that has no frame of its own: whose frame stands for it.
+    pub fn explain_inlining(&self, batch: &Batch) -> Vec<String> {
+        let roots = self.depth.roots.iter().chain(self.root.iter().flat_map(|table| &table.function));
+        let patterns =
+            self.budgets.keys().cloned().map(Pattern::from).chain(roots.chain(&self.ignore).cloned());
+        patterns.filter_map(|pattern| pattern.explain_inlining(batch)).collect()
     }
 
     pub fn has_depth_limits(&self) -> bool {

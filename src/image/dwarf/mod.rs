@@ -126,6 +126,16 @@ impl<'data> DebugInfo<'data> {
         self.find(function)?.name().map(|name| name.to_string())
     }
 
+    /// The name of the code that polls the future which is the function's first type argument. Unlike the
+    /// name of that type, it has the type of an `impl`.
+    pub fn future_body_of(&self, function: &Function) -> Option<String> {
+        let node = self.find(function)?;
+        let argument =
+            node.forms().find_map(|it| it.children(gimli::DW_TAG_template_type_parameter).next())?;
+        let body = node.index.future_body(node.index.future_path(&argument.type_node()?)?)?;
+        Some(name::demangle(body.symbol()?).name)
+    }
+
     pub fn signature(&self, function: &Function) -> Option<Signature> {
         Some(subprogram::signature(&self.find(function)?, &mut Types::default()))
     }

@@ -38,7 +38,7 @@ const FORMATTERS: [&str; 6] = [
     "std::io::stdio::_eprint",
     "std::io::stdio::_print",
 ];
-const DROP_GLUE: [&str; 2] = ["core::ptr::drop_in_place", "core::ptr::drop_glue"];
+pub(super) const DROP_GLUE: [&str; 2] = ["core::ptr::drop_in_place", "core::ptr::drop_glue"];
 
 pub(crate) fn is_mishap(name: &str) -> bool {
     MISHAPS.iter().any(|mark| name.starts_with(mark))
