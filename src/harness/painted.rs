@@ -56,7 +56,27 @@ fn paint() -> Range<usize> {
 fn run_below_gap<T>(work: impl FnOnce() -> T) -> (usize, T) {
     let mut gap = MaybeUninit::<[u8; GAP_BYTES]>::uninit();
     black_box(&mut gap);
-    (psm::stack_pointer().addr(), black_box(run(work)))
+    (stack_pointer(), black_box(run(work)))
+}
+
+/// That of the caller. A library's function would have a frame of its own unless it is optimised.
+#[inline(always)]
+fn stack_pointer() -> usize {
+    let address;
+    macro_rules! read {
+        ($($architecture:literal)|+ => $instruction:literal) => {
+            // SAFETY: the instruction only copies a register.
+            #[cfg(any($(target_arch = $architecture),+))]
+            unsafe { std::arch::asm!($instruction, out(reg) address, options(nomem, preserves_flags)) };
+        };
+    }
+    read!("x86_64" => "mov {}, rsp");
+    read!("x86" => "mov {}, esp");
+    read!("aarch64" | "arm" => "mov {}, sp");
+    read!("riscv64" | "riscv32" => "mv {}, sp");
+    read!("loongarch64" => "move {}, $sp");
+    read!("powerpc64" => "mr {}, 1");
+    address
 }
 
 #[inline(never)]
