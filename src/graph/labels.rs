@@ -13,7 +13,7 @@ use crate::model::pointer::{FIRST_METHOD_SLOT, TakenAddress, Through};
 use crate::model::types::{PointerType, Signature};
 use crate::model::{Artifact, Function, FunctionId, Origin};
 use crate::name;
-use crate::runtime::rust_std::{fmt, traits};
+use crate::runtime::rust_std::{crates, fmt, traits};
 use crate::runtime::{self, RootKind};
 use crate::units::Bytes;
 
@@ -26,6 +26,8 @@ const TRIVIAL_CODE: Option<Bytes> = Some(Bytes(32));
 pub(super) enum TypeLabel<'a> {
     /// Every candidate has this one, for the calls that have no type.
     Every,
+    /// All but the methods of traits that std cannot name.
+    KnownToStd,
     /// In a vtable that debug info gives this trait.
     Trait(&'a str),
     /// In a vtable whose methods' names show a trait of this family.
@@ -38,8 +40,19 @@ pub(super) enum TypeLabel<'a> {
     Sizes(&'a str, Language),
     /// A function that may also stand for one of another signature, whose parameters have these sizes.
     Merged(&'a str, Place),
+    /// A function that may also stand for one of this signature.
+    StandIn(&'a str),
     /// A function without a signature, or with one that no call has. So its address is cast, or std calls it.
     UnknownSignature,
+}
+
+/// How well a candidate with some label fits a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fit {
+    Typed,
+    /// A guess, but one that explains the call's type.
+    Likely,
+    Guess,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -91,13 +104,16 @@ impl<'a> Labeller<'a> {
             vtables,
         };
         let calls = artifact.functions.iter().flat_map(|function| &function.calls);
-        for called in FxHashSet::from_iter(calls.flat_map(|call| call.types.as_deref().unwrap_or_default())) {
+        let traced = artifact.addresses().iter().filter(|it| it.is_traced).flat_map(|it| &it.types);
+        let called = calls.flat_map(|call| call.types.as_deref().unwrap_or_default());
+        for called in FxHashSet::from_iter(called.chain(traced)) {
             match called {
                 PointerType::Trait(name) => labeller.called_families.insert(traits::family(name)),
                 PointerType::Function(signature) => labeller.called_signatures.insert(signature),
             };
         }
         artifact.addresses().iter().for_each(|vtable| labeller.learn_from(vtable));
+        labeller.learn_from_agreement();
         for address in artifact.addresses() {
             for &(through, id) in &address.functions {
                 if let Through::Slot(slot) = through {
@@ -123,6 +139,44 @@ impl<'a> Labeller<'a> {
                 self.supertraits.entry(name).or_default().extend(all);
             }
         }
+    }
+
+    /// Short methods in one slot of a trait's vtables are trusted if they differ, and all show the same trait.
+    fn learn_from_agreement(&mut self) {
+        let mut slots = FxHashMap::<_, BTreeSet<FunctionId>>::default();
+        for vtable in self.artifact.addresses() {
+            for name in stated_traits(vtable) {
+                methods(vtable).for_each(|(slot, id)| _ = slots.entry((name, slot)).or_default().insert(id));
+            }
+        }
+        slots.retain(|slot, members| members.len() > 1 && !self.declarers.contains_key(slot));
+        for (slot, members) in slots {
+            let names = members.iter().flat_map(|&id| self.functions[id].names());
+            let shown: Option<BTreeSet<_>> =
+                names.map(|it| traits::of_method(it).map(traits::family)).collect();
+            self.declarers.extend(shown.filter(|all| all.len() == 1).map(|all| (slot, all)));
+        }
+    }
+
+    /// Whether this is the vtable that an upcast gives. Then just one other has its last method, and points to
+    /// it from the word after that.
+    fn is_of_supertrait(&self, vtable: &TakenAddress) -> bool {
+        let Some((_, last)) = methods(vtable).last().filter(|&(_, id)| self.uses[id] == 2) else {
+            return false;
+        };
+        self.vtables[&last].iter().any(|&(other, slot)| {
+            stated_traits(other).any(|name| self.declarers.contains_key(&(name, slot)))
+                && methods(other).find(|&(next, _)| next > slot).is_some_and(|(next, _)| next > slot + 1)
+        })
+    }
+
+    /// The label that a call without types looks for. A short function may have been merged with one of the user's.
+    pub fn of_untyped_call(&self, caller: FunctionId, through: Through) -> TypeLabel<'a> {
+        let function = &self.functions[caller];
+        let is_of_std = matches!(through, Through::Slot(FIRST_METHOD_SLOT..))
+            && function.code_size > SHORT_CODE
+            && crates::holds_only_std(function);
+        if is_of_std { TypeLabel::KnownToStd } else { TypeLabel::Every }
     }
 
     /// The families that a method's names show.
@@ -152,6 +206,15 @@ impl<'a> Labeller<'a> {
             (Some(address), _, Target::Function(id)) => self.of_function(address, id),
             _ => vec![TypeLabel::UnknownSignature],
         };
+        let is_foreign = |label: &TypeLabel<'_>| match label {
+            TypeLabel::Trait(name) => !traits::is_of_std(name),
+            TypeLabel::Family(family) => !traits::is_of_std(family),
+            _ => false,
+        };
+        let is_stated = candidate.address.is_some_and(|it| stated_traits(it).next().is_some());
+        if !is_stated || !labels.iter().all(is_foreign) {
+            labels.push(TypeLabel::KnownToStd);
+        }
         // A lent `fmt` is another candidate too, only because it may have been merged with something else.
         if candidate.is_also_lent {
             labels.retain(|label| match label {
@@ -182,7 +245,9 @@ impl<'a> Labeller<'a> {
         families.retain(|family| !stated.iter().any(|name| traits::family(name) == *family));
         let is_unknown = if stated.is_empty() {
             let shows_trait = |(_, id)| self.is_telling(vtable, id) && self.families(id).next().is_some();
-            !methods(vtable).any(shows_trait) && !self.has_agreeing_methods(vtable)
+            !(methods(vtable).any(shows_trait)
+                || self.has_agreeing_methods(vtable)
+                || self.is_of_supertrait(vtable))
         } else {
             // The method may be of a supertrait whose name is gone. Those of std's traits keep theirs.
             let slot = methods(vtable).map(|(slot, _)| slot).find(|&slot| slot >= own_slot);
@@ -214,63 +279,78 @@ impl<'a> Labeller<'a> {
                 .then_some(TypeLabel::Signature(fmt::VALUE_SIGNATURE, Place::Anywhere)),
         );
         let may_be_cast = labels.is_empty() && !is_only_called(address, self.artifact);
-        let Some(PointerType::Function(signature @ Signature { name, sizes })) = address.types.first() else {
-            labels.extend(may_be_cast.then_some(TypeLabel::UnknownSignature));
-            return labels;
-        };
-        if may_be_cast && !self.called_signatures.contains(signature) {
+        let signatures = || address.types.iter().filter_map(PointerType::signature);
+        if may_be_cast && !signatures().any(|it| self.called_signatures.contains(it)) {
             labels.push(TypeLabel::UnknownSignature);
         }
-        let Some(name) = name else { return [labels, vec![TypeLabel::Sizes(sizes, Language::C)]].concat() };
-        labels.push(TypeLabel::Sizes(sizes, Language::Rust));
         let places = if address.takers.is_empty() && !address.words.is_empty() {
             address.words.iter().copied().map(Place::Word).chain([Place::SomeWord]).collect()
         } else {
             vec![Place::Anywhere]
         };
-        labels.extend(places.iter().map(|&place| TypeLabel::Signature(name, place)));
         // An executor's poll function is like no other, and as a guess it would make each task call all tasks.
         let may_be_merged = address.may_be_merged && runtime::listed_root(function) != Some(RootKind::Task);
-        labels.extend(places.iter().filter(|_| may_be_merged).map(|&place| TypeLabel::Merged(sizes, place)));
+        let may_be_any = may_be_merged && address.merged_types.is_none();
+        for Signature { name, sizes } in signatures() {
+            labels.push(TypeLabel::Sizes(sizes, if name.is_some() { Language::Rust } else { Language::C }));
+            for (name, &place) in name.iter().flat_map(|name| places.iter().map(move |it| (name, it))) {
+                labels.push(TypeLabel::Signature(name, place));
+                labels.extend(may_be_any.then_some(TypeLabel::Merged(sizes, place)));
+            }
+        }
+        let others = address.merged_types.iter().flatten().filter(|_| may_be_merged);
+        labels.extend(others.filter_map(|it| it.signature()?.name.as_deref()).map(TypeLabel::StandIn));
         labels
     }
 
-    /// The labels that a call through this type looks for, each with whether a match is more than a guess.
-    pub fn of_call(&self, through: Through, called: &'a PointerType) -> Vec<(TypeLabel<'a>, bool)> {
+    /// The labels that a call through `called` looks for. `all` are the call's types.
+    pub fn of_call(
+        &self,
+        through: Through,
+        called: &'a PointerType,
+        all: &[PointerType],
+    ) -> Vec<(TypeLabel<'a>, Fit)> {
+        use Fit::{Guess, Likely, Typed};
         match called {
             PointerType::Trait(name) => {
                 let supertraits = self.supertraits.get(&**name).into_iter().flatten();
                 let mut labels = vec![
-                    (TypeLabel::Trait(name), true),
+                    (TypeLabel::Trait(name), Typed),
                     // A closure's name does not show its arguments.
-                    (TypeLabel::Family(traits::family(name)), !traits::is_of_closures(name)),
-                    (TypeLabel::UnknownTrait { is_of_std: false }, false),
+                    (
+                        TypeLabel::Family(traits::family(name)),
+                        if traits::is_of_closures(name) { Guess } else { Typed },
+                    ),
+                    (TypeLabel::UnknownTrait { is_of_std: false }, Guess),
                 ];
-                labels.extend(supertraits.map(|family| (TypeLabel::Family(family.clone()), false)));
+                labels.extend(supertraits.map(|family| (TypeLabel::Family(family.clone()), Guess)));
                 labels.extend(
-                    traits::is_of_std(name).then_some((TypeLabel::UnknownTrait { is_of_std: true }, false)),
+                    traits::is_of_std(name).then_some((TypeLabel::UnknownTrait { is_of_std: true }, Guess)),
                 );
                 labels
             }
             PointerType::Function(Signature { name: None, sizes }) => vec![
-                (TypeLabel::Sizes(sizes, Language::C), true),
-                (TypeLabel::Sizes(sizes, Language::Rust), false),
-                (TypeLabel::UnknownSignature, false),
+                (TypeLabel::Sizes(sizes, Language::C), Typed),
+                (TypeLabel::Sizes(sizes, Language::Rust), Guess),
+                (TypeLabel::UnknownSignature, Guess),
             ],
             PointerType::Function(Signature { name: Some(name), .. }) if fmt::is_value_signature(name) => {
-                vec![(TypeLabel::Signature(fmt::VALUE_SIGNATURE, Place::Anywhere), true)]
+                vec![(TypeLabel::Signature(fmt::VALUE_SIGNATURE, Place::Anywhere), Typed)]
             }
             PointerType::Function(Signature { name: Some(name), sizes }) => {
                 // A table's function is most likely read from its own word, but the program can copy it.
                 let word =
                     if let Through::Slot(word) = through { Place::Word(word) } else { Place::SomeWord };
+                // A waker's functions nearly always stand in a table, unlike others that share their signature.
+                let needs_table = &**name == traits::WAKER_SIGNATURE && traits::has_waker(all);
                 vec![
-                    (TypeLabel::Signature(name, Place::Anywhere), true),
-                    (TypeLabel::Signature(name, word), true),
-                    (TypeLabel::Signature(name, Place::SomeWord), false),
-                    (TypeLabel::Merged(sizes, Place::Anywhere), false),
-                    (TypeLabel::Merged(sizes, word), false),
-                    (TypeLabel::UnknownSignature, false),
+                    (TypeLabel::Signature(name, Place::Anywhere), if needs_table { Likely } else { Typed }),
+                    (TypeLabel::StandIn(name), Likely),
+                    (TypeLabel::Signature(name, word), Typed),
+                    (TypeLabel::Signature(name, Place::SomeWord), Guess),
+                    (TypeLabel::Merged(sizes, Place::Anywhere), Guess),
+                    (TypeLabel::Merged(sizes, word), Guess),
+                    (TypeLabel::UnknownSignature, Guess),
                 ]
             }
         }
@@ -327,6 +407,12 @@ mod tests {
         assert!(is_unknown(&[(None, &["second"])]));
         assert!(!is_unknown(&[(None, &["second", "third"])]));
         assert!(is_unknown(&[(None, &["second", "third"]), (None, &["third", "second"])]));
+    }
+
+    #[test]
+    fn different_methods_in_one_slot_vouch_for_each_other() {
+        assert!(is_unknown(&[(Some("app::B"), &["second"])]));
+        assert!(!is_unknown(&[(Some("app::B"), &["second"]), (Some("app::B"), &["third"])]));
     }
 
     #[test]

@@ -12,7 +12,7 @@ use super::nodes::{Edge, Label, Node, NodeId};
 use super::result::{ResolvedBy, Via};
 use super::writers::Writers;
 use crate::model::pointer::TakenAddress;
-use crate::model::{Artifact, FunctionId, Origin};
+use crate::model::{Artifact, Function, FunctionId, Origin};
 use crate::runtime::rust_std::fmt;
 use crate::runtime::rust_std::pointers::PointerKind;
 use crate::units::Bytes;
@@ -99,12 +99,15 @@ fn add_edge(nodes: &mut [Node], (lender, to, offset): (NodeId, NodeId, Bytes), p
 }
 
 /// Tells who lends an address. Without optimisation, it is taken in a function that only returns it.
-pub(super) struct Lenders {
+pub(super) struct Lenders<'a> {
+    functions: &'a [Function],
+    /// The functions that can read a stored `dyn` of `core::fmt`.
+    readers: Vec<FunctionId>,
     callers_of_wrappers: BTreeMap<FunctionId, Vec<FunctionId>>,
 }
 
-impl Lenders {
-    fn new(artifact: &Artifact) -> Self {
+impl<'a> Lenders<'a> {
+    fn new(artifact: &'a Artifact) -> Self {
         let wrappers = artifact.ids().filter(|&id| fmt::returns_loan(&artifact.functions[id]));
         let mut callers_of_wrappers: BTreeMap<_, _> = wrappers.map(|id| (id, Vec::new())).collect();
         for caller in artifact.ids() {
@@ -112,7 +115,9 @@ impl Lenders {
                 callers_of_wrappers.entry(callee).and_modify(|callers| callers.push(caller));
             }
         }
-        Self { callers_of_wrappers }
+        let functions = &artifact.functions;
+        let readers = artifact.ids().filter(|&id| !functions[id].stored_traits.is_empty()).collect();
+        Self { functions, readers, callers_of_wrappers }
     }
 
     pub fn of(&self, address: &TakenAddress) -> Vec<NodeId> {
@@ -123,6 +128,14 @@ impl Lenders {
                 Some(_) => {}
                 None => lenders.push(taker.into()),
             }
+        }
+        // A lender may also store the `dyn`. Whoever can read it from there lends it again.
+        if !address.takers.iter().all(|&taker| fmt::never_stores(&self.functions[taker])) {
+            let can_read = |&reader: &FunctionId| {
+                self.functions[reader].stored_traits.iter().any(|it| address.types.contains(it))
+                    && address.functions.iter().all(|&(_, method)| method != reader)
+            };
+            lenders.extend(self.readers.iter().copied().filter(can_read).map(NodeId::from));
         }
         lenders
     }
@@ -264,9 +277,7 @@ mod tests {
         // main ─▶ write ╌▶ Pair ─▶ write ╌▶ Leaf ╌▶ Pad ╌▶ Small
         let loans = [("main", "Pair"), ("main", "Small"), ("Pair", "Leaf"), ("Pair", "Pad")];
         let main = figure("main 1 core::fmt::write", &loans, "main");
-        // Without types, the adapter may count once for its own lender and once for the one above.
-        let real = 1 + 10 + 200 + 10 + 100 + 5 + 1000;
-        assert!(main.bounded && (real..=real + 5).contains(&main.bytes.0), "{main}");
+        assert_eq!((main.bytes.0, main.bounded), (1 + 10 + 200 + 10 + 100 + 5 + 1000, true));
     }
 
     #[test]

@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::assumptions::Precision;
 use super::candidates::{Candidate, Target};
-use super::labels::{Labeller, TypeLabel, is_only_called};
+use super::labels::{Fit, Labeller, Language, TypeLabel, is_only_called};
 use super::nodes::{Edge, Node, NodeId};
 use super::result::{ResolvedBy, Via};
 use crate::model::pointer::{Doubt, FIRST_METHOD_SLOT, Through};
-use crate::model::types::PointerType;
+use crate::model::types::{PointerType, Signature};
 use crate::model::{Artifact, Call, Function, FunctionId};
 use crate::name;
 use crate::runtime::rust_std::pointers::{CodeKind, PointerKind};
@@ -97,25 +97,24 @@ impl<'a> Lists<'a> {
             let is_past_arguments = place == Through::Variable && matches!(through, Through::Slot(2..));
             let lists = self.lists.get(&(place, label.clone())).into_iter().flatten().copied();
             lists.filter(move |&(kind, _)| {
-                // Without types, std's own writers would be a guess for every method in their slots.
-                let is_out_of_reach = self.labeller.is_none()
-                    && (code, kind) == (CodeKind::General, PointerKind::LentWriterOfStd);
-                code.can_hold(kind)
-                    && !is_out_of_reach
-                    && !(is_past_arguments && kind == PointerKind::LentValue)
+                code.can_hold(kind) && !(is_past_arguments && kind == PointerKind::LentValue)
             })
         })
     }
 
     /// All that a call can reach as far as no type is known.
     pub fn without_types(&self, through: Through, code: CodeKind) -> Vec<Lead<'a>> {
+        self.untyped(through, TypeLabel::Every, code)
+    }
+
+    fn untyped(&self, through: Through, label: TypeLabel<'a>, code: CodeKind) -> Vec<Lead<'a>> {
         let resolved_by = match through {
             // In std's formatting, a pointer can only be one of a `dyn Write` or of a value's `fmt`.
             _ if code.only_formats() && self.precision > Precision::Format1 => ResolvedBy::Type,
             Through::Slot(_) => ResolvedBy::Slot,
             _ => ResolvedBy::Any,
         };
-        let lists = self.labelled(through, TypeLabel::Every, code);
+        let lists = self.labelled(through, label, code);
         lists.map(|(kind, to)| Lead { to, kind, resolved_by, by_type: None }).collect()
     }
 
@@ -127,39 +126,45 @@ impl<'a> Lists<'a> {
         through: Through,
         code: CodeKind,
     ) -> Vec<Lead<'a>> {
-        let (Some(labeller), Some(types)) = (&self.labeller, &call.types) else {
-            return self.without_types(through, code);
+        let Some(labeller) = &self.labeller else { return self.without_types(through, code) };
+        let Some(types) = &call.types else {
+            return self.untyped(through, labeller.of_untyped_call(caller, through), code);
         };
         // The types say better than any name whether the code has a formatter.
         let typed_code = if code == CodeKind::General { CodeKind::HasFormatter } else { code };
         let guess = if let Through::Slot(_) = through { ResolvedBy::Slot } else { ResolvedBy::Any };
-        let mut leads = Vec::new();
-        let mut add = |label, by_type: Option<&'a PointerType>| {
-            let (resolved_by, code) =
-                if by_type.is_some() { (ResolvedBy::Type, typed_code) } else { (guess, code) };
-            let lists = self.labelled(through, label, code);
-            leads.extend(lists.map(|(kind, to)| Lead { to, kind, resolved_by, by_type }));
+        let found = |label, by_type: Option<&'a PointerType>, code| {
+            let resolved_by = if by_type.is_some() { ResolvedBy::Type } else { guess };
+            self.labelled(through, label, code).map(move |(kind, to)| Lead { to, kind, resolved_by, by_type })
         };
-        let merged_types = call.merged_types.as_deref().unwrap_or_default();
-        for (called, is_own) in
-            types.iter().map(|it| (it, true)).chain(merged_types.iter().map(|it| (it, false)))
-        {
-            for (label, is_typed) in labeller.of_call(through, called) {
-                add(label, (is_typed && is_own).then_some(called));
+        let (mut leads, mut is_matched) = (Vec::new(), false);
+        for called in types.iter().chain(call.merged_types.as_deref().unwrap_or_default()) {
+            for (label, fit) in labeller.of_call(through, called, types) {
+                let (fit, before) = (if types.contains(called) { fit } else { Fit::Guess }, leads.len());
+                let code = if fit == Fit::Guess { code } else { typed_code };
+                leads.extend(found(label, (fit == Fit::Typed).then_some(called), code));
+                is_matched |= fit != Fit::Guess && leads.len() > before;
             }
         }
         if call.doubt == Doubt::MayBeSpill && types.is_empty() {
             return leads;
         } else if matches!(through, Through::Any | Through::Variable | Through::Signature(_)) {
             // A pointer that is transmuted just before its call has no `fn` type in any scope.
-            add(TypeLabel::UnknownSignature, None);
+            leads.extend(found(TypeLabel::UnknownSignature, None, code));
         }
-        // Where nothing has any of the types, the call may go through one that was missed.
-        let is_matched = leads.iter().any(|lead| lead.resolved_by == ResolvedBy::Type);
         // Many types have no drop glue, so a `dyn` can lack a match in that slot.
-        let is_idle = through == Through::Slot(0) && types.iter().any(|it| it.trait_name().is_some());
+        let has_dyn = types.iter().any(|it| it.trait_name().is_some());
+        let is_idle = through == Through::Slot(0) && has_dyn;
         if !is_matched && !is_idle && call.doubt == Doubt::None {
-            return self.without_types(through, code);
+            // Where nothing has any of the types, the call may go through one that was missed.
+            if has_dyn || types.is_empty() {
+                return self.without_types(through, code);
+            }
+            // A `fn` that no function has is a hook that is never set, or one for functions that are cast to it.
+            for Signature { sizes, .. } in types.iter().filter_map(PointerType::signature) {
+                let labels = [Language::Rust, Language::C].map(|it| TypeLabel::Sizes(sizes, it));
+                leads.extend(labels.into_iter().flat_map(|label| found(label, None, code)));
+            }
         }
         // A pointer that the function makes and calls at once needs no variable, and so shows no type.
         let is_read =
@@ -195,7 +200,6 @@ mod tests {
     use crate::graph::{Assumptions, CallGraph};
     use crate::model::Callee;
     use crate::model::pointer::TakenAddress;
-    use crate::model::types::Signature;
 
     fn of_trait(name: &str) -> PointerType {
         PointerType::Trait(name.into())
@@ -253,6 +257,11 @@ mod tests {
     fn a_function_whose_signature_no_call_has_may_be_transmuted() {
         assert_eq!(targets(Through::Variable, &[of_function("fn(u8)")], |_| {}), ["byte", "cast?"]);
         assert_eq!(targets(Through::Any, &[of_trait("core::A")], |_| {}), ["a", "cast?"]);
+    }
+
+    #[test]
+    fn a_signature_that_no_function_has_reaches_no_method() {
+        assert_eq!(targets(Through::Any, &[of_function("fn(bool)")], |_| {}), ["byte?", "cast?"]);
     }
 
     #[test]

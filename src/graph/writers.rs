@@ -59,7 +59,7 @@ impl<'a> Writers<'a> {
     pub fn of(
         artifact: &'a Artifact,
         candidates: &[(Candidate<'_>, NodeId)],
-        lenders: &Lenders,
+        lenders: &Lenders<'_>,
         borrows: &[Borrow],
         count: usize,
     ) -> Self {
@@ -201,12 +201,18 @@ impl<'w> Pass<'w> {
     fn summarize(&self, node: NodeId, calls: &mut Vec<(NodeId, NodeId, Bytes)>) -> Summary<'w> {
         let (mut in_callees, needs_writer) = self.all.borrows[node];
         let mut summary = Summary { needs_writer, ..Summary::default() };
-        let (mut in_values, mut nested_adapters) = (None, BTreeMap::new());
+        let (mut values, mut nested_adapters) = (Vec::new(), BTreeMap::new());
         for edge in self.edges(node) {
             let (below, is_value) = (&self.summaries[edge.to], edge.via == Some(Via::Formatting));
-            let deepest = if is_value { &mut in_values } else { &mut in_callees };
-            *deepest = (*deepest).max(self.to_writer(edge.to).map(|it| edge.offset + it));
             let (takes_values, takes_writer) = self.is_handed[edge.to];
+            let to_writer = self.to_writer(edge.to).map(|it| edge.offset + it);
+            if is_value {
+                // A value's way to the writer has its own adapters already.
+                let counted = if takes_values && self.paths.guesses { below.adapters } else { Bytes::ZERO };
+                values.extend(to_writer.map(|offset| (offset, counted)));
+            } else {
+                in_callees = in_callees.max(to_writer);
+            }
             summary.needs_writer |= takes_writer && !is_value && below.needs_writer;
             summary.recurses |= takes_writer && below.recurses;
             summary.writers.extend(below.writers.iter().filter(|_| takes_values));
@@ -220,8 +226,8 @@ impl<'w> Pass<'w> {
         let own_adapters = self.own_writers(node).filter_map(|writer| self.as_adapter(writer)).sum();
         summary.adapters = summary.adapters + own_adapters + nested_adapters.into_values().sum();
         summary.writers.extend(self.own_writers(node));
-        let [in_callees, in_values] = [(in_callees, own_adapters), (in_values, summary.adapters)]
-            .map(|(offset, adapters)| offset.map(|offset| offset + adapters));
+        let in_callees = in_callees.map(|offset| offset + own_adapters);
+        let in_values = values.iter().map(|&(offset, counted)| offset + summary.adapters - counted).max();
 
         let own = self.own_writers(node).filter_map(|writer| Some((writer, in_callees?)));
         for (writer, last) in own.chain(summary.writers.iter().filter_map(|&it| Some((it, in_values?)))) {

@@ -27,6 +27,14 @@ impl<'data> Image<'data> {
         self.objects.iter().all(|object| object.file.kind() != ObjectKind::Relocatable)
     }
 
+    /// Whether it can be loaded at any address, so that no number in its code is one.
+    pub fn is_position_independent(&self) -> bool {
+        let is_movable = |file: &object::File<'_>| {
+            file.format() == object::BinaryFormat::Elf && file.kind() == ObjectKind::Dynamic
+        };
+        self.objects.iter().all(|object| is_movable(&object.file))
+    }
+
     /// Where each routine starts in the source, by entry address, as far as there is debug info.
     pub fn source_lines(&self) -> FxHashMap<u64, Location> {
         let mut entries: Vec<u64> = self.routines.all().iter().map(|routine| routine.entry).collect();

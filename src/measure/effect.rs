@@ -105,6 +105,8 @@ pub(super) enum Effect {
     /// Copies a value to where the walk cannot follow it, such as a vector register. A constant may be the
     /// value itself, or the address that the value is read from.
     Keep(Operand),
+    /// The same for an instruction's own number, which is an address only in a program that cannot be moved.
+    KeepNumber(u64),
     /// Compares the stack pointer with a register, as a probe loop does.
     CompareStack(Register),
 }

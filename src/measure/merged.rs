@@ -21,6 +21,8 @@ use crate::units::Bytes;
 const MOST_LEVELS: usize = 3;
 /// A method of at most this size may only forward to another, as methods of many types do alike.
 const FORWARDING_CODE: Option<Bytes> = Some(Bytes(48));
+/// A function with more takers or calls than this is not looked into, and stays a guess for more calls.
+const MOST_USERS: usize = 8;
 
 pub(super) type Types = BTreeSet<PointerType>;
 
@@ -32,6 +34,16 @@ pub(super) struct Uses<'a> {
     held_by: Vec<Vec<(Through, &'a TakenAddress)>>,
     /// The types of the addresses that it takes. It can pass those on without any variable holding them.
     taken: Vec<Types>,
+    /// The place among the addresses of the plain pointer to it.
+    pointer: Vec<Option<usize>>,
+}
+
+/// What the users of a function show of the plain pointer to it. `TakenAddress` describes the fields.
+pub(super) struct Target {
+    /// Its place among the addresses.
+    pub address: usize,
+    pub merged_types: Option<Types>,
+    pub is_traced: bool,
 }
 
 /// Keeps what it has read, so each thread needs its own.
@@ -49,13 +61,17 @@ impl<'a> Uses<'a> {
             sites: vec![Vec::new(); count],
             held_by: vec![Vec::new(); count],
             taken: vec![Types::new(); count],
+            pointer: vec![None; count],
         };
         for (caller, function) in FunctionId::all(count).zip(subject.functions) {
             for call in function.calls.iter().filter(|call| call.site != 0) {
                 call.function().into_iter().for_each(|callee| uses.sites[callee].push((caller, call.site)));
             }
         }
-        for address in subject.addresses {
+        for (place, address) in subject.addresses.iter().enumerate() {
+            if let [(Through::Variable, id)] = address.functions[..] {
+                uses.pointer[id] = Some(place);
+            }
             address.functions.iter().for_each(|&(through, id)| uses.held_by[id].push((through, address)));
             let methods =
                 address.functions.iter().filter(|(through, _)| matches!(through, Through::Slot(1..)));
@@ -144,6 +160,47 @@ impl<'s, 'a, 'data> Search<'s, 'a, 'data> {
         (!held_by.iter().any(is_hidden)).then_some(callers)
     }
 
+    /// `None` unless the function's address is taken and has a signature.
+    pub fn as_target(&mut self, id: FunctionId, readers: &mut [CallTypes<'a, 'data>]) -> Option<Target> {
+        let (subject, place) = (self.subject, self.uses.pointer[id]?);
+        let address = &subject.addresses[place];
+        let own = address.types.first().filter(|_| !fmt::is_fmt_method(&subject.functions[id]))?;
+        let sizes = &own.signature()?.sizes;
+        // A taker can call the function and also store its address without a type, as memchr's do.
+        let sites = self.uses.sites[id].iter().filter(|(caller, _)| !address.takers.contains(caller));
+        let has_pointer = |&(caller, site): &(FunctionId, u64)| {
+            self.in_scope(caller, site, readers).is_some_and(|types| types.contains(own))
+        };
+        let is_traced = sites.take(MOST_USERS).any(has_pointer);
+        let takers = address.only_takers().filter(|all| address.may_be_merged && all.len() <= MOST_USERS);
+        let shown: Option<Vec<_>> =
+            takers.and_then(|all| all.iter().map(|&taker| self.places_of(taker, readers)).collect());
+        let fits = |it: &PointerType| it.signature().is_some_and(|it| it.sizes == *sizes);
+        // A taker with no place for such a pointer has cast it, or was itself merged with the real one.
+        let shown = shown.filter(|all| all.iter().all(|types| types.iter().any(fits)));
+        let merged_types =
+            shown.map(|all| all.into_iter().flatten().filter(|it| fits(it) && it != own).collect());
+        Some(Target { address: place, merged_types, is_traced })
+    }
+
+    /// The types of all the places where a function can put a pointer: its own values, and the parameters of
+    /// what it calls. `None` if it has no types.
+    fn places_of(&mut self, id: FunctionId, readers: &mut [CallTypes<'a, 'data>]) -> Option<Types> {
+        let (subject, described) = (self.subject, self.subject.described[id].as_ref()?);
+        let mut scope = readers[described.file].anywhere_in(described)?;
+        scope.add(&subject.unnamed_values(id, described.file));
+        let mut types = readers[described.file].reach(&mut scope);
+        let is_called = |address: &&TakenAddress| {
+            subject.functions[id].calls_indirectly() && address.types.iter().any(|it| types.contains(it))
+        };
+        let behind_pointers = subject.addresses.iter().filter(is_called).flat_map(|it| &it.functions);
+        let callees = subject.functions[id].callees().chain(behind_pointers.map(|&(_, callee)| callee));
+        for callee in FxHashSet::from_iter(callees) {
+            types.extend(self.given(callee, readers).iter().cloned());
+        }
+        Some(types)
+    }
+
     fn given(&mut self, id: FunctionId, readers: &mut [CallTypes<'a, 'data>]) -> Rc<Types> {
         let described = self.subject.described[id].as_ref();
         let read = || described.map(|it| readers[it.file].given_to(it)).unwrap_or_default().into();
@@ -157,16 +214,20 @@ impl<'s, 'a, 'data> Search<'s, 'a, 'data> {
         site: u64,
         readers: &mut [CallTypes<'a, 'data>],
     ) -> Option<Rc<Types>> {
-        let (subject, taken) = (self.subject, &self.uses.taken[caller]);
-        let read = || {
-            let described = subject.described[caller].as_ref()?;
-            let reader = &mut readers[described.file];
-            let mut scope = reader.at(described, site.wrapping_sub(subject.code[caller].entry))?;
-            scope.add(&subject.unnamed_values(caller, described.file));
-            let mut types = reader.reach(&mut scope.without_privacy());
-            types.extend(taken.iter().cloned());
-            Some(types.into())
-        };
-        self.at_sites.entry(site).or_insert_with(read).clone()
+        if let Some(known) = self.at_sites.get(&site) {
+            return known.clone();
+        }
+        let taken = self.uses.taken[caller].iter().cloned();
+        let types = self.in_scope(caller, site, readers).map(|own| own.into_iter().chain(taken).collect());
+        self.at_sites.entry(site).or_insert(types.map(Rc::new)).clone()
+    }
+
+    /// The types that the source has at a call, whichever crate they are private to.
+    fn in_scope(&self, caller: FunctionId, site: u64, readers: &mut [CallTypes<'a, 'data>]) -> Option<Types> {
+        let (subject, described) = (self.subject, self.subject.described[caller].as_ref()?);
+        let reader = &mut readers[described.file];
+        let mut scope = reader.at(described, site.wrapping_sub(subject.code[caller].entry))?;
+        scope.add(&subject.unnamed_values(caller, described.file));
+        Some(reader.reach(&mut scope.without_privacy()))
     }
 }

@@ -15,6 +15,7 @@ mod program;
 mod spawns;
 mod state;
 pub(crate) mod stated;
+mod stored;
 mod trace;
 mod typing;
 mod value;
@@ -30,6 +31,7 @@ use self::program::Program;
 use self::vtables::Vtables;
 use self::walk::Walked;
 use crate::image::Image;
+use crate::image::dwarf::DebugInfo;
 use crate::model::pointer::Linkage;
 use crate::model::{Details, Function};
 use crate::units::Bytes;
@@ -86,8 +88,9 @@ fn without_calls(image: &Image<'_>, architecture: &'static Architecture) -> (Vec
 fn with_calls(image: &Image<'_>, architecture: &'static Architecture) -> (Vec<Function>, Linkage) {
     let stored = image.stored_addresses();
     let vtables = Vtables::find(image, &stored);
-    let program = Program::new(image, architecture, Some(&vtables));
+    let mut program = Program::new(image, architecture, Some(&vtables));
     let sections = image.debug_sections(&stored);
+    program.wants_constants = DebugInfo::has_types(&sections);
     let (debug_info, (mut functions, walked)) =
         rayon::join(|| typing::read(&sections), || walk_all(&program).unzip::<_, _, Vec<_>, Vec<_>>());
     let code = walked.iter().zip(image.routines.all()).map(|(walked, routine)| {

@@ -48,6 +48,8 @@ pub(super) enum Role {
 pub(super) struct Program<'a, 'data> {
     pub image: &'a Image<'data>,
     pub architecture: &'static Architecture,
+    /// Whether each walk lists the constants in its code, which show the statics that debug info describes.
+    pub wants_constants: bool,
     /// `None` where only frames are wanted.
     vtables: Option<&'a Vtables>,
     roles: Vec<Role>,
@@ -70,6 +72,7 @@ impl<'a, 'data> Program<'a, 'data> {
         Self {
             image,
             architecture,
+            wants_constants: false,
             vtables,
             roles: routines
                 .iter()
@@ -217,7 +220,9 @@ impl<'a, 'data> Program<'a, 'data> {
         }
         for &effect in listing.all_effects() {
             match effect {
-                Effect::Keep(Operand::Constant(address)) => addresses.push(address),
+                Effect::Keep(Operand::Constant(address)) | Effect::KeepNumber(address) => {
+                    addresses.push(address)
+                }
                 Effect::Set(
                     _,
                     Operation::Load(width),

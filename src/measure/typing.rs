@@ -8,7 +8,8 @@ use gimli::DebugInfoOffset;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::merged::{Search, Types, Uses};
+use super::merged::{Search, Target, Types, Uses};
+use super::stored::{self, Stored};
 use crate::image::dwarf::{CallTypes, DebugInfo, Described, InScope, Sections};
 use crate::model::pointer::{Linkage, TakenAddress, Through};
 use crate::model::types::PointerType;
@@ -23,7 +24,7 @@ const TASKS_PER_THREAD: usize = 2;
 #[derive(Default)]
 pub(super) struct Code {
     pub entry: u64,
-    /// The addresses that it mentions. Empty unless it calls a pointer.
+    /// The addresses that it mentions.
     pub mentions: Vec<u64>,
     /// The addresses of the vtables that hold it.
     pub vtables: Vec<u64>,
@@ -41,6 +42,16 @@ pub(super) struct Subject<'s, 'a, 'data> {
 
 /// By a file's index and a trait's family: the types of what its methods return.
 type Returned = FxHashMap<(usize, String), BTreeSet<DebugInfoOffset>>;
+
+/// What debug info says of one function.
+struct Found {
+    id: FunctionId,
+    calls: Vec<Typed>,
+    /// Whether it can be handed what `format_args!` makes, and whether a writer.
+    takes_arguments: Option<(bool, bool)>,
+    stored: Stored,
+    as_target: Option<Target>,
+}
 
 /// The types of one call, by its place among those of its function.
 struct Typed {
@@ -89,11 +100,25 @@ pub(super) fn add(
     let start_task = || (debug_info.call_types(), Search::new(&subject, &uses));
     let found = indices.map_init(start_task, |(readers, search), index| {
         let (id, own) = (FunctionId::new(index), described[index].as_ref()?);
-        let takes_arguments =
-            (!functions[id].calls.is_empty()).then(|| readers[own.file].takes_arguments(own)).flatten();
-        Some((id, subject.type_calls(id, own, &returned, readers, search), takes_arguments))
+        let reader = &mut readers[own.file];
+        Some(Found {
+            id,
+            takes_arguments: (!functions[id].calls.is_empty()).then(|| reader.takes_arguments(own)).flatten(),
+            stored: Stored {
+                in_parameters: reader.stored_in_parameters(own),
+                in_result: own.result().map(|it| reader.stored_in(it)).unwrap_or_default(),
+            },
+            calls: subject.type_calls(id, own, &returned, readers, search),
+            as_target: search.as_target(id, readers),
+        })
     });
-    for (id, calls, takes_arguments) in found.flatten().collect::<Vec<_>>() {
+    let mut all_stored = vec![Stored::default(); functions.len()];
+    for Found { id, calls, takes_arguments, stored, as_target } in found.flatten().collect::<Vec<_>>() {
+        all_stored[id] = stored;
+        if let Some(Target { address, merged_types, is_traced }) = as_target {
+            addresses[address].merged_types = merged_types.map(Vec::from_iter);
+            addresses[address].is_traced = is_traced;
+        }
         functions[id].is_handed_no_arguments = takes_arguments.map(|(arguments, _)| !arguments);
         functions[id].is_handed_no_writer = takes_arguments.map(|(_, writer)| !writer);
         for Typed { place, own, merged } in calls {
@@ -102,6 +127,7 @@ pub(super) fn add(
             call.types = Some(Arc::from_iter(own));
         }
     }
+    stored::add(debug_info, code, &all_stored, addresses, functions);
     linkage.has_types = true;
 }
 

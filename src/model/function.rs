@@ -53,6 +53,8 @@ pub(crate) struct Details {
     pub is_handed_no_arguments: Option<bool>,
     /// Whether they show that it cannot be handed a `Formatter` or a `dyn Write`.
     pub is_handed_no_writer: Option<bool>,
+    /// The traits of `core::fmt` of which it can read a `dyn` from a static, a field or a result. Sorted.
+    pub stored_traits: Vec<PointerType>,
     /// If it is the boxed closure that threads start with: the sizes of their stacks. Sorted.
     pub thread_stacks: Vec<AskedSize>,
     /// From debug info, for a runtime's wrapper around a closure or a future: that type.

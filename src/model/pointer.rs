@@ -65,6 +65,10 @@ pub(crate) struct TakenAddress {
     pub is_only_method: bool,
     /// From debug info: the traits of a vtable, or the signature of a function.
     pub types: Vec<PointerType>,
+    /// For a function that may stand for several: their other signatures, if its takers' types show them.
+    pub merged_types: Option<Vec<PointerType>>,
+    /// A call through a pointer of the function's signature was traced to it, and so is listed as direct.
+    pub is_traced: bool,
 }
 
 impl TakenAddress {

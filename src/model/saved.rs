@@ -92,6 +92,8 @@ struct Row<'a> {
     #[serde(default, skip_serializing_if = "is_default")]
     no_writer: Option<bool>,
     #[serde(default, skip_serializing_if = "is_default")]
+    stored_traits: Cow<'a, [PointerType]>,
+    #[serde(default, skip_serializing_if = "is_default")]
     mangling: Mangling,
     #[serde(default, skip_serializing_if = "is_default")]
     thread_stacks: Cow<'a, [AskedSize]>,
@@ -150,6 +152,10 @@ struct AddressRow<'a> {
     only_method: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     types: Cow<'a, [PointerType]>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    merged_types: Option<Cow<'a, [PointerType]>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    traced: bool,
 }
 
 /// The id of each function of an artifact, by its label.
@@ -274,6 +280,8 @@ impl<'a> AddressRow<'a> {
             may_be_spill: address.may_be_spill,
             only_method: address.is_only_method,
             types: (&address.types).into(),
+            merged_types: address.merged_types.as_deref().map(Cow::from),
+            traced: address.is_traced,
         }
     }
 
@@ -289,6 +297,8 @@ impl<'a> AddressRow<'a> {
             may_be_spill: self.may_be_spill,
             is_only_method: self.only_method,
             types: self.types.to_vec(),
+            merged_types: self.merged_types.as_deref().map(Vec::from),
+            is_traced: self.traced,
         })
     }
 }
@@ -327,6 +337,7 @@ impl<'a> Row<'a> {
             moves_vectors: function.moves_vectors,
             no_format_args: function.is_handed_no_arguments,
             no_writer: function.is_handed_no_writer,
+            stored_traits: (&function.stored_traits).into(),
             mangling: function.mangling,
             thread_stacks: (&function.thread_stacks).into(),
             instance_of: function.instance_of.as_deref().map(Cow::from),
@@ -362,6 +373,7 @@ impl<'a> Row<'a> {
             moves_vectors: self.moves_vectors,
             is_handed_no_arguments: self.no_format_args,
             is_handed_no_writer: self.no_writer,
+            stored_traits: self.stored_traits.to_vec(),
             mangling: self.mangling,
             thread_stacks: self.thread_stacks.to_vec(),
             instance_of: self.instance_of.as_deref().map(str::to_owned),

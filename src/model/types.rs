@@ -27,6 +27,10 @@ impl PointerType {
     pub fn trait_name(&self) -> Option<&str> {
         if let Self::Trait(name) = self { Some(name) } else { None }
     }
+
+    pub fn signature(&self) -> Option<&Signature> {
+        if let Self::Function(signature) = self { Some(signature) } else { None }
+    }
 }
 
 impl fmt::Display for PointerType {

@@ -3,13 +3,16 @@
 //! Debug info can change the code, so the frames and calls stay those of the shipped build. A function
 //! gets types only from a twin: one with the same symbol that makes the same calls. Without a twin its
 //! pointer calls stay guesses, which can only make a figure higher.
+//!
+//! The patterns here name every field, so that a new one does not compile until it is copied or passed over.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
 use crate::model::pointer::{TakenAddress, Through};
-use crate::model::{Artifact, Batch, Call, Callee, Function, FunctionId};
+use crate::model::types::PointerType;
+use crate::model::{Artifact, Batch, Call, Callee, Details, Function, FunctionId};
 
 /// The functions of the build with debug info, as seen from the shipped one.
 struct Twins<'a> {
@@ -24,6 +27,8 @@ pub(super) fn transplant(typed: &Batch, shipped: &mut Batch) {
             typed.artifacts.iter().find(|it| it.name == artifact.name && it.linkage.has_types)
         {
             Twins::of(typed, artifact).copy_to(artifact);
+            // The copied types of tasks can name more of them.
+            crate::runtime::async_fns::mark(artifact);
         }
     }
 }
@@ -38,6 +43,10 @@ fn symbols(function: &Function) -> impl Iterator<Item = &str> {
 
 fn pointer_calls(function: &Function) -> impl Iterator<Item = &Call> {
     function.calls.iter().filter(|call| matches!(call.callee, Callee::Indirect(_)))
+}
+
+fn has_typed_call(artifact: &Artifact) -> bool {
+    artifact.functions.iter().flat_map(pointer_calls).any(|call| call.types.is_some())
 }
 
 impl<'a> Twins<'a> {
@@ -56,14 +65,11 @@ impl<'a> Twins<'a> {
 
     fn copy_to(&self, shipped: &mut Artifact) {
         for (id, function) in shipped.ids().zip(&mut shipped.functions) {
-            let namesakes = || self.namesakes[id].iter().map(|&it| &self.typed.functions[it]);
-            if function.location.is_none() {
-                function.location = namesakes().find_map(|it| it.location.clone());
-            }
-            function.is_handed_no_arguments = namesakes().map(|it| it.is_handed_no_arguments).min().flatten();
-            function.is_handed_no_writer = namesakes().map(|it| it.is_handed_no_writer).min().flatten();
+            let namesakes = Vec::from_iter(self.namesakes[id].iter().map(|&it| &self.typed.functions[it]));
+            copy_details(&namesakes, function);
             if function.calls_indirectly() {
-                let twins: Vec<_> = namesakes().filter(|it| self.calls_alike(function, it)).collect();
+                let twins: Vec<_> =
+                    namesakes.into_iter().filter(|it| self.calls_alike(function, it)).collect();
                 copy_call_types(&twins, function);
             }
         }
@@ -74,7 +80,8 @@ impl<'a> Twins<'a> {
         for address in shipped.linkage.addresses.iter_mut().flatten() {
             self.copy_address_types(&by_member, address);
         }
-        shipped.linkage.has_types = true;
+        // Builds that have nothing in common must not be compared as if both had types.
+        shipped.linkage.has_types = has_typed_call(shipped) || !has_typed_call(self.typed);
     }
 
     /// Where the shipped function lacks a callee of the other, it has inlined it, and so has pointer calls
@@ -99,14 +106,41 @@ impl<'a> Twins<'a> {
         };
         let sharing = self.namesakes[last].iter().filter_map(|&it| by_member.get(&(through, it))).flatten();
         let twins: Vec<_> = sharing.copied().filter(has_all_members).collect();
+        #[rustfmt::skip]
+        let TakenAddress {
+            may_be_merged, is_only_method, is_traced, types, merged_types,
+            functions: _, import: _, takers: _, is_in_data: _, words: _, may_be_spill: _,
+        } = address;
+        let all = |test: fn(&TakenAddress) -> bool| !twins.is_empty() && twins.iter().copied().all(test);
+        let union = |of: fn(&TakenAddress) -> &[PointerType]| {
+            Vec::from_iter(BTreeSet::from_iter(twins.iter().copied().flat_map(of).cloned()))
+        };
         // Without a twin, nothing shows that its code is unoptimised.
-        address.may_be_merged = twins.is_empty() || twins.iter().any(|twin| twin.may_be_merged);
-        address.is_only_method |= !twins.is_empty() && twins.iter().all(|twin| twin.is_only_method);
-        if twins.iter().all(|twin| !twin.types.is_empty()) {
-            let types = BTreeSet::from_iter(twins.iter().flat_map(|twin| &twin.types));
-            address.types = types.into_iter().cloned().collect();
+        *may_be_merged = !all(|twin| !twin.may_be_merged);
+        *is_only_method |= all(|twin| twin.is_only_method);
+        *is_traced = all(|twin| twin.is_traced);
+        if all(|twin| !twin.types.is_empty()) {
+            *types = union(|twin| &twin.types);
         }
+        *merged_types = all(|twin| twin.merged_types.is_some())
+            .then(|| union(|twin| twin.merged_types.as_deref().unwrap_or_default()));
     }
+}
+
+fn copy_details(namesakes: &[&Function], function: &mut Function) {
+    #[rustfmt::skip]
+    let Details {
+        location, instance_of, is_handed_no_arguments, is_handed_no_writer, stored_traits,
+        calls: _, aliases: _, symbols: _, mangling: _, crate_name: _, unit: _, origin: _, uncertainty: _,
+        red_zone: _, code_size: _, always_calls: _, entry: _, more_vectors: _, format_1: _, moves_vectors: _,
+        thread_stacks: _, spills: _, async_fn: _, inlined_async_fns: _,
+    } = &mut **function;
+    *location = location.take().or_else(|| namesakes.iter().find_map(|it| it.location.clone()));
+    *instance_of = instance_of.take().or_else(|| namesakes.iter().find_map(|it| it.instance_of.clone()));
+    *is_handed_no_arguments = namesakes.iter().map(|it| it.is_handed_no_arguments).min().flatten();
+    *is_handed_no_writer = namesakes.iter().map(|it| it.is_handed_no_writer).min().flatten();
+    let stored = BTreeSet::from_iter(namesakes.iter().flat_map(|it| &it.stored_traits));
+    *stored_traits = stored.into_iter().cloned().collect();
 }
 
 /// A function lists one call for each kind of pointer and set of types, so a call can become several.
@@ -115,9 +149,29 @@ fn copy_call_types(twins: &[&Function], function: &mut Function) {
         let alike = twins.iter().flat_map(|twin| pointer_calls(twin)).filter(|it| it.callee == call.callee);
         let types: BTreeSet<_> =
             alike.map(|it| (it.types.clone(), it.merged_types.clone(), it.doubt)).collect();
-        let with = |(types, merged_types, doubt)| Call { types, merged_types, doubt, ..call.clone() };
+        let with = |(types, merged_types, doubt)| {
+            let Call { callee, offset, is_tail, site, .. } = call.clone();
+            Call { callee, offset, is_tail, site, types, merged_types, doubt }
+        };
         let calls: Vec<_> = types.into_iter().map(with).collect();
         if calls.is_empty() { vec![call.clone()] } else { calls }
     };
     function.calls = function.calls.iter().flat_map(typed).collect();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::graph::testing::artifact;
+
+    #[test]
+    fn a_build_has_types_only_if_a_twin_gave_it_some() {
+        let mut typed = artifact("app::send 8 *3");
+        typed.functions[0].calls[0].types = Some([PointerType::Trait("app::Sink".into())].into());
+        for (name, is_twin) in [("app::send", true), ("app::other", false)] {
+            let mut shipped = artifact(&format!("{name} 8 *3"));
+            Twins::of(&typed, &shipped).copy_to(&mut shipped);
+            assert_eq!((shipped.linkage.has_types, has_typed_call(&shipped)), (is_twin, is_twin));
+        }
+    }
 }

@@ -109,6 +109,13 @@ impl<'a, 'data> CallTypes<'a, 'data> {
         Some(found)
     }
 
+    /// For all of a function, with what was inlined into it. `None` if it has no types.
+    pub fn anywhere_in(&mut self, function: &Described<'a, 'data>) -> Option<InScope<'data>> {
+        let scopes = function.node.source().has_types().then(|| scopes(&function.node))?;
+        let values = scopes.iter().flat_map(|scope| types_in(&scope.node)).map(|it| (it, None));
+        Some(InScope { values: values.collect(), users: vec![None] })
+    }
+
     /// The innermost function that an instruction is code of, unless it may be of several. Prebuilt std has no
     /// types, but such a function's name can show the trait that it calls.
     pub fn inlined_at(&mut self, function: &Described<'a, 'data>, offset: u64) -> Option<Names<'data>> {
@@ -159,6 +166,23 @@ impl<'a, 'data> CallTypes<'a, 'data> {
         let source = Some(function.node.source()).filter(Node::has_types)?;
         let types = source.children(gimli::DW_TAG_formal_parameter).filter_map(|it| it.type_offset());
         Some(self.graph.can_hold_formatting(types.collect()))
+    }
+
+    /// The traits of `core::fmt` of which a value of this type can hold a `dyn`, outside a `Formatter`.
+    pub fn stored_in(&mut self, value: DebugInfoOffset) -> Found {
+        self.graph.stored_in(value)
+    }
+
+    /// The same for a function's parameters, apart from those that are just a reference to such a `dyn`.
+    pub fn stored_in_parameters(&mut self, function: &Described<'a, 'data>) -> Found {
+        let parameters = function.node.source().children(gimli::DW_TAG_formal_parameter);
+        let mut found = Found::new();
+        for value in parameters.filter_map(|it| it.type_offset()) {
+            if !traits::is_dyn_reference(self.graph.name(value)) {
+                found.extend(self.graph.stored_in(value));
+            }
+        }
+        found
     }
 }
 

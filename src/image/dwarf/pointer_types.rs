@@ -24,6 +24,7 @@ pub(super) struct TypeGraph<'a, 'data> {
     barren: FxHashSet<DebugInfoOffset>,
     /// The types that are known to hold nothing that could be formatted through a pointer.
     plain: FxHashSet<DebugInfoOffset>,
+    stored: FxHashMap<DebugInfoOffset, Found>,
 }
 
 #[derive(Default)]
@@ -31,12 +32,13 @@ struct Type<'data> {
     pointers: Vec<PointerType>,
     /// Its fields, pointees and type arguments, each with the crate that it is private to.
     parts: Vec<(DebugInfoOffset, Option<&'data str>)>,
+    name: &'data str,
 }
 
 impl<'a, 'data> TypeGraph<'a, 'data> {
     pub fn new(index: &'a Index<'data>) -> Self {
-        let (types, reached, barren, plain) = Default::default();
-        Self { index, types, reached, barren, plain }
+        let (types, reached, barren, plain, stored) = Default::default();
+        Self { index, types, reached, barren, plain, stored }
     }
 
     /// Each value's type comes with the crate whose code has the value.
@@ -86,6 +88,32 @@ impl<'a, 'data> TypeGraph<'a, 'data> {
         (arguments, writer)
     }
 
+    /// The traits of `core::fmt` of which a value of the type at `root` can hold a `dyn`, outside a `Formatter`.
+    pub fn stored_in(&mut self, root: DebugInfoOffset) -> Found {
+        if let Some(known) = self.stored.get(&root) {
+            return known.clone();
+        }
+        let (mut found, mut seen, mut pending) = (Found::new(), FxHashSet::default(), vec![root]);
+        while let Some(at) = pending.pop() {
+            if let Some(known) = self.stored.get(&at) {
+                found.extend(known.iter().cloned());
+            } else if seen.insert(at) {
+                let read = self.read(at);
+                found.extend(read.pointers.iter().filter(|it| fmt::is_lent_trait(it)).cloned());
+                let is_loan = |owner: Option<&str>| owner.is_some_and(|it| fmt::only_borrows(it, read.name));
+                pending
+                    .extend(read.parts.iter().filter(|(_, owner)| !is_loan(*owner)).map(|&(part, _)| part));
+            }
+        }
+        // Where the whole holds none, neither does a part.
+        self.stored.extend(seen.into_iter().filter(|_| found.is_empty()).map(|at| (at, Found::new())));
+        self.stored.entry(root).or_insert(found).clone()
+    }
+
+    pub fn name(&mut self, at: DebugInfoOffset) -> &'data str {
+        self.read(at).name
+    }
+
     fn read(&mut self, at: DebugInfoOffset) -> Rc<Type<'data>> {
         let index = self.index;
         let read = || index.node_at(at).map(|node| Type::of(&node)).unwrap_or_default().into();
@@ -97,7 +125,7 @@ impl<'data> Type<'data> {
     fn of(node: &Node<'_, 'data>) -> Self {
         let name = node.own_text(gimli::DW_AT_name).unwrap_or_default();
         if let Some(principal) = traits::of_dyn_type(name) {
-            return Self { pointers: vec![PointerType::Trait(principal.into())], parts: Vec::new() };
+            return Self { pointers: vec![PointerType::Trait(principal.into())], parts: Vec::new(), name };
         }
         let mut parts = Vec::from_iter(node.type_offset().map(|part| (part, None)));
         if node.tag() == gimli::DW_TAG_pointer_type
@@ -110,6 +138,7 @@ impl<'data> Type<'data> {
             return Self {
                 pointers: of_c.into_iter().chain([own]).map(PointerType::Function).collect(),
                 parts,
+                name,
             };
         }
         let (owner, mut skipped_below) = (node.crate_name(), isize::MAX);
@@ -127,7 +156,7 @@ impl<'data> Type<'data> {
                 parts.extend(inner.type_offset().map(|part| (part, owner.filter(|_| inner.is_private()))));
             }
         }
-        Self { pointers: Vec::new(), parts }
+        Self { pointers: Vec::new(), parts, name }
     }
 }
 

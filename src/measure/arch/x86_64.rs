@@ -276,16 +276,16 @@ fn add_kept(instruction: &Instruction, listing: &mut Listing) {
     let writes_first = matches!(mnemonic, Mov | Movq | Vmovq | Mnemonic::Lea);
     for operand in u32::from(writes_first)..instruction.op_count() {
         let kept = match instruction.op_kind(operand) {
-            OpKind::Register => whole(instruction.op_register(operand)).map(Operand::Register),
+            OpKind::Register => whole(instruction.op_register(operand)).map(|it| Effect::Keep(it.into())),
             OpKind::Memory if instruction.is_ip_rel_memory_operand() => {
-                Some(Operand::Constant(instruction.memory_displacement64()))
+                Some(Effect::Keep(Operand::Constant(instruction.memory_displacement64())))
             }
             OpKind::Immediate32to64 if matches!(mnemonic, Mov | Push) => {
-                Some(Operand::signed(instruction.immediate32to64()))
+                Some(Effect::KeepNumber(instruction.immediate32to64().cast_unsigned()))
             }
             _ => None,
         };
-        listing.extend(kept.map(Effect::Keep));
+        listing.extend(kept);
     }
 }
 

@@ -154,7 +154,7 @@ impl Contents {
             }
             // A loop that probes a large frame ends where the stack pointer has reached this register.
             Effect::CompareStack(limit) => self.set(Register::STACK, self.get(limit)),
-            Effect::Touch(..) | Effect::Keep(_) => {}
+            Effect::Touch(..) | Effect::Keep(_) | Effect::KeepNumber(_) => {}
         }
     }
 

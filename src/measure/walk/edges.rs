@@ -47,7 +47,7 @@ impl Walk<'_, '_> {
         let (program, routine) = (self.program, self.routine);
         let tracer = LazyCell::new(|| Tracer::new(program, routine, self.listing, &walked.record.hidden));
         let at = |address| callee(program.destination(Some(Value::Constant(address))));
-        let (mut deepest_untraced, mut calls_pointer) = (None, false);
+        let mut deepest_untraced = None;
         walked.calls.reserve(self.sites().count());
         for call in self.sites() {
             let return_address = if call.is_tail { 0 } else { program.architecture.return_address_bytes };
@@ -60,7 +60,6 @@ impl Walk<'_, '_> {
                     .extend(callee(call.destination).or(Some(Callee::Indirect(Through::Nowhere))).map(to));
                 continue;
             };
-            calls_pointer = true;
             let sources = tracer.sources(call.site, register);
             // A call that could not be traced may be of a function that was loaded for it.
             let is_untraced = sources.contains(&Source::Kept(Through::Any));
@@ -90,7 +89,7 @@ impl Walk<'_, '_> {
                 }
             }
         }
-        if calls_pointer {
+        if self.program.wants_constants {
             walked.constants = constants::mentioned(self.listing);
         }
         if let Some(offset) = deepest_untraced {

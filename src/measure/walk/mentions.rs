@@ -81,7 +81,8 @@ impl Mentions {
                 self.leave_sight(to.bit() | other.bit(), How::Chosen, state);
                 state.apply(effect, architecture, memory, observed);
             }
-            Effect::Keep(Operand::Constant(address)) => {
+            Effect::KeepNumber(_) if program.image.is_position_independent() => {}
+            Effect::Keep(Operand::Constant(address)) | Effect::KeepNumber(address) => {
                 let both =
                     [Some(address), memory.read(address, architecture.word_bytes)].into_iter().flatten();
                 let taken =

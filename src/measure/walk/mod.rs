@@ -43,7 +43,7 @@ pub(super) struct Walked {
     pub calls: Vec<Call>,
     /// The addresses of functions and vtables that the routine stores, passes or returns.
     pub mentions: Vec<Mention>,
-    /// Every constant in its code, if it calls a pointer.
+    /// Every constant in its code, if the program wants them.
     pub constants: Vec<u64>,
     /// The calls through a pointer that the routine got as an argument. They are not in `calls`.
     pub of_arguments: Vec<(Argument, Call)>,

@@ -41,7 +41,7 @@ pub(crate) fn origin(crate_name: Option<&str>, workspace: Option<&[String]>) -> 
 
 /// Whether none of the user's code can have been inlined into a function. Only v0 symbols name the types
 /// of an instance, and so can show that.
-pub(super) fn holds_only_std(function: &Function) -> bool {
+pub(crate) fn holds_only_std(function: &Function) -> bool {
     // These hold the user's panic handler and allocator, or `main` if LTO resolves its pointer.
     let may_hold_users_code =
         || function.name.starts_with("__rustc::") || function.name.contains("__rust_begin_short_backtrace");

@@ -1,5 +1,6 @@
 //! `core::fmt`, which calls each value's `fmt` method and each writer through a pointer.
 
+use super::crates::holds_only_std;
 use super::traits;
 use crate::model::Function;
 use crate::model::types::{PointerType, Signature};
@@ -7,6 +8,8 @@ use crate::name;
 
 /// Stands for the signature of any value's `fmt`, whose first parameter `format_args!` erases.
 pub(crate) const VALUE_SIGNATURE: &str = "fn(_, &mut Formatter)";
+
+pub(super) const WRITER_TRAIT: &str = "core::fmt::Write";
 
 /// Where formatting has nothing left to call but its `dyn Write`.
 const PADDING: [&str; 6] = [
@@ -77,6 +80,19 @@ pub(super) fn lends_writer(taker: &Function, all: &[Function]) -> bool {
     formats(taker) || taker.callees().any(|callee| formats(&all[callee]))
 }
 
+/// Whether a type of this crate has its writer only for the length of one `write!`.
+pub(crate) fn only_borrows(crate_name: &str, type_name: &str) -> bool {
+    crate_name == "core" && ["Formatter", "PadAdapter"].contains(&type_name)
+}
+
+/// Whether a function makes a `dyn` of `core::fmt` for no other purpose than to format.
+pub(crate) fn never_stores(taker: &Function) -> bool {
+    let path = name::without_generics(&taker.name);
+    has_formatter(taker)
+        || holds_only_std(taker)
+        || ["write_fmt", "to_string"].iter().any(|it| path.ends_with(it))
+}
+
 /// Whether a function without types that has a writer of its own is handed another, or with `may`, can be.
 pub(crate) fn is_handed_writer(function: &Function, may: bool) -> bool {
     let path = name::without_generics(&function.name);
@@ -105,7 +121,7 @@ pub(crate) fn is_formatting_trait(path: &str) -> bool {
 /// Whether a pointer of this type can lead to what `format_args!` makes. A `dyn` can hide anything.
 pub(crate) fn can_carry_arguments(pointer: &PointerType) -> bool {
     match pointer {
-        PointerType::Trait(name) => &**name != "core::fmt::Write",
+        PointerType::Trait(name) => &**name != WRITER_TRAIT,
         PointerType::Function(Signature { name, .. }) => name.as_deref().is_some_and(is_value_signature),
     }
 }
@@ -113,6 +129,11 @@ pub(crate) fn can_carry_arguments(pointer: &PointerType) -> bool {
 /// Whether a pointer of this type can lead to a `dyn Write`.
 pub(crate) fn can_carry_writer(pointer: &PointerType) -> bool {
     matches!(pointer, PointerType::Trait(_))
+}
+
+/// Whether this is `dyn Write`, `dyn Debug` or another trait of `core::fmt`.
+pub(crate) fn is_lent_trait(pointer: &PointerType) -> bool {
+    pointer.trait_name().is_some() && is_part_of_formatting(pointer)
 }
 
 /// Whether this is the type of a writer, of a value to format, or of its `fmt`.
@@ -129,5 +150,5 @@ pub(crate) fn is_part_of_formatting(pointer: &PointerType) -> bool {
 pub(crate) fn called_by(function: &str) -> Option<&'static str> {
     let owners = ["core::fmt::Formatter::", "<core::fmt::Formatter as core::fmt::Write>::"];
     let method = owners.iter().find_map(|owner| function.strip_prefix(owner))?;
-    ["write_str", "write_char"].contains(&method).then_some("core::fmt::Write")
+    ["write_str", "write_char"].contains(&method).then_some(WRITER_TRAIT)
 }

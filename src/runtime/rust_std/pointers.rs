@@ -106,9 +106,7 @@ impl CodeKind {
     pub fn can_hold(self, kind: PointerKind) -> bool {
         use PointerKind::*;
         match self {
-            Self::General => {
-                matches!(kind, General | LentWriter | LentWriterOfStd | WritesArguments | PollsTask)
-            }
+            Self::General => matches!(kind, General | LentWriter | WritesArguments | PollsTask),
             Self::HasFormatter => !matches!(kind, PrivateToStd | StartsStack | Catch),
             Self::GenericFmt => !matches!(kind, PrivateToStd | StartsStack | Catch | WritesArguments),
             Self::Std => !matches!(kind, StartsStack | Catch),
@@ -156,6 +154,10 @@ impl AddressFacts {
         let is_writer = has_name(&fmt::is_writer_method);
         let is_adapter = || has_name(&fmt::is_adapter_method);
         let lends_writer = |taker: &Function| is_adapter() || fmt::lends_writer(taker, all);
+        // `core::fmt` borrows no `dyn` of the user's own traits, such as a subtrait of `Write`.
+        let is_of_other_trait =
+            address.types.iter().any(|it| it.trait_name().is_some() && !fmt::is_lent_trait(it));
+        let may_be_lent = may_be_lent && (!is_of_other_trait || is_only_taken_by(&fmt::never_stores));
         Self {
             is_of_std,
             is_lent: may_be_lent && is_lent(address, all),

@@ -6,6 +6,8 @@ use crate::name;
 /// The family of `Debug`, `Display` and their like.
 pub(crate) const FORMATTING: &str = "core::fmt";
 const CLOSURES: &str = "core::ops::function::Fn";
+/// That of a waker's `wake`, `wake_by_ref` and `drop`, and of much else whose data has no type, as rayon's jobs.
+pub(crate) const WAKER_SIGNATURE: &str = "fn(*const ())";
 /// What a vtable's name has in place of a trait that has no methods, such as `Send`.
 const NO_TRAIT: &str = "_";
 
@@ -14,6 +16,12 @@ pub(crate) fn of_dyn_type(type_name: &str) -> Option<String> {
     let bare = type_name.strip_prefix("(dyn ").and_then(|rest| rest.strip_suffix(')'));
     let principal = name::split_list(bare.or(type_name.strip_prefix("dyn "))?, " + ").next()?;
     Some(if principal.starts_with("core::marker::") { NO_TRAIT.to_owned() } else { canonical(principal) })
+}
+
+/// Whether a type is `&dyn A`, `&mut &mut (dyn A + Send)` or the like.
+pub(crate) fn is_dyn_reference(type_name: &str) -> bool {
+    type_name.starts_with('&')
+        && of_dyn_type(type_name.replace("&mut ", "").trim_start_matches('&')).is_some()
 }
 
 /// `drop_in_place<alloc::boxed::Box<dyn app::Sink, alloc::alloc::Global>>` gives `app::Sink`.
@@ -82,6 +90,11 @@ pub(crate) fn is_of_std(path: &str) -> bool {
 /// Whether this name in debug info is that of the function behind a closure that was cast to `fn`.
 pub(crate) fn is_closure_shim(name: &str) -> bool {
     name.starts_with("call_once<")
+}
+
+/// Whether a call with these types can be of a waker's function.
+pub(crate) fn has_waker(types: &[PointerType]) -> bool {
+    types.iter().filter_map(|it| it.signature()?.name.as_deref()).any(|it| it == "fn(*const ()) -> RawWaker")
 }
 
 #[cfg(test)]

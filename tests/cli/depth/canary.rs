@@ -75,8 +75,9 @@ fn check(project: &Project, profile: &str) {
 
     let program =
         project.path(format!("target/{}/app", profile.replace("dev", "debug"))).display().to_string();
-    // This goes by the binary without types. With them, calls by signature join tasks and jobs to `main`.
-    check_roots(&project.frame_diff(&["depth", &program, "--format=json"]).exits(0).json()["roots"]);
+    // `block_on` has code to poll tasks, for a runtime of one thread. Only types show where that call leads.
+    check_roots(&report(project, profile, &["depth"])["roots"], 2);
+    check_roots(&project.frame_diff(&["depth", &program, "--format=json"]).exits(0).json()["roots"], 1);
     project.run(&program, &[]).exits(0).says("3 stacks: [\"thread\", \"task\", \"job\"]");
     for (function, message) in PANICS {
         assert_ne!(project.run(&program, &[function]).says(message).status, Some(0), "{function}");
@@ -84,7 +85,7 @@ fn check(project: &Project, profile: &str) {
 }
 
 /// The buffers are so far apart that a figure in hundreds of KiB tells which of them it holds.
-fn check_roots(roots: &Value) {
+fn check_roots(roots: &Value, known_on_main: u64) {
     let hundreds = |root: &Value, field: &str| root["without_panics"][field].as_u64().unwrap() / (100 * 1024);
     let all = || roots.as_array().unwrap().iter().map(checked);
     let summary: Vec<_> = all()
@@ -113,8 +114,8 @@ fn check_roots(roots: &Value) {
 
     let main = named(roots, "app::main");
     assert_eq!(main["kind"], "main");
-    // Only the `fmt` method's buffer is on the main stack, and `main` lends it to `core::fmt`.
-    assert_eq!(hundreds(main, "known_bytes"), 1, "{summary:#?}");
+    // `main` lends the `fmt` method to `core::fmt`. A job has the signature of a waker, and is not known here.
+    assert_eq!(hundreds(main, "known_bytes"), known_on_main, "{summary:#?}");
     // A guess can lead from `main` to a task or a job, whose addresses are taken, but never into a thread.
     assert!((1..8).contains(&hundreds(main, "bytes")), "{summary:#?}");
 }

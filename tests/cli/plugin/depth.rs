@@ -8,7 +8,7 @@ use frame_diff::measure_stack;
 use serde_json::Value;
 
 use super::App;
-use super::generated::Generator;
+use super::generated::{Generator, PRELUDE};
 use crate::inputs::named;
 
 pub struct Example {
@@ -95,8 +95,56 @@ fn no_bound_of_a_generated_program_is_below_its_high_water_mark_and_most_are_wit
     }
     println!("{roots} roots, {} too low, {} without a bound within 2%", too_low.len(), loose.len());
     assert!(too_low.is_empty(), "{too_low:#?}");
-    // No generated program has a recursion, so every root counts. About one in ten is loose.
-    assert!(roots > 0 && 100 * loose.len() <= 15 * roots, "{loose:#?}");
+    // No generated program has a recursion, so every root counts.
+    assert!(roots > 0 && 100 * loose.len() <= 5 * roots, "{loose:#?}");
+}
+
+#[test]
+fn what_is_lent_to_formatting_and_also_stored_counts_where_it_is_used_later() {
+    let source = r#"
+        #[inline(never)] fn deep() { black_box(&mut [1_u8; 9000]); }
+        struct Large; struct Small;
+        impl Write for Large { fn write_str(&mut self, _: &str) -> fmt::Result { Ok(deep()) } }
+        impl Write for Small { fn write_str(&mut self, it: &str) -> fmt::Result { black_box(it); Ok(()) } }
+        impl Debug for Large { fn fmt(&self, to: &mut Formatter) -> fmt::Result { deep(); to.pad("") } }
+        trait Console: Write {} impl Console for Large {}
+        static mut WRITER: Option<&mut dyn Write> = None;
+        static mut CONSOLE: Option<&mut dyn Console> = None;
+        static mut VALUE: Option<&dyn Debug> = None;
+        #[inline(never)] fn store() {
+            let (writer, value): (&mut dyn Write, &dyn Debug) = (Box::leak(Box::new(Large)), &Large);
+            let console: &mut dyn Console = Box::leak(Box::new(Large));
+            fmt::write(writer, format_args!("{}", black_box(1)));
+            black_box(Ok::<u8, Large>(1)).unwrap();
+            unsafe { (WRITER, CONSOLE, VALUE) = black_box((Some(writer), Some(console), Some(value))) };
+        }
+        macro_rules! later { ($name:ident, $place:ident, $it:ident => $call:expr) => {
+            #[inline(never)] fn $name() -> u8 {
+                fmt::write(&mut Small, format_args!("{}", black_box(2)));
+                let Some($it) = (unsafe { &mut *black_box(&raw mut $place) }) else { return 0 };
+                $call.is_ok() as u8
+            }
+        } }
+        later!(root0, WRITER, it => it.write_str("0"));
+        later!(root1, CONSOLE, it => it.write_str("1"));
+        later!(root2, VALUE, it => fmt::write(&mut Small, format_args!("{it:?}")));
+        fn main() {
+            store();
+            let overhead = mark!(nothing);
+            [mark!(root0), mark!(root1), mark!(root2)].map(|mark| println!("{}", mark - overhead));
+        }"#;
+    let app = App::with_tests("");
+    for level in ["0", "2"] {
+        let flags = [&format!("-Copt-level={level}"), "-Cdebuginfo=2", "-Cstrip=none"];
+        let Example { marks, report, .. } = app.example(&[PRELUDE, source].concat(), &flags, "run::root*");
+        for (index, mark) in marks.into_iter().enumerate() {
+            let figure = &named(&report["roots"], &format!("run::root{index}"))["without_panics"];
+            assert!(
+                mark > 9000 && figure["bytes"].as_u64() >= Some(mark),
+                "level {level}, {mark}: {figure:#}"
+            );
+        }
+    }
 }
 
 #[test]
