@@ -6,6 +6,7 @@ mod arch;
 mod arguments;
 mod blocks;
 mod constants;
+mod contents;
 mod effect;
 mod listing;
 mod merged;
@@ -109,8 +110,13 @@ fn with_calls(image: &Image<'_>, architecture: &'static Architecture) -> (Vec<Fu
     let mut linkage =
         pointers::linkage(image, &vtables, &stored, &mentions, debug_info.as_ref(), &mut functions);
     arguments::resolve(&program, &records, open.concat(), &linkage, &mut functions);
-    let walks =
-        always::Walks { program: &program, functions: &functions, records: &records, mentions: &mentions };
+    let walks = always::Walks {
+        program: &program,
+        functions: &functions,
+        records: &records,
+        mentions: &mentions,
+        vtables: &vtables,
+    };
     for (routine, callees) in walks.always_calls() {
         functions[routine].always_calls = callees;
     }

@@ -3,7 +3,6 @@
 //! A thread's size is followed backwards from the call that starts it, into as many callers as it takes. A
 //! pool's size passes through the heap on its way there, so it is read from the pool's builder instead.
 
-mod contents;
 mod run;
 
 use std::cell::Cell;
@@ -11,9 +10,9 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use self::contents::{Base, Contents, Value, Values, only, unknown};
 use self::run::{LAST_CLOSURE, Run};
 use super::arch::Convention;
+use super::contents::{Base, Contents, Value, Values, only, unknown};
 use super::program::{Destination, Program};
 use super::trace::CallRecord;
 use crate::model::pointer::{FIRST_METHOD_SLOT, Linkage, Through};

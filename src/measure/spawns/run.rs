@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::Spawns;
-use super::contents::{Contents, Value, only, unknown};
+use crate::measure::contents::{Contents, Value, only, unknown};
 use crate::measure::effect::{Effect, Flow, Operand, Register};
 use crate::measure::listing::Listing;
 use crate::measure::program::{Destination, Role};

@@ -3,7 +3,7 @@
 use super::crates;
 
 /// Parts of the names of functions that no working program gets to, so that they are nobody's base case.
-const MISHAPS: [&str; 10] = [
+const MISHAPS: [&str; 11] = [
     "alloc::alloc::handle_alloc_error",
     "alloc::raw_vec::capacity_overflow",
     "alloc::raw_vec::handle_error",
@@ -13,21 +13,8 @@ const MISHAPS: [&str; 10] = [
     "core::panicking::panic_in_cleanup",
     "core::panicking::panic_misaligned_pointer_dereference",
     "core::panicking::panic_null_pointer_dereference",
+    "core::result::unwrap_failed",
     "_Unwind_Resume",
-];
-/// Parts of the names of functions that panic only after such a mishap, or where output fails.
-const DEPENDABLE: [&str; 11] = [
-    "::precondition_check",
-    "__rust_alloc",
-    "__rust_dealloc",
-    "alloc::alloc::",
-    "alloc::raw_vec::",
-    "alloc::slice::hack::",
-    "::to_vec",
-    "alloc::string::ToString>::to_string",
-    "core::cell::",
-    "core::fmt::",
-    "std::thread::local::",
 ];
 /// The functions that format what `format_args!` makes, at once and in any case.
 const FORMATTERS: [&str; 6] = [
@@ -44,9 +31,14 @@ pub(crate) fn is_mishap(name: &str) -> bool {
     MISHAPS.iter().any(|mark| name.starts_with(mark))
 }
 
-/// Whether a call of this function of std is no way out of a recursion, whatever it calls in turn.
-pub(crate) fn is_dependable(name: &str) -> bool {
-    is_mishap(name) || formats_arguments(name) || DEPENDABLE.iter().any(|mark| name.contains(mark))
+/// Whether this is `Option::expect` or the like, whose panic is the caller's own once it is inlined.
+pub(crate) fn panics_for_its_caller(name: &str) -> bool {
+    let plain = crate::name::without_generics(name);
+    plain.contains("core::option::Option") && (plain.ends_with("::expect") || plain.ends_with("::unwrap"))
+}
+
+pub(crate) fn exits(name: &str) -> bool {
+    ["std::process::exit", "std::process::abort"].contains(&name)
 }
 
 pub(crate) fn formats_arguments(name: &str) -> bool {

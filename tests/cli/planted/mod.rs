@@ -16,9 +16,8 @@ use self::edits::{Edit, Planted};
 use self::program::Program;
 use crate::support::{Project, Run};
 
-/// One seed for each edit but the endless recursion, which the gate misses: here it follows calls that
-/// could panic, or goes through a pointer. A longer run lists those seeds as wrong.
-const USUAL_SEEDS: Range<u64> = 10..22;
+/// One seed for each edit.
+const USUAL_SEEDS: Range<u64> = 10..23;
 /// A call that needs no more than this in addition is unharmed. An outlined function has a return
 /// address and saved registers.
 const HARMLESS_BYTES: u64 = 256;

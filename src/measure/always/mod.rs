@@ -1,17 +1,23 @@
 //! Finds the calls that a function makes on every path, for the few functions that can lead back to themselves.
 //!
-//! Whatever is in doubt counts as a way round the call: a loop, a jump table, or an earlier call that may not
-//! come back. So a recursion that ends by a panic or an exit has a base case like any other.
+//! A jump table, a panic that the function itself starts, and an earlier call that can exit or halt each count
+//! as a way round the call. A panic inside an earlier call does not, since nearly every call can lead to one.
 
-use petgraph::algo::kosaraju_scc;
+mod pointers;
+
+use std::collections::VecDeque;
+
+use petgraph::algo::{is_cyclic_directed, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::pointers::Follower;
 use super::effect::{Flow, Operand};
 use super::listing::Listing;
 use super::program::{Destination, Program};
 use super::trace::CallRecord;
+use super::vtables::Vtables;
 use super::walk::{How, Mention};
 use crate::model::{Callee, Function, FunctionId, Origin};
 use crate::runtime;
@@ -20,7 +26,7 @@ use crate::runtime::rust_std::{fmt, recursion};
 
 /// A function with more callees that lead back to it is all but sure to choose between them.
 const MOST_TARGETS: usize = 16;
-/// A callee that leads to more functions than this is taken to have a way to end the run.
+/// So many functions below a call are searched for a way to end the run, the nearest first.
 const MOST_BELOW: usize = 256;
 /// How far the call that formats a value may lie behind the place that takes the address of its `fmt`.
 const MOST_STEPS_TO_FORMAT: usize = 256;
@@ -31,7 +37,11 @@ pub(super) struct Walks<'a> {
     pub functions: &'a [Function],
     pub records: &'a [CallRecord],
     pub mentions: &'a [Vec<Mention>],
+    pub vtables: &'a Vtables,
 }
+
+/// By routine: those that it is sure to call through a pointer, each with the instruction that leads there.
+type PointerCalls = FxHashMap<usize, Vec<(usize, usize)>>;
 
 struct Body<'a> {
     walks: &'a Walks<'a>,
@@ -41,34 +51,54 @@ struct Body<'a> {
     callees: FxHashMap<usize, Callee>,
 }
 
-#[derive(Clone, Copy)]
-enum Visit {
-    Unseen,
-    OnPath,
-    Done,
-}
-
 impl Walks<'_> {
     /// Each routine that has such calls, with their callees.
     pub fn always_calls(&self) -> Vec<(usize, Vec<FunctionId>)> {
-        let cycles = self.cycles();
+        let by_pointer = self.pointer_calls();
+        let by_pointer = |routine: usize| by_pointer.get(&routine).map_or(&[][..], Vec::as_slice);
+        let cycles = self.cycles(|from| {
+            let formats = self.taken_formats(from).map(|(to, _)| to);
+            formats.chain(by_pointer(from).iter().map(|&(to, _)| to))
+        });
         let members = cycles.par_iter().flat_map(|all| all.par_iter().map(move |&routine| (routine, all)));
         let found = members.map_init(Listing::default, |listing, (routine, all)| {
             let pieces = &self.records[routine].pieces;
             let listing = listing.decode(self.program.architecture, &self.program.image.memory, pieces)?;
-            Some((routine, Body::new(self, routine, listing).always_calls(all)))
+            Some((routine, Body::new(self, routine, listing).always_calls(all, by_pointer(routine))))
         });
         found.flatten().filter(|(_, callees)| !callees.is_empty()).collect()
     }
 
-    /// The sorted sets of routines that lead to each other by calls and by formatting. Those of std count too,
-    /// since the user's code can be inlined into its generics.
-    fn cycles(&self) -> Vec<Vec<usize>> {
+    /// Looks only where a routine takes the address of a function that can lead back to it.
+    fn pointer_calls(&self) -> PointerCalls {
+        let vtables: FxHashMap<_, _> = self.vtables.all.iter().map(|it| (it.start, &it.slots)).collect();
+        let taken = |routine: usize| {
+            self.mentions[routine].iter().flat_map(|&Mention { address, .. }| {
+                let methods = vtables.get(&address).into_iter().copied().flatten().map(|&(_, it)| it);
+                methods.chain(self.program.image.routine_at(address)).map(move |target| (address, target))
+            })
+        };
+        let cycles = self.cycles(|from| taken(from).map(|(_, to)| to));
+        let members = cycles.par_iter().flat_map(|all| all.par_iter().map(move |&routine| (routine, all)));
+        let found = members.filter_map(|(routine, all)| {
+            let leads_back = |&(_, target): &(u64, usize)| {
+                all.binary_search(&target).is_ok() && !fmt::is_fmt_method(&self.functions[target])
+            };
+            let addresses = Vec::from_iter(taken(routine).filter(leads_back).map(|(address, _)| address));
+            addresses.first()?;
+            Some((routine, Follower::calls(self, routine, &addresses)?))
+        });
+        found.collect()
+    }
+
+    /// The sorted sets of routines that lead to each other by direct calls and by the `others` of each. Those of
+    /// std count too, since the user's code can be inlined into its generics.
+    fn cycles<I: Iterator<Item = usize>>(&self, others: impl Fn(usize) -> I) -> Vec<Vec<usize>> {
         let mut graph = DiGraph::<(), ()>::new();
         self.functions.iter().for_each(|_| _ = graph.add_node(()));
         for (from, record) in self.records.iter().enumerate() {
             let called = record.direct_calls.iter().map(|&(to, _)| to);
-            for to in called.chain(self.taken_formats(from).map(|(to, _)| to)) {
+            for to in called.chain(others(from)) {
                 graph.add_edge(NodeIndex::new(from), NodeIndex::new(to), ());
             }
         }
@@ -95,30 +125,31 @@ impl Walks<'_> {
         }
     }
 
-    /// Whether nothing below a call panics, exits or halts.
+    /// Whether a call is no way out of its caller: it starts no panic, and nothing below it exits or halts.
     fn comes_back(&self, callee: &Callee) -> bool {
-        let (mut pending, mut seen) = (vec![callee], FxHashSet::default());
-        while let Some(callee) = pending.pop() {
+        if recursion::panics_for_its_caller(self.name(callee)) || runtime::starts_panic(self.name(callee)) {
+            return false;
+        }
+        let (mut pending, mut seen) = (VecDeque::from([callee]), FxHashSet::default());
+        while let Some(callee) = pending.pop_front().filter(|_| seen.len() < MOST_BELOW) {
             let name = self.name(callee);
             match *callee {
-                Callee::Import(_) if recursion::is_dependable(name) => {}
-                Callee::Import(_) if !ends_run(name) && !runtime::starts_panic(name) => {}
-                Callee::Import(_) | Callee::Indirect(_) => return false,
-                Callee::Function(id) if !seen.insert(id) => {}
-                Callee::Function(id)
-                    if self.functions[id].origin == Origin::Std && recursion::is_dependable(name) => {}
-                Callee::Function(id) => {
-                    if seen.len() > MOST_BELOW || runtime::starts_panic(name) || self.can_halt(id.index()) {
+                _ if recursion::exits(name) => return false,
+                _ if runtime::starts_panic(name) || recursion::is_mishap(name) => {}
+                Callee::Import(_) if ends_run(name) => return false,
+                Callee::Function(id) if self.functions[id].origin != Origin::Std && seen.insert(id) => {
+                    if self.can_halt(id.index()) {
                         return false;
                     }
                     pending.extend(self.functions[id].calls.iter().map(|call| &call.callee));
                 }
+                _ => {}
             }
         }
         true
     }
 
-    /// Whether a routine can stop the run by itself, as by a trap or by `loop {}`.
+    /// Whether a routine never returns, or has a `loop {}`.
     fn can_halt(&self, routine: usize) -> bool {
         let mut listing = Listing::default();
         let Some(listing) = self.program.decode(routine, &mut listing) else { return true };
@@ -127,11 +158,7 @@ impl Walks<'_> {
         let spins = |(jump, head): (usize, usize)| {
             matches!(flow(jump), Flow::Jump(_)) && head <= jump && (head..jump).all(is_straight)
         };
-        // The compiler puts a trap after a call that does not return, which is then judged by its callee.
-        let traps = |index| flow(index) == Flow::Trap && !matches!(flow(index - 1), Flow::Call(_));
-        self.program.returns(Destination::Routine(routine)) == Some(false)
-            || listing.branches().any(spins)
-            || (self.functions[routine].origin != Origin::Std && (1..listing.instructions.len()).any(traps))
+        self.program.returns(Destination::Routine(routine)) == Some(false) || listing.branches().any(spins)
     }
 }
 
@@ -152,8 +179,8 @@ impl<'a> Body<'a> {
     }
 
     /// Only those among `cycle` count.
-    fn always_calls(&self, cycle: &[usize]) -> Vec<FunctionId> {
-        let (mut sites, mut loans) = (Vec::new(), Vec::new());
+    fn always_calls(&self, cycle: &[usize], by_pointer: &[(usize, usize)]) -> Vec<FunctionId> {
+        let (mut sites, mut loans) = (by_pointer.to_vec(), Vec::new());
         for (&index, callee) in &self.callees {
             let Callee::Function(callee) = *callee else { continue };
             sites.push((callee.index(), index));
@@ -201,36 +228,44 @@ impl<'a> Body<'a> {
     fn calls_before(&self, is_goal: impl Fn(usize) -> bool) -> Option<Vec<&Callee>> {
         let listing = self.listing;
         let entry = listing.index_of(self.walks.program.routine(self.routine).entry)?;
-        let mut visits = vec![Visit::Unseen; listing.instructions.len()];
-        let (mut pending, mut earlier, mut meets_goal) = (vec![(entry, Visit::OnPath)], Vec::new(), false);
-        while let Some((index, visit)) = pending.pop() {
-            match (visits[index], visit) {
-                (Visit::OnPath, Visit::OnPath) => return None,
-                (Visit::Unseen, _) if is_goal(index) => meets_goal = true,
-                (Visit::Unseen, _) => {
-                    visits[index] = Visit::OnPath;
-                    pending.push((index, Visit::Done));
-                    let mut go_to =
-                        |next: Option<usize>| next.map(|next| pending.push((next, Visit::OnPath)));
-                    match listing.instructions[index].flow {
-                        Flow::Next | Flow::Padding => go_to(listing.after(index))?,
-                        Flow::Branch(target) => {
-                            go_to(listing.after(index)).and(go_to(listing.index_of(target)))?
-                        }
-                        Flow::Jump(Operand::Constant(target)) => go_to(listing.index_of(target))?,
-                        Flow::Call(_) => {
-                            let callee = self.callees.get(&index)?;
-                            if !recursion::is_mishap(self.walks.name(callee)) {
-                                earlier.push(callee);
-                                go_to(listing.after(index))?;
-                            }
-                        }
-                        Flow::Jump(_) | Flow::Return | Flow::Trap | Flow::Invalid => return None,
-                    }
+        let (mut pending, mut seen) = (vec![entry], FxHashSet::from_iter([entry]));
+        let (mut earlier, mut steps, mut goals) = (Vec::new(), Vec::new(), Vec::new());
+        while let Some(index) = pending.pop() {
+            let next = match listing.instructions[index].flow {
+                _ if is_goal(index) => {
+                    goals.push(index);
+                    continue;
                 }
-                _ => visits[index] = Visit::Done,
-            }
+                Flow::Next | Flow::Padding => [listing.after(index)?; 2],
+                Flow::Branch(target) => [listing.after(index)?, listing.index_of(target)?],
+                Flow::Jump(Operand::Constant(target)) => [listing.index_of(target)?; 2],
+                Flow::Call(_) => {
+                    let callee = self.callees.get(&index);
+                    if callee.is_some_and(|callee| recursion::is_mishap(self.walks.name(callee))) {
+                        continue;
+                    }
+                    earlier.extend(callee);
+                    [listing.after(index)?; 2]
+                }
+                Flow::Jump(_) | Flow::Return | Flow::Trap | Flow::Invalid => return None,
+            };
+            steps.extend(next.map(|next| (next, index)));
+            pending.extend(next.into_iter().filter(|&next| seen.insert(next)));
         }
-        meets_goal.then_some(earlier)
+        // In a function that never returns, the loop round the goals is what it is there to run.
+        let returns = listing.instructions.iter().any(|it| it.flow == Flow::Return);
+        (!goals.is_empty() && !can_loop(steps, if returns { goals } else { Vec::new() })).then_some(earlier)
     }
+}
+
+/// Whether there is a loop that leads to none of `ends`. Each step is an instruction and one that leads to it.
+fn can_loop(mut steps: Vec<(usize, usize)>, mut ends: Vec<usize>) -> bool {
+    steps.sort_unstable();
+    let mut leads_to_an_end = FxHashSet::default();
+    while let Some(end) = ends.pop() {
+        let ways_in = steps[steps.partition_point(|&(to, _)| to < end)..].iter().take_while(|it| it.0 == end);
+        ends.extend(ways_in.map(|&(_, from)| from).filter(|&from| leads_to_an_end.insert(from)));
+    }
+    steps.retain(|(_, from)| !leads_to_an_end.contains(from));
+    is_cyclic_directed(&DiGraph::<(), (), usize>::from_edges(steps))
 }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::effect::{Effect, Operand, Operation, Register};
 use crate::image::Memory;
-use crate::measure::effect::{Effect, Operand, Operation, Register};
 
 /// A word that can be any of more values than this counts as unknown.
 const MOST_VALUES: usize = 8;
