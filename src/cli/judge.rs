@@ -28,16 +28,19 @@ pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
     output.status("Comparing", &format!("with {description}"));
     let mut new = project.measure()?;
     let mut base = project.measure_baseline(&baseline, &new)?;
-    let judged = |base: &mut Batch, new: &mut Batch| {
-        if arguments.spills || settings.needs_spills() {
-            project.add_spills(new)?;
-            project.add_baseline_spills(&baseline, base)?;
-        }
-        judge_batches(base, new, &settings, &description)
-    };
-    let mut outcome = judged(&mut base, &mut new)?;
+    let needs_spills = arguments.spills || settings.needs_spills();
+    if needs_spills {
+        project.add_spills(&mut new)?;
+        project.add_baseline_spills(&baseline, &mut base)?;
+    }
+    let mut outcome = judge_batches(&base, &new, &settings, &description)?;
+    // A baseline gets its types by being measured anew, which leaves it without spills.
+    let loses_spills = needs_spills && base.lacks_types();
     if outcome.hangs_on_guess && project.add_types_to_both(&baseline, &mut base, &mut new)? {
-        outcome = judged(&mut base, &mut new)?;
+        if loses_spills {
+            project.add_baseline_spills(&baseline, &mut base)?;
+        }
+        outcome = judge_batches(&base, &new, &settings, &description)?;
     }
     outcome.folder = project.folder_in_repository();
     add_causes(&mut outcome, arguments, &project, (&baseline, &base), &new, &settings);

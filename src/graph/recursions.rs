@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cycles::Round;
 use super::network::Network;
-use super::nodes::NodeId;
+use super::nodes::{Edge, NodeId};
 use super::result::Cycle;
 use super::view::View;
 use crate::model::{Artifact, Function, FunctionId, Origin};
@@ -21,6 +21,7 @@ const MOST_STEPS: usize = 1 << 20;
 const MOST_STEPS_BETWEEN_TWO: usize = 1 << 14;
 
 /// Functions that all lead to each other.
+#[derive(Clone)]
 pub(crate) struct Recursion {
     /// Sorted.
     pub members: Vec<FunctionId>,
@@ -121,6 +122,22 @@ impl View<'_> {
                 || it.heaviest.as_ref().is_some_and(|cycle| !cycle.through_pointer)
         });
         all
+    }
+
+    /// The recursions that are left if only some functions make their calls through pointers.
+    pub fn recursions_by_pointers_of(
+        &self,
+        artifact: &Artifact,
+        is_followed: impl Fn(&Function) -> bool,
+    ) -> Vec<Recursion> {
+        let network = &self.solved.plain;
+        let nodes = network.ids().map(|from| {
+            let calls_pointers = network.function(from).is_none_or(|it| is_followed(&self.functions[it]));
+            network.nodes[from].with_edges(|edge: &Edge| {
+                network.components.joins(from, edge.to) && (calls_pointers || !network.is_pointers(edge.to))
+            })
+        });
+        Network::new(nodes.collect()).recursions(artifact)
     }
 
     /// Whether each of two functions leads to the other.

@@ -78,6 +78,17 @@ pub(crate) fn trait_of(name: &str) -> Option<&str> {
     Some(split_outside_brackets(&inside[..closing_bracket(inside)?], " as ")?.1)
 }
 
+/// Whether both are methods, with neither their trait nor their type in common, whatever their modules.
+pub(crate) fn are_unrelated_methods(one: &str, other: &str) -> bool {
+    let parts = |name: &str| {
+        let plain = without_generics(name);
+        let inside = plain.strip_prefix('<')?;
+        let (self_type, of_trait) = split_outside_brackets(&inside[..closing_bracket(inside)?], " as ")?;
+        Some([self_type, of_trait].map(|path| last_segment(path).to_owned()))
+    };
+    parts(one).zip(parts(other)).is_some_and(|(one, other)| one[0] != other[0] && one[1] != other[1])
+}
+
 /// `a::Q<b::R<u8>, u16>::go` gives `b::R<u8>`.
 pub(crate) fn first_argument(name: &str) -> Option<&str> {
     let arguments = arguments(name)?;
@@ -89,6 +100,11 @@ fn arguments(name: &str) -> Option<&str> {
     let (start, _) = name.match_indices('<').find(|&(start, _)| takes_arguments(&name[..start]))?;
     let inside = &name[start + 1..];
     Some(&inside[..closing_bracket(inside)?])
+}
+
+/// A name that fits in a sentence.
+pub(crate) fn short_name(name: &str) -> String {
+    shortened(name, WIDTH_IN_A_SENTENCE).into_owned()
 }
 
 /// Cuts the generic arguments out of a name that is longer than `width`, then its middle.

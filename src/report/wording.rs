@@ -11,12 +11,8 @@ use crate::gate::thresholds::table::{
 };
 use crate::location::Location;
 use crate::model::{Frame, UNKNOWN_TARGET};
-use crate::name;
+pub(super) use crate::name::short_name;
 use crate::units::{Bytes, Grouped, counted};
-
-pub(super) fn short_name(name: &str) -> String {
-    name::shortened(name, name::WIDTH_IN_A_SENTENCE).into_owned()
-}
 
 /// `release · x86_64-unknown-linux-gnu`
 pub(super) fn build(profile: Option<&str>, target: &str) -> String {

@@ -9,6 +9,7 @@ use crate::diff::links::{CallBelow, direct_calls};
 use crate::diff::{SMALL_FRAME, identity};
 use crate::model::pointer::{FIRST_METHOD_SLOT, Through};
 use crate::model::{Callee, FunctionId, Origin};
+use crate::name::are_unrelated_methods;
 use crate::units::Bytes;
 
 /// A buffer is followed down through this many calls between functions that both sides have.
@@ -39,9 +40,24 @@ impl Moves<'_> {
             }
             let (vacated, kept) = self.vacated(base, new);
             for (through, heir) in heirs {
+                let name = &self.new.links.functions[heir].name;
+                let is_related = |it: &&Vacated| {
+                    it.through.is_none()
+                        || !are_unrelated_methods(&self.base.links.functions[it.by].name, name)
+                };
                 let gift = match self.new.offset_of(new, through, heir) {
-                    Some(offset) => self.shrunk(new).max(vacated.bottom - offset),
-                    None => vacated.handed_out,
+                    Some(offset) => {
+                        // The deepest call of a slot need not be one that the other trait's method had.
+                        let top = |it: &Vacated| {
+                            if is_related(&it) { it.offset } else { self.base.links.bytes(base) }
+                        };
+                        let bottom = vacated.iter().map(|it| top(it) + it.bytes).max().unwrap_or_default();
+                        self.shrunk(new).max(bottom - offset)
+                    }
+                    None => {
+                        let handed_out = vacated.iter().filter(|it| it.through.is_some()).filter(is_related);
+                        handed_out.map(|it| it.bytes).max().unwrap_or_default()
+                    }
                 };
                 let gift = gift.max(self.parted_from(&kept, heir, base, new));
                 gifts.extend((!self.new.starts_recursion(new, heir)).then_some((gift, heir)));
@@ -51,7 +67,7 @@ impl Moves<'_> {
     }
 
     /// What a function's old callees left behind, and the callees that it still has, as they are now.
-    fn vacated(&self, base: FunctionId, new: FunctionId) -> (Vacated, Vec<FunctionId>) {
+    fn vacated(&self, base: FunctionId, new: FunctionId) -> (Vec<Vacated>, Vec<FunctionId>) {
         let (before, after) = (self.base.links, self.new.links);
         let kept: Vec<_> =
             after.used_by(new).filter(|&(_, used)| self.pairing.partner(used).is_some()).collect();
@@ -61,7 +77,7 @@ impl Moves<'_> {
                 Some(((through, identity(&before.functions[self.pairing.partner(used)?])), used))
             })
             .collect();
-        let mut vacated = Vacated::default();
+        let mut vacated = Vec::new();
         for (through, old) in before.used_by(base).filter(|&(_, old)| !self.base.starts_panic(old)) {
             let bytes = match kept_before.get(&(through, identity(&before.functions[old]))) {
                 Some(&still_used) => self.shrunk(still_used),
@@ -74,8 +90,7 @@ impl Moves<'_> {
             };
             if bytes > Bytes::ZERO {
                 let offset = self.base.offset_of(base, through, old).unwrap_or(before.bytes(base));
-                vacated.bottom = vacated.bottom.max(offset + bytes);
-                vacated.handed_out = vacated.handed_out.max(through.map_or(Bytes::ZERO, |_| bytes));
+                vacated.push(Vacated { by: old, through, offset, bytes });
             }
         }
         (vacated, kept.into_iter().map(|(_, used)| used).collect())
@@ -144,13 +159,14 @@ impl Moves<'_> {
     }
 }
 
-/// The stack that a function's callees of the baseline no longer use.
-#[derive(Default)]
+/// Stack that a callee of the baseline no longer uses.
 struct Vacated {
-    /// Its lowest byte, counted from the start of the function's frame.
-    bottom: Bytes,
-    /// The most that was used by a function whose address it handed out.
-    handed_out: Bytes,
+    by: FunctionId,
+    /// The kind of pointer, if the function only handed out the callee's address.
+    through: Option<Through>,
+    /// Counted from the start of the function's frame.
+    offset: Bytes,
+    bytes: Bytes,
 }
 
 impl Side<'_> {

@@ -12,7 +12,7 @@ use super::{Candidates, Pairing};
 use crate::diff::links::Links;
 use crate::diff::{SMALL_FRAME, identity};
 use crate::model::{Frame, Function, FunctionId, Origin};
-use crate::name::{last_segment, without_generics};
+use crate::name::{are_unrelated_methods, last_segment, without_generics};
 use crate::units::Bytes;
 
 /// Why a function that is gone and a new one are taken for the same.
@@ -43,6 +43,7 @@ struct Place {
     candidates: Candidates,
     /// What stands above them kept its frame, so no bytes moved between it and the candidates.
     is_steady: bool,
+    is_of_pointers: bool,
 }
 
 /// A crate, a name, and a frame with its code size. A likeness leaves out what it does not compare.
@@ -72,7 +73,11 @@ impl Likeness {
 impl<'a> Pairing<'a> {
     pub(super) fn pair_by_place(&mut self, links: &[Links<'a>; 2]) {
         let mut places = self.places_below(self.pairs(), links);
-        places.push(Place { candidates: self.unused_leftovers(links), is_steady: false });
+        places.push(Place {
+            candidates: self.unused_leftovers(links),
+            is_steady: false,
+            is_of_pointers: true,
+        });
         self.settle(places, links);
 
         // What is left has another caller now, as when the old one was inlined or the call was moved.
@@ -114,6 +119,12 @@ impl<'a> Pairing<'a> {
             while let (Some(&old), Some(&now)) = (base.peek(), new.peek()) {
                 let (before, after) = (self.base[old].frame, self.new[now].frame);
                 let agrees = match likeness {
+                    // A slot is no shared place for two traits, since other code calls each of them.
+                    _ if place.is_of_pointers
+                        && are_unrelated_methods(&self.base[old].name, &self.new[now].name) =>
+                    {
+                        false
+                    }
                     NearFrame => {
                         after.is_near(before) && (place.is_steady || after.bytes() > Some(SMALL_FRAME))
                     }
@@ -191,7 +202,11 @@ impl<'a> Pairing<'a> {
                 .map(|used| (1, used));
             for (side, (through, used)) in lost.chain(gained) {
                 let (name, frame) = identity(&self.base[base]);
-                let empty = Place { candidates: Candidates::default(), is_steady: true };
+                let empty = Place {
+                    candidates: Candidates::default(),
+                    is_steady: true,
+                    is_of_pointers: through.is_some(),
+                };
                 let place = places.entry((name, frame, through)).or_insert(empty);
                 place.is_steady &= links[0].bytes(base).0.abs_diff(links[1].bytes(new).0) <= SMALL_FRAME.0;
                 place.candidates[side].push(used);

@@ -1,6 +1,7 @@
 //! The rules on a root that hold with no settings. Only a path without a guessed call convicts.
 
 use super::facts::{Finding, RootFacts};
+use super::likely;
 use super::parting::Change;
 use crate::gate::thresholds::InForce;
 use crate::gate::thresholds::limit::Limit;
@@ -15,6 +16,8 @@ const PARTS_OF_THE_STACK: u64 = 20;
 const MOST_GROWTH: Bytes = Bytes::kibibytes(64);
 /// Who sets `stack-size` has said what is enough, so a small one must not make the default fail every edit.
 const ALWAYS_WITHIN_A_GIVEN_STACK: Bytes = Bytes::kibibytes(1);
+
+const LEADS_ELSEWHERE: &str = ". That path goes through a pointer, which may well lead elsewhere";
 
 /// A root that fitted its stack no longer does. One that did not fit before gets a warning.
 pub(super) fn overflows(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {
@@ -51,13 +54,16 @@ pub(super) fn overflows(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding
     if !is_sure || (!has_less_room && facts.sides.lacks_types()) {
         return Some(warning(words + facts.sides.if_guesses_are_real()).hanging_if(is_sure || has_less_room));
     }
+    if change.now - change.bytes_in_doubt() <= size {
+        return Some(warning(words + LEADS_ELSEWHERE));
+    }
     let causes = [change.cause().map(|cause| format!("; {cause}")), facts.why_stack_shrank()];
     let words = format!(
         "{words}, where the baseline used {}{}",
         change.before,
         String::from_iter(causes.into_iter().flatten())
     );
-    Some(Finding { culprit: change.culprit(), ..Finding::violation(words, figure.known()) })
+    Some(Finding::violation(words, figure.known()).showing(change))
 }
 
 pub(super) fn got_too_much_deeper(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {
@@ -65,13 +71,16 @@ pub(super) fn got_too_much_deeper(facts: &RootFacts<'_>, limit: InForce) -> Opti
     let limit = InForce { limit: Limit::Size(most), ..limit };
     let (base, partner) = facts.sides.partner(facts.function)?;
     let has_grown = figure.growth() > most;
-    if figure.known() - base.depth(partner, Paths::KNOWN) <= most {
+    let hands_down_more = || {
+        figure.known() > most && likely::heavier_value(facts.sides, facts.function, Paths::KNOWN).is_some()
+    };
+    if figure.known() - base.depth(partner, Paths::KNOWN) <= most && !hands_down_more() {
         // The depth with guesses can jump when a new method merely joins a slot, so something must have grown too.
-        if has_grown && facts.hidden_growth > most {
+        if has_grown && facts.hidden_growth() > most {
             let words = format!("got {} bytes deeper, over {limit}", figure.growth());
             return Some(Finding::warning(words + facts.sides.if_guesses_are_real()).hanging_if(true));
         }
-        return Finding::doubt_if(has_grown || facts.hidden_growth > most);
+        return Finding::doubt_if(has_grown || facts.hidden_growth() > most);
     }
     let change = Change::of(facts.sides, facts.function, Paths::KNOWN)?;
     let growth = change.now - change.before;
@@ -85,12 +94,10 @@ pub(super) fn got_too_much_deeper(facts: &RootFacts<'_>, limit: InForce) -> Opti
             ". The baseline may have gone as deep through a pointer; builds with `debug = 2` would tell";
         return Some(Finding::warning(words + doubt).hanging_if(true));
     }
-    if change.may_go_elsewhere() {
-        return Some(Finding::warning(
-            words + ". That path goes through a pointer, which seems to lead elsewhere",
-        ));
+    if growth - change.excused() - change.bytes_in_doubt() <= most {
+        return Some(Finding::warning(words + LEADS_ELSEWHERE));
     }
-    Some(Finding { culprit: change.culprit(), ..Finding::violation(words, change.now) })
+    Some(Finding::violation(words, change.now).showing(change))
 }
 
 /// `None` where there is no limit. Who allows one frame to grow by more has accepted as much for the stack.
@@ -142,5 +149,6 @@ pub(in crate::gate) fn lost_its_bound(facts: &RootFacts<'_>, limit: InForce) -> 
     } else {
         Finding::warning(words + facts.sides.if_guesses_are_real()).hanging_if(true)
     };
-    Some(Finding { culprit, ..finding })
+    let change = Change::of(facts.sides, facts.function, Paths { panics, guesses: false });
+    Some(Finding { culprit, parting: change.and_then(Change::parting), ..finding })
 }

@@ -1,11 +1,16 @@
 //! What a check may know of one root, and what it can find.
 
+use std::cell::OnceCell;
+
+use super::hidden;
+use super::parting::Change;
 use super::sides::Sides;
 use crate::gate::settings::Settings;
 use crate::gate::thresholds::Thresholds;
-use crate::graph::result::{Figure, Gap, Root, Unknown};
+use crate::graph::Precision;
+use crate::graph::result::{Figure, Gap, Parting, Root, Unknown};
 use crate::model::FunctionId;
-use crate::name;
+use crate::name::short_name;
 use crate::units::Bytes;
 
 pub(in crate::gate) struct RootFacts<'a> {
@@ -14,8 +19,8 @@ pub(in crate::gate) struct RootFacts<'a> {
     pub(super) sides: &'a Sides<'a>,
     pub(super) settings: &'a Settings,
     pub(super) limits: &'a Thresholds,
-    /// The most growth that can lie behind a guessed call of the artifact, where no root's depth need show it.
-    pub(super) hidden_growth: Bytes,
+    /// Shared by the roots of the artifact.
+    pub(super) hidden_growth: &'a OnceCell<Bytes>,
 }
 
 pub(in crate::gate) struct Finding {
@@ -27,6 +32,7 @@ pub(in crate::gate) struct Finding {
     pub(super) hangs_on_guess: bool,
     /// The function to look at, where that is not the root itself.
     pub(super) culprit: Option<FunctionId>,
+    pub(super) parting: Option<Parting>,
 }
 
 /// What an `[[allow-root]]` table must say to accept a violation.
@@ -39,7 +45,7 @@ pub(super) struct Need {
 
 impl Finding {
     pub(super) fn warning(words: String) -> Self {
-        Self { words: Some(words), need: None, hangs_on_guess: false, culprit: None }
+        Self { words: Some(words), need: None, hangs_on_guess: false, culprit: None, parting: None }
     }
 
     pub(super) fn violation(words: String, depth: Bytes) -> Self {
@@ -55,7 +61,11 @@ impl Finding {
     }
 
     pub(super) fn doubt_if(is_in_doubt: bool) -> Option<Self> {
-        is_in_doubt.then_some(Self { words: None, need: None, hangs_on_guess: true, culprit: None })
+        is_in_doubt.then_some(Self { words: None, hangs_on_guess: true, ..Self::warning(String::new()) })
+    }
+
+    pub(super) fn showing(self, change: Change<'_>) -> Self {
+        Self { culprit: change.culprit(), parting: change.parting(), ..self }
     }
 
     pub(super) fn hanging_if(self, hangs_on_guess: bool) -> Self {
@@ -67,6 +77,11 @@ impl RootFacts<'_> {
     /// With or without panics, as the settings ask.
     pub(super) fn figure(&self) -> &Figure {
         self.root.figure(self.settings.depth.counts_panics())
+    }
+
+    /// The most growth that can lie behind a guessed call of the artifact, where no root's depth need show it.
+    pub(super) fn hidden_growth(&self) -> Bytes {
+        *self.hidden_growth.get_or_init(|| hidden::growth(self.sides))
     }
 
     /// What has no upper limit in the workspace's own code, where the baseline had no such thing.
@@ -88,7 +103,7 @@ impl RootFacts<'_> {
     pub(super) fn base_stack(&self) -> Option<Bytes> {
         let (base, partner) = self.sides.partner(self.function)?;
         // Format 1 does not record every size that a binary states, so its silence means nothing.
-        let records_sizes = base.artifact.linkage.addresses.is_some();
+        let records_sizes = Precision::of(base.artifact) > Precision::Format1;
         let stack = base.stack_of(partner).filter(|stack| stack.is_stated || records_sizes);
         stack.map(|stack| stack.bytes).or(self.root.stack_size)
     }
@@ -103,7 +118,7 @@ impl RootFacts<'_> {
         let statics = self.sides.new.artifact.linkage.statics.iter();
         let grown = statics.map(|it| (it.bytes - old_bytes(&it.name).unwrap_or_default(), it));
         let cause = grown.filter(|(growth, _)| *growth > Bytes::ZERO).max().map(|(growth, it)| {
-            let name = name::shortened(&it.name, name::WIDTH_IN_A_SENTENCE);
+            let name = short_name(&it.name);
             format!(", as the static `{name}` grew by {growth} bytes to {}", it.bytes)
         });
         Some(format!("; the stack shrank from {}{}", before.in_words(), cause.unwrap_or_default()))

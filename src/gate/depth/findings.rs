@@ -1,11 +1,9 @@
 //! Runs every check on one root, and sorts what they find into violations and warnings.
 
 use super::facts::{Finding, Need, RootFacts};
-use super::parting::Change;
 use crate::gate::outcome::{Acceptance, Violation};
-use crate::gate::thresholds::table::{self, MAX_DEPTH_GROWTH, MIN_HEADROOM, STACK_SIZE};
+use crate::gate::thresholds::table;
 use crate::gate::thresholds::{Check, Row};
-use crate::graph::Paths;
 use crate::graph::result::Parting;
 use crate::model::{Function, Spellings};
 use crate::units::Bytes;
@@ -16,11 +14,13 @@ pub(super) struct Findings {
     /// Words that go on from the root's name.
     pub warning: Option<String>,
     /// Each rule, with the figure that it was held against.
-    pub figures: Vec<(&'static str, Bytes)>,
+    pub figures: Vec<(&'static Row, Bytes)>,
     /// A guessed call may hide a violation.
     pub is_in_doubt: bool,
     /// An `[[allow-root]]` table took a violation away.
     pub is_accepted: bool,
+    /// The rules that it breaks, accepted or not.
+    pub broken: Vec<&'static Row>,
     pub parting: Option<Parting>,
 }
 
@@ -28,18 +28,18 @@ impl Findings {
     pub fn of(facts: &RootFacts<'_>) -> Self {
         let (mut findings, mut all_needs) = (Self::default(), Need::default());
         for row in table::ALL {
-            let Check::Root { figure, finding, .. } = row.check else { continue };
-            findings.figures.extend(figure(facts).map(|figure| (row.name, figure)));
+            let Check::Root { figure, finding, is_about_room, .. } = row.check else { continue };
+            findings.figures.extend(figure(facts).map(|figure| (row, figure)));
             let Some(finding) = finding(facts, facts.limits.get(row)) else { continue };
+            findings.broken.extend(finding.need.map(|_| row));
             // A depth that was accepted once must not excuse a stack that shrinks later.
-            let lacks_room = [STACK_SIZE.name, MIN_HEADROOM.name].contains(&row.name);
-            match finding.need.map(|need| Need { lacks_room, ..need }) {
+            match finding.need.map(|need| Need { lacks_room: is_about_room, ..need }) {
                 Some(need) if is_accepted(facts, need) => findings.is_accepted = true,
                 Some(need) => {
                     all_needs.up_to = all_needs.up_to.max(need.up_to);
                     all_needs.unbounded |= need.unbounded;
                     all_needs.lacks_room |= need.lacks_room;
-                    findings.add_violation(facts, row, &finding);
+                    findings.add_violation(facts, row, finding);
                 }
                 None => {
                     findings.is_in_doubt |= finding.hangs_on_guess;
@@ -55,7 +55,7 @@ impl Findings {
         findings
     }
 
-    fn add_violation(&mut self, facts: &RootFacts<'_>, row: &Row, finding: &Finding) {
+    fn add_violation(&mut self, facts: &RootFacts<'_>, row: &Row, finding: Finding) {
         let (artifact, name) = (facts.sides.new.artifact, &facts.root.name);
         let words = finding.words.as_deref().unwrap_or_default();
         let plain = Violation::about(artifact, &artifact.functions[facts.function], row.name, words);
@@ -67,12 +67,7 @@ impl Findings {
             hangs_on_guess: finding.hangs_on_guess,
             ..plain
         });
-        // A limit that the user sets goes by the guessed calls too, and the report has those paths anyway.
-        if self.parting.is_none() && !facts.limits.get(row).is_set {
-            let panics = row.name != MAX_DEPTH_GROWTH.name && facts.settings.depth.counts_panics();
-            let change = Change::of(facts.sides, facts.function, Paths { panics, guesses: false });
-            self.parting = change.and_then(Change::parting);
-        }
+        self.parting = self.parting.take().or(finding.parting);
     }
 }
 

@@ -3,13 +3,15 @@
 //! A root's known depth stops at each guess, and its depth with guesses can be ruled by a path that is never
 //! taken. So a real change behind a pointer can show in neither.
 
+use rustc_hash::FxHashSet;
+
 use super::sides::Sides;
 use crate::graph::{Paths, Target};
-use crate::model::{Call, Callee, Function, FunctionId, Origin};
+use crate::model::{Artifact, Call, Callee, Function, FunctionId, Origin};
 use crate::units::Bytes;
 
-/// The largest change that a guessed call can lead to: in a function's known depth, behind a new call,
-/// or in all the workspace's frames together.
+/// The largest change that a guessed call can lead to: in a function's known depth, behind a new call, behind
+/// a pointer that is newly made, or in all the workspace's frames together.
 pub(super) fn growth(sides: &Sides<'_>) -> Bytes {
     let Some(base) = &sides.base else { return Bytes::ZERO };
     let (new, old) = (sides.new.view(Paths::KNOWN), base.graph.view(Paths::KNOWN));
@@ -28,7 +30,26 @@ pub(super) fn growth(sides: &Sides<'_>) -> Bytes {
             of_frames = of_frames + (frame(function) - before.map_or(Bytes::ZERO, frame));
         }
     }
-    largest.max(of_frames)
+    largest.max(of_frames).max(behind_new_pointers(sides))
+}
+
+/// The deepest old function to which a function of the workspace makes a pointer, and did not before.
+fn behind_new_pointers(sides: &Sides<'_>) -> Bytes {
+    let Some(base) = &sides.base else { return Bytes::ZERO };
+    let before: FxHashSet<_> = pointers(base.graph.artifact).collect();
+    let is_new = |&(taker, target): &(FunctionId, FunctionId)| {
+        base.partners[taker].zip(base.partners[target]).is_some_and(|old| !before.contains(&old))
+    };
+    let targets = pointers(sides.new.artifact).filter(is_new).map(|(_, target)| target);
+    targets.map(|target| sides.new.view(Paths::KNOWN).depth(target)).max().unwrap_or_default()
+}
+
+/// Each function of the workspace that takes an address, with each function behind that.
+fn pointers(artifact: &Artifact) -> impl Iterator<Item = (FunctionId, FunctionId)> {
+    artifact.addresses().iter().flat_map(|address| {
+        let own = address.takers.iter().filter(|&&it| artifact.functions[it].origin == Origin::Workspace);
+        own.flat_map(|&taker| address.functions.iter().map(move |&(_, target)| (taker, target)))
+    })
 }
 
 /// A new direct call counts too, since it can lead to an old function that calls through a pointer.

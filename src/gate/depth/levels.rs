@@ -3,7 +3,7 @@
 use super::roots::JudgedRoot;
 use crate::graph::result::{Root, RootLevels};
 use crate::graph::{CallGraph, Paths, Recursion};
-use crate::model::FunctionId;
+use crate::model::{FunctionId, Origin};
 use crate::runtime::rust_std::THREAD_STACK;
 use crate::units::{Bytes, Grouped};
 
@@ -71,6 +71,24 @@ impl Rooms {
     }
 }
 
+/// The pointers of std and of dependencies join much of a large program into one recursion that no run takes:
+/// any `fmt` seems to call any other. Of such a recursion, only the parts that need none of those pointers count.
+fn credible(graph: &CallGraph<'_>, recursions: &[Recursion]) -> Vec<Recursion> {
+    let (view, functions) = (graph.view(Paths::KNOWN), &graph.artifact.functions);
+    let is_credible = |recursion: &Recursion| {
+        let way = recursion.heaviest.as_ref().filter(|way| way.bytes_per_level == recursion.bytes_per_level);
+        let is_own = |&member: &FunctionId| functions[member].origin == Origin::Workspace;
+        way.is_some_and(|way| !way.through_pointer || way.members.iter().any(is_own))
+    };
+    let (mut kept, doubted): (Vec<_>, Vec<_>) = recursions.iter().cloned().partition(is_credible);
+    if !doubted.is_empty() {
+        let parts = view.recursions_by_pointers_of(graph.artifact, |it| it.origin == Origin::Workspace);
+        let is_part = |part: &Recursion| doubted.iter().any(|it| view.joins(it.members[0], part.members[0]));
+        kept.extend(parts.into_iter().filter(is_part));
+    }
+    kept
+}
+
 /// Tells each root of the tightest recursion that it reaches without a guess.
 pub(super) fn add_to_roots(
     graph: &CallGraph<'_>,
@@ -78,6 +96,7 @@ pub(super) fn add_to_roots(
     roots: &mut [JudgedRoot],
     counts_panics: bool,
 ) {
+    let recursions = &credible(graph, recursions);
     let heaviest = graph.view(Paths::KNOWN).heaviest_below(recursions);
     // A root with a bound has a limit for each of its recursions, and all their levels in its figure.
     for JudgedRoot { function, root, .. } in roots.iter_mut().filter(|it| !it.root.without_panics.bounded) {

@@ -67,7 +67,7 @@ pub(in crate::gate) fn got_too_much_deeper(facts: &RootFacts<'_>, limit: InForce
         let words = format!("is a new root that uses {plain} bytes, which {limit} cannot judge; {other} can");
         return Some(Finding::warning(words));
     }
-    Finding::doubt_if(facts.hidden_growth > most)
+    Finding::doubt_if(facts.hidden_growth() > most)
 }
 
 fn overrun(facts: &RootFacts<'_>, limit: InForce, most: Bytes) -> Option<Finding> {

@@ -6,6 +6,7 @@ pub(super) mod facts;
 mod findings;
 mod hidden;
 mod levels;
+mod likely;
 pub(super) mod limits;
 mod parting;
 mod patterns;

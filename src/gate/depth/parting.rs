@@ -2,16 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
+use super::likely;
 use super::sides::Sides;
 use crate::graph::Paths;
-use crate::graph::result::{Parting, Step, Via};
-use crate::model::pointer::TakenAddress;
+use crate::graph::result::{Parting, Step};
 use crate::model::{FunctionId, Origin};
-use crate::name;
+use crate::name::short_name;
 use crate::units::{Bytes, counted};
 
 pub(super) struct Change<'a> {
     sides: &'a Sides<'a>,
+    paths: Paths,
     pub before: Bytes,
     pub now: Bytes,
     old_path: Vec<Step>,
@@ -26,7 +27,11 @@ impl<'a> Change<'a> {
     /// `None` for a root that the baseline lacks.
     pub fn of(sides: &'a Sides<'a>, root: FunctionId, paths: Paths) -> Option<Self> {
         let (base, partner) = sides.partner(root)?;
-        let (old_path, new_path) = (base.path(partner, paths), sides.new.path(root, paths));
+        let (new_path, in_graph) = (sides.new.path(root, paths), base.depth(partner, paths));
+        let (maker, before, old_path) = match likely::heavier_value(sides, root, paths) {
+            Some((maker, path)) => (Some(maker), likely::bytes_of(&path).min(in_graph), path),
+            None => (None, in_graph, base.path(partner, paths)),
+        };
         let held: FxHashMap<_, _> =
             old_path.iter().filter_map(|step| Some((step.function?, step.bytes))).collect();
         let added = |step: &Step| {
@@ -40,9 +45,12 @@ impl<'a> Change<'a> {
         let [added, deeper] = [&added as &dyn Fn(&Step) -> Option<Bytes>, &deeper]
             .map(|figure| Vec::from_iter(new_path.iter().map(|step| figure(step).unwrap_or_default())));
         let of_next = deeper.iter().skip(1).chain([&Bytes::ZERO]);
-        let own_growth = deeper.iter().zip(of_next).map(|(&own, &next)| own - next).collect();
-        let (before, now) = (base.depth(partner, paths), sides.new.depth(root, paths));
-        Some(Self { sides, before, now, old_path, new_path, added, own_growth })
+        let mut own_growth: Vec<_> = deeper.iter().zip(of_next).map(|(&own, &next)| own - next).collect();
+        if let Some(growth) = maker.and_then(|maker| own_growth.get_mut(maker)) {
+            *growth = *growth + (in_graph - before);
+        }
+        let now = sides.new.depth(root, paths);
+        Some(Self { sides, paths, before, now, old_path, new_path, added, own_growth })
     }
 
     /// What allowed and ignored functions add.
@@ -68,33 +76,16 @@ impl<'a> Change<'a> {
         above.rfind(|&function| self.sides.new.artifact.functions[function].origin == Origin::Workspace)
     }
 
-    /// Whether the new path goes through a pointer to one function of a type, although the code above the call
-    /// makes a pointer to another. That is how a generic call looks once it has become a `dyn` one.
-    pub fn may_go_elsewhere(&self) -> bool {
-        let (Some(start), addresses) = (self.at_fault(), self.sides.new.artifact.addresses()) else {
-            return false;
-        };
-        let goes_elsewhere = |place: usize| {
-            let target = self.new_path[place].function?;
-            let holds_it = |address: &&TakenAddress| address.functions.iter().any(|&(_, it)| it == target);
-            let types = Vec::from_iter(addresses.iter().filter(holds_it).flat_map(|address| &address.types));
-            let alike =
-                Vec::from_iter(addresses.iter().filter(|it| it.types.iter().any(|it| types.contains(&it))));
-            let callers = self.new_path[start..place].iter().filter_map(|step| step.function);
-            let mut made = callers
-                .flat_map(|caller| alike.iter().filter(move |it| it.takers.contains(&caller)))
-                .peekable();
-            Some(made.peek().is_some() && !made.any(holds_it))
-        };
-        let mut by_pointer =
-            (start + 1..self.new_path.len()).filter(|&place| self.new_path[place].via == Some(Via::Pointer));
-        by_pointer.any(|place| goes_elsewhere(place) == Some(true))
+    /// What the new path holds only if a pointer leads where it does not seem to.
+    pub fn bytes_in_doubt(&self) -> Bytes {
+        let in_doubt = |start| likely::bytes_in_doubt(self.sides, &self.new_path, start, self.paths);
+        self.at_fault().map(in_doubt).unwrap_or_default()
     }
 
     pub fn cause(&self) -> Option<String> {
         let place = self.at_fault()?;
         let (step, growth) = (&self.new_path[place], self.own_growth[place]);
-        let short = |step: &Step| name::shortened(&step.name, name::WIDTH_IN_A_SENTENCE).into_owned();
+        let short = |step: &Step| short_name(&step.name);
         let largest_below = self.new_path[place + 1..].iter().rev().max_by_key(|below| below.bytes);
         let of_frame = self
             .sides

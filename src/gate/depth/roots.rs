@@ -1,16 +1,17 @@
 //! Chooses the roots of one artifact, and judges them.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 
 use super::facts::RootFacts;
 use super::findings::Findings;
 use super::sides::Sides;
-use super::{Examined, hidden, is_notable};
+use super::{Examined, is_notable};
 use crate::gate::settings::Settings;
 use crate::gate::thresholds::Thresholds;
 use crate::gate::thresholds::table::STACK_SIZE;
-use crate::graph::Stack;
 use crate::graph::result::{Figure, Root, Via};
+use crate::graph::{Paths, Stack};
 use crate::model::{Frame, Function, FunctionId, Origin, Spellings};
 use crate::runtime::RootKind;
 use crate::units::{Bytes, counted};
@@ -31,11 +32,27 @@ pub(super) struct JudgedRoot {
 
 /// The deepest first.
 pub(super) fn judge_all(sides: &Sides<'_>, settings: &Settings) -> Vec<JudgedRoot> {
-    let (functions, hidden_growth) = (sides.new.artifact.ids(), hidden::growth(sides));
+    let (functions, hidden_growth) = (sides.new.artifact.ids(), &OnceCell::new());
     let mut roots: Vec<_> =
         functions.filter_map(|function| judge(sides, function, settings, hidden_growth)).collect();
+    drop_echoes_of_main(sides, &mut roots);
     roots.sort_by_key(|judged| Reverse(judged.root.without_panics.bytes));
     roots
+}
+
+/// Firmware's start-up code calls `main`, so the two roots are one stack. A default that both break is said once,
+/// for the start, whose allowance then covers both.
+fn drop_echoes_of_main(sides: &Sides<'_>, roots: &mut [JudgedRoot]) {
+    let has_broken = |it: &&JudgedRoot| it.root.kind == RootKind::Start && !it.findings.broken.is_empty();
+    let Some(start) = roots.iter().find(has_broken) else { return };
+    let reached = sides.new.first_to_reach([start.function].into_iter(), Paths::KNOWN);
+    let said = start.findings.broken.clone();
+    for main in roots.iter_mut().filter(|it| it.root.kind == RootKind::Main && reached[it.function].is_some())
+    {
+        let is_echo = |rule: &str| said.iter().any(|row| row.name == rule && !main.limits.get(row).is_set);
+        main.findings.violations.retain(|violation| !is_echo(&violation.rule));
+        main.findings.parting.take_if(|_| main.findings.violations.is_empty());
+    }
 }
 
 /// Keeps at most `most_roots`, besides those that break a limit.
@@ -48,8 +65,8 @@ pub(super) fn report(
     // An accepted figure was taken without types, so with them it might no longer be enough.
     examined.wants_types |= roots.iter().any(|judged| judged.findings.is_in_doubt)
         && !roots.iter().any(|judged| judged.findings.is_accepted);
-    for &(rule, figure) in roots.iter().flat_map(|judged| &judged.findings.figures) {
-        examined.largest.record(rule, figure);
+    for &(row, figure) in roots.iter().flat_map(|judged| &judged.findings.figures) {
+        examined.largest.record(row, figure);
     }
     let warnings: Vec<_> = roots
         .iter()
@@ -98,7 +115,7 @@ fn judge(
     sides: &Sides<'_>,
     function: FunctionId,
     settings: &Settings,
-    hidden_growth: Bytes,
+    hidden_growth: &OnceCell<Bytes>,
 ) -> Option<JudgedRoot> {
     let (artifact, chosen) = (sides.new.artifact, &settings.depth.roots);
     let own_kind = sides.new.kinds[function];

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::gate::outcome::{Threshold, Violation};
 use crate::gate::settings::Settings;
-use crate::gate::thresholds::table::{self, MIN_HEADROOM};
-use crate::gate::thresholds::{Row, Thresholds};
+use crate::gate::thresholds::table;
+use crate::gate::thresholds::{Check, Row, Thresholds};
 use crate::units::Bytes;
 
 pub(crate) fn is_about_depth(rule: &str) -> bool {
@@ -17,9 +17,10 @@ pub(crate) fn is_about_depth(rule: &str) -> bool {
 pub(super) struct Largest(BTreeMap<&'static str, Bytes>);
 
 impl Largest {
-    pub fn record(&mut self, rule: &'static str, figure: Bytes) {
-        let worst = self.0.entry(rule).or_insert(figure);
-        *worst = if rule == MIN_HEADROOM.name { figure.min(*worst) } else { figure.max(*worst) };
+    pub fn record(&mut self, row: &Row, figure: Bytes) {
+        let worst = self.0.entry(row.name).or_insert(figure);
+        let is_minimum = matches!(row.check, Check::Root { is_minimum: true, .. });
+        *worst = if is_minimum { figure.min(*worst) } else { figure.max(*worst) };
     }
 
     /// Only for the thresholds that are broken or that the user turned on, overall or for a root.

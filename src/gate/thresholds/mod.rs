@@ -30,6 +30,10 @@ pub(super) enum Check {
     /// Each root. A threshold that needs no baseline is also a flag of the `depth` command.
     Root {
         needs_baseline: bool,
+        /// It is held against the stack's size, so only `lacks-room` accepts it.
+        is_about_room: bool,
+        /// The report's row shows the smallest figure.
+        is_minimum: bool,
         figure: fn(&RootFacts<'_>) -> Option<Bytes>,
         finding: fn(&RootFacts<'_>, InForce) -> Option<Finding>,
     },

@@ -83,7 +83,13 @@ pub(crate) const MAX_DEPTH: Row = Row {
     help: "The most stack that any root may use",
     unit: SIZE,
     default: Limit::Off,
-    check: Check::Root { needs_baseline: false, figure: depth::bytes, finding: depth::is_too_deep },
+    check: Check::Root {
+        needs_baseline: false,
+        is_about_room: false,
+        is_minimum: false,
+        figure: depth::bytes,
+        finding: depth::is_too_deep,
+    },
 };
 
 pub(crate) const MAX_DEPTH_GROWTH: Row = Row {
@@ -91,7 +97,13 @@ pub(crate) const MAX_DEPTH_GROWTH: Row = Row {
     help: "The most that the depth of any root may grow",
     unit: SIZE,
     default: Limit::Derived("5% of its stack, at most 64KiB"),
-    check: Check::Root { needs_baseline: true, figure: depth::growth, finding: depth::got_too_much_deeper },
+    check: Check::Root {
+        needs_baseline: true,
+        is_about_room: false,
+        is_minimum: false,
+        figure: depth::growth,
+        finding: depth::got_too_much_deeper,
+    },
 };
 
 pub(crate) const MAX_RECURSION_GROWTH: Row = Row {
@@ -115,7 +127,13 @@ pub(crate) const LOST_BOUND: Row = Row {
     help: "Fail a root that had a bound, which the workspace's code took away",
     unit: SWITCH,
     default: Limit::On,
-    check: Check::Root { needs_baseline: true, figure: |_| None, finding: defaults::lost_its_bound },
+    check: Check::Root {
+        needs_baseline: true,
+        is_about_room: false,
+        is_minimum: false,
+        figure: |_| None,
+        finding: defaults::lost_its_bound,
+    },
 };
 
 pub(crate) const STACK_SIZE: Row = Row {
@@ -123,7 +141,13 @@ pub(crate) const STACK_SIZE: Row = Row {
     help: "The stack that there is: a size, windows, thread, tokio, wasm, linux or macos",
     unit: STACK_SIZE_OR_PRESET,
     default: Limit::Derived("the binary's, or else the platform's"),
-    check: Check::Root { needs_baseline: false, figure: depth::bytes, finding: depth::overflows },
+    check: Check::Root {
+        needs_baseline: false,
+        is_about_room: true,
+        is_minimum: false,
+        figure: depth::bytes,
+        finding: depth::overflows,
+    },
 };
 
 pub(crate) const MIN_HEADROOM: Row = Row {
@@ -133,6 +157,8 @@ pub(crate) const MIN_HEADROOM: Row = Row {
     default: Limit::Off,
     check: Check::Root {
         needs_baseline: false,
+        is_about_room: true,
+        is_minimum: true,
         figure: depth::headroom,
         finding: depth::has_too_little_room,
     },

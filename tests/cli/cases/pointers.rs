@@ -134,3 +134,23 @@ fn a_method_that_calls_something_deep_is_inlined_into_a_generic_caller() {
         Case::below_ballast(build, code).holds_and_passes(&[("job: &dyn Job", "job: &impl Job")]);
     }
 }
+
+#[test]
+fn a_deleted_method_does_not_excuse_one_of_another_trait_in_its_slot() {
+    let code = "
+        trait Load { fn load(&self); }
+        trait Draw { fn draw(&self); }
+        struct File;
+        struct Page;
+        impl Load for File { fn load(&self) { buffer!(20_000); } }
+        impl Draw for Page { fn draw(&self) { buffer!(20_000); } }
+        #[inline(never)] fn deep(page: Option<&dyn Draw>) { buffer!(30_000); if let Some(it) = page { it.draw(); } black_box(1); }
+        #[inline(never)] fn start() { black_box(&File as &dyn Load).load(); deep(black_box(None)); black_box(2); }";
+    let edit =
+        ("black_box(&File as &dyn Load).load(); deep(black_box(None));", "deep(black_box(Some(&Page)));");
+    for build in BOTH_PROFILES_AND_MANGLINGS {
+        Case::below_ballast(build, code)
+            .deepens_and_fails(&[edit], 16)
+            .blames("max-new-frame", "<app::Page as app::Draw>::draw");
+    }
+}

@@ -129,6 +129,50 @@ fn functions_and_methods_call_themselves_on_every_path() {
 }
 
 #[test]
+fn a_function_calls_itself_through_a_pointer_that_it_makes_or_after_other_work() {
+    let code = r#"
+        trait Step { fn run(&self); }
+        struct Retry;
+        #[inline(never)] fn perform(step: &dyn Step) { black_box(step).run(); black_box(1); }
+        impl Step for Retry { fn run(&self) { black_box(10); black_box(2); } }
+        #[inline(never)] fn by_pointer() { black_box(20); black_box(3); }
+        #[inline(never)] fn check(n: u32) { assert!(n < 9); }
+        #[inline(never)] fn after_work() { for n in 0..black_box(3) { check(n); } black_box(30); black_box(4); }
+        fn main() { perform(&Retry); by_pointer(); after_work(); }"#;
+    let edits = [
+        ("black_box(10);", "perform(&Retry); black_box(10);"),
+        ("black_box(20);", "black_box(by_pointer as fn())(); black_box(20);"),
+        ("black_box(30);", "after_work(); black_box(30);"),
+    ];
+    for build in BOTH_PROFILES {
+        let case = Case::program(build, code);
+        for (from, to) in edits {
+            assert_eq!(case.edit(from, to).needs(), ENDLESS, "{to}");
+            assert_eq!(case.fails().offenders("endless-recursion").len(), 1, "{to}");
+            case.edit(to, from);
+        }
+    }
+}
+
+/// It makes a pointer to itself, and always calls a method of its trait, but that of another value.
+#[test]
+fn a_method_that_hands_itself_to_its_child_is_new_but_not_endless() {
+    let code = "
+        trait Node { fn visit(&self, parent: &dyn Node); }
+        struct Leaf;
+        struct Branch(&'static dyn Node);
+        impl Node for Leaf { fn visit(&self, parent: &dyn Node) { black_box(parent); } }
+        impl Node for Branch { fn visit(&self, _: &dyn Node) { black_box(self.0); black_box(1); } }
+        #[inline(never)] fn start() { black_box(&Branch(&Branch(&Leaf)) as &dyn Node).visit(&Leaf); }";
+    for build in BOTH_PROFILES {
+        let case = Case::below_ballast(build, code).with_debug(0);
+        let report = case.holds_and_passes(&[("black_box(self.0);", "self.0.visit(self);")]);
+        let [warning] = report.recursion_warnings()[..] else { panic!("{:#}", report.0) };
+        assert!(warning.starts_with("`<app::Branch as app::Node>::visit` now recurses"), "{warning}");
+    }
+}
+
+#[test]
 fn a_recursion_with_any_way_out_is_not_endless() {
     let code = r#"
         use std::fmt;

@@ -156,6 +156,53 @@ fn a_new_call_of_an_old_dispatcher_fails_and_a_generic_call_that_became_dyn_does
         .blames("max-depth-growth", "app::main");
 }
 
+const DISPATCHER: &str = "
+    trait Step { fn run(&self); }
+    struct Heavy;
+    struct Light;
+    impl Step for Heavy { #[inline(never)] fn run(&self) { buffer!(100_000); } }
+    impl Step for Light { #[inline(never)] fn run(&self) { black_box(1); } }
+    #[inline(never)] fn apply(step: &dyn Step) { black_box(step).run(); black_box(2); }
+    #[inline(never)] fn render() { buffer!(100_016); apply(&Light); black_box(3); }
+    #[inline(never)] fn start() { apply(&Heavy); render(); black_box(5); }
+    fn main() { start(); }";
+
+#[test]
+fn a_dispatcher_is_handed_a_heavier_value_that_it_already_got_elsewhere() {
+    for (build, debug) in BOTH_PROFILES_AND_DEBUG_LEVELS {
+        Case::program(build, DISPATCHER)
+            .with_debug(debug)
+            .deepens_and_fails(&[("apply(&Light);", "apply(&Heavy);")], 90)
+            .says("max-depth-growth", "`app::render` now leads to `<app::Heavy as app::Step>::run`");
+    }
+}
+
+#[test]
+fn a_generic_call_that_became_dyn_does_not_overflow_its_thread() {
+    let thread = "std::thread::Builder::new().stack_size(160 * 1024).spawn(start).unwrap().join().unwrap();";
+    let code =
+        DISPATCHER.replace("&dyn Step", "&impl Step").replace("{ start(); }", &format!("{{ {thread} }}"));
+    let case = Case::program(RELEASE, &code);
+    assert!(case.edit("&impl Step", "&dyn Step").needs() < ENDLESS);
+    let warnings = case.passes().0["warnings"].to_string();
+    assert!(warnings.contains("160KiB") && warnings.contains("may well lead elsewhere"), "{warnings}");
+}
+
+#[test]
+fn a_new_call_of_a_light_field_is_not_charged_with_another_field() {
+    let code = "
+        struct Hooks { on_load: fn(u32), on_log: fn(u32) }
+        #[inline(never)] fn load(_: u32) { buffer!(100_000); }
+        #[inline(never)] fn log(code: u32) { black_box(code); }
+        #[inline(never)] fn render(hooks: &Hooks) { buffer!(100_016); black_box(hooks); black_box(3); }
+        #[inline(never)] fn start(hooks: &Hooks) { (hooks.on_load)(1); (hooks.on_log)(2); render(hooks); black_box(4); }
+        fn main() { start(black_box(&Hooks { on_load: load, on_log: log })); }";
+    for build in BOTH_PROFILES {
+        Case::program(build, code)
+            .holds_and_passes(&[("black_box(hooks);", "(black_box(hooks).on_log)(3);")]);
+    }
+}
+
 #[test]
 fn a_root_that_had_a_bound_gains_a_recursion() {
     let code = "

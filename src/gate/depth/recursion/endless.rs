@@ -6,7 +6,7 @@ use super::{Rules, quoted};
 use crate::gate::outcome::Violation;
 use crate::gate::thresholds::Thresholds;
 use crate::gate::thresholds::table::ENDLESS_RECURSION;
-use crate::graph::{Paths, Recursion};
+use crate::graph::{Paths, Precision, Recursion};
 use crate::model::{FunctionId, Origin};
 use crate::runtime::rust_std::fmt::is_fmt_method;
 
@@ -65,7 +65,7 @@ impl Rules<'_> {
 
     fn was_endless(&self, member: FunctionId, before: &FxHashSet<FunctionId>) -> bool {
         let (graph, partner) = (self.base.graph, self.base.partners[member]);
-        if graph.artifact.linkage.addresses.is_none() {
+        if Precision::of(graph.artifact) == Precision::Format1 {
             // Format 1 does not say what is called on every path, and shows no cycle through formatting.
             return self.is_unchanged(member)
                 || partner.is_some_and(|it| graph.view(Paths::KNOWN).recurses(it));
@@ -73,11 +73,5 @@ impl Rules<'_> {
         let is_namesake =
             |&old: &FunctionId| graph.artifact.functions[old].name == self.function(member).name;
         partner.is_some_and(|it| before.contains(&it)) || before.iter().any(is_namesake)
-    }
-
-    fn is_unchanged(&self, id: FunctionId) -> bool {
-        let (new, old) =
-            (self.function(id), self.base.partners[id].map(|it| &self.base.graph.artifact.functions[it]));
-        old.is_some_and(|old| (old.frame, old.code_size) == (new.frame, new.code_size))
     }
 }

@@ -18,9 +18,11 @@ use super::sides::{Base, Sides};
 use crate::gate::outcome::{Acceptance, Violation};
 use crate::gate::settings::Settings;
 use crate::gate::thresholds::table::MAX_RECURSION_GROWTH;
+use crate::graph::result::Cycle;
 use crate::graph::{Paths, Recursion};
-use crate::model::{Function, FunctionId, Origin, Spellings};
-use crate::name::{WIDTH_IN_A_SENTENCE, shortened};
+use crate::model::{Call, Callee, Function, FunctionId, Origin, Spellings};
+use crate::name::short_name;
+use crate::runtime::rust_std::fmt::is_fmt_method;
 use crate::runtime::rust_std::recursion::dropped_type;
 use crate::units::{Bytes, counted};
 
@@ -68,9 +70,20 @@ impl<'a> Rules<'a> {
         let own: Vec<_> = own.filter(|it| self.subject(it).is_some()).collect();
         examined.violations.extend(self.grown(&own, &mut examined.largest));
         let guessed = self.grown_by_guess(is_judged);
-        examined.wants_types |= !guessed.is_empty() && self.sides.lacks_types();
+        examined.wants_types |=
+            self.sides.lacks_types() && (!guessed.is_empty() || self.may_newly_recurse(is_judged));
 
-        let warnings: Vec<_> = own.iter().filter_map(|it| self.new_recursion(it)).chain(guessed).collect();
+        // Pointers can join a new recursion of direct calls to an old one, which then hides it.
+        let (view, direct) = (self.sides.new.view(Paths::KNOWN), OnceCell::new());
+        let new_part = |whole: &Recursion| {
+            whole.heaviest.as_ref().filter(|way| way.through_pointer)?;
+            let direct =
+                direct.get_or_init(|| view.recursions_by_pointers_of(self.sides.new.artifact, |_| false));
+            let mut parts = direct.iter().filter(|part| view.joins(whole.members[0], part.members[0]));
+            parts.find_map(|part| self.new_recursion(part))
+        };
+        let new = own.iter().filter_map(|it| self.new_recursion(it).or_else(|| new_part(it)));
+        let warnings: Vec<_> = new.chain(guessed).collect();
         let more = (warnings.len() > MOST_WARNINGS).then(|| {
             format!("the like holds for {}", counted(warnings.len() - MOST_WARNINGS, "more recursion"))
         });
@@ -101,7 +114,11 @@ impl<'a> Rules<'a> {
         let (members, bytes) = (&recursion.members, recursion.bytes_per_level);
         let is_excused =
             |&member: &FunctionId| self.sides.excused[member] && self.function(member).origin != Origin::Std;
-        if !self.before.lacks(recursion)
+        // Inlining elsewhere decides whether a derived `fmt` is seen on its type's recursion, or only its copies.
+        let own = || members.iter().copied().filter(|&it| self.function(it).origin == Origin::Workspace);
+        let is_old_format = |id: FunctionId| is_fmt_method(self.function(id)) && self.is_unchanged(id);
+        if (own().next().is_some() && own().all(is_old_format))
+            || !self.before.lacks(recursion)
             || !self.sides.new.view(Paths::KNOWN).needs_no_pointer_of_std(members)
             || members.iter().any(is_excused)
             || self.is_allowed(members, bytes, false)
@@ -110,6 +127,31 @@ impl<'a> Rules<'a> {
         }
         let fit = self.levels_in_words(members[0], bytes, None);
         Some(format!("{} now recurses, with {bytes} bytes a level{fit}", self.subject(recursion)?))
+    }
+
+    /// Whether a new call through a pointer in the workspace can lead back to its caller, if a guess is right.
+    fn may_newly_recurse(&self, is_judged: impl Fn(FunctionId) -> bool) -> bool {
+        let has_new_call = |&id: &FunctionId| {
+            let before =
+                self.sides.partner(id).map_or(&[][..], |(base, it)| &base.artifact.functions[it].calls);
+            let is_new = |call: &Call| {
+                matches!(call.callee, Callee::Indirect(_)) && before.iter().all(|it| it.callee != call.callee)
+            };
+            let function = self.function(id);
+            function.origin == Origin::Workspace && function.calls.iter().any(is_new) && is_judged(id)
+        };
+        let callers = Vec::from_iter(self.sides.new.artifact.ids().filter(has_new_call));
+        let is_own_pointer = |way: Cycle| {
+            let all_own = way.members.iter().all(|&it| self.function(it).origin != Origin::Dependency);
+            way.through_pointer && all_own
+        };
+        self.sides.new.likely_cycles(&callers).into_iter().flatten().any(is_own_pointer)
+    }
+
+    fn is_unchanged(&self, id: FunctionId) -> bool {
+        let (new, old) =
+            (self.function(id), self.base.partners[id].map(|it| &self.base.graph.artifact.functions[it]));
+        old.is_some_and(|old| (old.frame, old.code_size) == (new.frame, new.code_size))
     }
 
     fn levels_in_words(&self, member: FunctionId, bytes_per_level: Bytes, before: Option<Bytes>) -> String {
@@ -143,5 +185,5 @@ pub(super) fn is_allowed<'f>(
 }
 
 fn quoted(name: &str) -> String {
-    format!("`{}`", shortened(name, WIDTH_IN_A_SENTENCE))
+    format!("`{}`", short_name(name))
 }
