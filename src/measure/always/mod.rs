@@ -13,7 +13,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::pointers::Follower;
-use super::effect::{Flow, Operand};
+use super::contents::{Contents, Value, only};
+use super::effect::{Flow, Operand, Register};
 use super::listing::Listing;
 use super::program::{Destination, Program};
 use super::trace::CallRecord;
@@ -30,6 +31,9 @@ const MOST_TARGETS: usize = 16;
 const MOST_BELOW: usize = 256;
 /// How far the call that formats a value may lie behind the place that takes the address of its `fmt`.
 const MOST_STEPS_TO_FORMAT: usize = 256;
+/// So many instructions before a panic are searched for its `Location`.
+const MOST_STEPS_TO_PANIC: usize = 16;
+const LONGEST_PATH: u64 = 4096;
 
 /// By routine: all that the walks found.
 pub(super) struct Walks<'a> {
@@ -224,6 +228,25 @@ impl<'a> Body<'a> {
         false
     }
 
+    /// Whether a panic is given a `Location` in std's source, and so came with inlined code of std.
+    fn blames_std(&self, call: usize) -> bool {
+        let image = self.walks.program.image;
+        let (memory, word) = (&image.memory, image.platform.word_bytes);
+        let is_straight = |&index: &usize| self.listing.instructions[index].flow == Flow::Next;
+        let start = (0..call).rev().take(MOST_STEPS_TO_PANIC).take_while(is_straight).last().unwrap_or(call);
+        let mut contents = Contents::default();
+        self.listing.effects(start..=call).iter().for_each(|&effect| contents.apply(effect, memory));
+        let file = |register| {
+            let Value::Constant(location) = only(&contents.get(register))? else { return None };
+            let (text, length) =
+                (memory.read(location, word)?, memory.read(location.checked_add(word.into())?, word)?);
+            str::from_utf8(memory.bytes(&(text..text.checked_add(length.min(LONGEST_PATH))?))?).ok()
+        };
+        Register::all_in(self.walks.program.architecture.caller_saved)
+            .filter_map(file)
+            .any(recursion::is_source_of_std)
+    }
+
     /// The callees on the paths from the entry to a goal. `None` if a path avoids every goal.
     fn calls_before(&self, is_goal: impl Fn(usize) -> bool) -> Option<Vec<&Callee>> {
         let listing = self.listing;
@@ -241,13 +264,20 @@ impl<'a> Body<'a> {
                 Flow::Jump(Operand::Constant(target)) => [listing.index_of(target)?; 2],
                 Flow::Call(_) => {
                     let callee = self.callees.get(&index);
-                    if callee.is_some_and(|callee| recursion::is_mishap(self.walks.name(callee))) {
+                    let name = callee.map_or("", |callee| self.walks.name(callee));
+                    if recursion::is_mishap(name) || (runtime::starts_panic(name) && self.blames_std(index)) {
                         continue;
                     }
+                    let next = listing.after(index)?;
+                    if callee.is_none() && listing.instructions[next].flow == Flow::Trap {
+                        return None;
+                    }
                     earlier.extend(callee);
-                    [listing.after(index)?; 2]
+                    [next; 2]
                 }
-                Flow::Jump(_) | Flow::Return | Flow::Trap | Flow::Invalid => return None,
+                // A trap is a check of std's, as on an `Arc`'s count, or follows a call that is judged by itself.
+                Flow::Trap => continue,
+                Flow::Jump(_) | Flow::Return | Flow::Invalid => return None,
             };
             steps.extend(next.map(|next| (next, index)));
             pending.extend(next.into_iter().filter(|&next| seen.insert(next)));

@@ -37,6 +37,11 @@ pub(crate) fn panics_for_its_caller(name: &str) -> bool {
     plain.contains("core::option::Option") && (plain.ends_with("::expect") || plain.ends_with("::unwrap"))
 }
 
+/// The compiler names std's files by its own commit, or by their place in the toolchain if that has them.
+pub(crate) fn is_source_of_std(path: &str) -> bool {
+    path.starts_with("/rustc/") || path.replace('\\', "/").contains("/rustlib/src/rust/library/")
+}
+
 pub(crate) fn exits(name: &str) -> bool {
     ["std::process::exit", "std::process::abort"].contains(&name)
 }

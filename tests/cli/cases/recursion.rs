@@ -137,7 +137,13 @@ fn a_function_calls_itself_through_a_pointer_that_it_makes_or_after_other_work()
         impl Step for Retry { fn run(&self) { black_box(10); black_box(2); } }
         #[inline(never)] fn by_pointer() { black_box(20); black_box(3); }
         #[inline(never)] fn check(n: u32) { assert!(n < 9); }
-        #[inline(never)] fn after_work() { for n in 0..black_box(3) { check(n); } black_box(30); black_box(4); }
+        #[inline(never)] fn after_work() {
+            buffer!(20_000);
+            for n in 0..black_box(3) { check(n); }
+            std::thread::spawn(|| check(1)).join().unwrap();
+            black_box(30);
+            black_box(4);
+        }
         fn main() { perform(&Retry); by_pointer(); after_work(); }"#;
     let edits = [
         ("black_box(10);", "perform(&Retry); black_box(10);"),
