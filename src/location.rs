@@ -33,6 +33,13 @@ impl Location {
         is_in_project(&self.file)
     }
 
+    /// Whether it is in no code that cargo or rustup downloaded.
+    pub fn is_editable(&self) -> bool {
+        let file = self.file.replace('\\', "/");
+        !self.is_in_std()
+            && !["/registry/src/", "/git/checkouts/", "/rust/deps/"].iter().any(|it| file.contains(it))
+    }
+
     pub fn is_in_std(&self) -> bool {
         let file = self.file.replace('\\', "/");
         file.starts_with("/rustc/") || file.contains("/lib/rustlib/src/")

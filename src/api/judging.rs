@@ -59,7 +59,7 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut outcome = self.0.clone();
         outcome.changes.iter_mut().for_each(|change| change.location = None);
-        outcome.violations.iter_mut().for_each(|violation| violation.location = None);
+        outcome.findings.iter_mut().for_each(|finding| finding.location = None);
         anstream::adapter::strip_str(&terminal::outcomes(&[outcome], Some(usize::MAX))).fmt(f)
     }
 }

@@ -9,7 +9,7 @@ use super::remarks::{Remarks, RemarksByUnit};
 use super::selection::{is_library, names_package, package_name};
 use super::workspace::Workspace;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct BuiltArtifact {
     pub name: String,
     pub file: PathBuf,

@@ -76,10 +76,13 @@ impl Workspace {
         }
         let mut remarks = None;
         if let Some(folder) = own_folder.filter(|_| overrides.remarks.is_some()) {
-            let output_folder = folder.join(&self.setup.target);
-            let is_for_target =
-                |unit: &&Artifact| unit.filenames.iter().any(|file| file.starts_with(&output_folder));
-            remarks = RemarksByUnit::collect(units.iter().filter(is_for_target), &messages, folder)?;
+            let has_target = overrides.names_target(self) || !self.setup.is_for_host_by_default;
+            let output_folder = if has_target { folder.join(&self.setup.target) } else { folder.to_owned() };
+            let is_for_target = |unit: &&Artifact| {
+                !unit.target.is_custom_build()
+                    && unit.filenames.iter().any(|file| file.starts_with(&output_folder))
+            };
+            remarks = RemarksByUnit::collect(units.iter().filter(is_for_target), &messages)?;
             if remarks.is_none() {
                 log::debug!(
                     "cache miss: the compiler's remarks on a reused crate are lost, so all are compiled again"

@@ -74,6 +74,23 @@ impl Repository {
         self.lists(&["ls-tree", "--name-only", commit], file)
     }
 
+    /// The files below `folder` that may differ from the commit's, those that git does not track yet included.
+    pub fn changed_files(&self, commit: &str, folder: &Path) -> Vec<PathBuf> {
+        let commands = [
+            &["diff-index", "--name-only", "-z", commit][..],
+            &["ls-files", "--others", "--exclude-standard", "-z"],
+        ];
+        let lists =
+            commands.map(|it| output_of(self.git().args(it).arg("--").arg(folder)).unwrap_or_default());
+        lists.iter().flat_map(|list| list.split_terminator('\0')).map(|file| self.root.join(file)).collect()
+    }
+
+    /// `None` for a file that the commit lacks.
+    pub fn text_at(&self, commit: &str, file: &Path) -> Option<String> {
+        let path = file.strip_prefix(&self.root).ok()?.to_string_lossy().replace('\\', "/");
+        self.ask(&["cat-file", "blob", &format!("{commit}:{path}")]).ok()
+    }
+
     /// Whether a git command that lists files has anything to list at `path`.
     fn lists(&self, arguments: &[&str], path: &Path) -> bool {
         output_of(self.git().args(arguments).arg("--").arg(path)).is_ok_and(|listed| !listed.is_empty())

@@ -11,8 +11,6 @@ pub(crate) struct Overrides {
     pub keep_symbols: bool,
     pub no_lto: bool,
     pub line_tables: bool,
-    /// Adds debug info and nothing else, so that the symbols stay those of the user's own build.
-    pub types: bool,
     pub remarks: Option<RemarkTopic>,
 }
 
@@ -42,7 +40,14 @@ impl Overrides {
 
     /// Whether every crate is compiled with other flags, to learn more than the user's build tells.
     pub fn asks_for_more(self) -> bool {
-        self.types || self.remarks.is_some()
+        self.remarks.is_some()
+    }
+
+    /// With a target named, the flags do not reach build scripts and procedural macros. But it changes every
+    /// symbol, and the build with debug info must have the user's own, to give their functions types.
+    pub(super) fn names_target(self, workspace: &Workspace) -> bool {
+        workspace.setup.is_for_host_by_default
+            && self.remarks.is_some_and(|topic| topic != RemarkTopic::Layouts)
     }
 
     pub(super) fn apply(self, workspace: &Workspace, command: &mut Command) {
@@ -65,17 +70,22 @@ impl Overrides {
                 command.arg(format!(r#"--config={table}.debug="line-tables-only""#));
             }
         }
-        if self.types {
-            flags.extend(remarks::debug_flags(&setup.target).map(str::to_owned));
-        }
         if let Some(topic) = self.remarks {
             flags.extend(topic.flags(&setup.target).into_iter().map(str::to_owned));
             // A remark on spills names no function, so it is matched by its order, which needs one job.
             if topic == RemarkTopic::Spills {
                 command.arg("--jobs=1").env_remove("CARGO_MAKEFLAGS").env_remove("MAKEFLAGS");
             }
-            // With a target named, the flags do not reach build scripts and procedural macros.
-            command.args(setup.is_for_host_by_default.then(|| format!("--target={}", setup.target)));
+            if self.names_target(workspace) {
+                command.arg(format!("--target={}", setup.target));
+            }
+            // Build scripts that compile C go by the profile, which has not changed, and by these.
+            for name in ["CFLAGS", "CXXFLAGS"]
+                .iter()
+                .filter(|_| topic == RemarkTopic::Layouts && !setup.target.ends_with("-msvc"))
+            {
+                command.env(name, std::env::var(name).unwrap_or_default() + " -g");
+            }
         }
         // Flags outrank the profile. Setting any replaces all the user's, so theirs are passed on.
         if flags != setup.rustflags {

@@ -1,36 +1,49 @@
-//! `--explain` on the gate.
+//! Gathers the clues to a failure: from the source, from debug info, and under `--explain` from new builds.
+
+use std::path::Path;
 
 use super::arguments::Gate;
 use crate::build::shell_word;
-use crate::diff::Diff;
-use crate::error::Failure;
+use crate::diff::{Diff, Entry};
+use crate::gate::findings::Clues;
 use crate::gate::outcome::Outcome;
-use crate::gate::settings::Settings;
 use crate::model::Batch;
-use crate::project::{Baseline, Project};
+use crate::project::{Baseline, Project, explain_files};
 
-/// Adds the causes under `--explain`, and else the command that gives them. It cannot fail, since
-/// the verdict stands without them.
-pub(super) fn add_causes(
+/// Only the functions that grew most are looked up in the debug info.
+const MOST_EXPLAINED: usize = 200;
+
+/// It cannot fail, since the verdict stands without clues.
+pub(super) fn investigate<'a>(
     outcome: &mut Outcome,
+    suspects: &[&'a Entry<'a>],
+    diff: &'a Diff<'a>,
     arguments: &Gate,
     project: &Project<'_>,
     (baseline, base): (&Baseline, &Batch),
-    new: &Batch,
-    settings: &Settings,
-) {
+) -> Clues {
+    let suspects = &suspects[..suspects.len().min(MOST_EXPLAINED)];
+    let mut explanations = Vec::new();
     if !arguments.explain {
         outcome.explain_command = outcome.first_culprit().map(|function| command(function, arguments));
+        explanations = project.explain_as_built(baseline, diff, suspects).unwrap_or_default();
     } else if outcome.first_culprit().is_some() {
-        let explained =
-            Diff::of(base, new, &settings.depth.assumptions()).map_err(Failure::from).and_then(|diff| {
-                project.explain(Some((baseline, base)), new, &outcome.culprits(&diff), &diff.entries)
-            });
-        match explained {
-            Ok(explanations) => outcome.add_explanations(explanations),
+        let chosen = [suspects, &outcome.culprits(diff)].concat();
+        match project.explain(Some((baseline, base)), diff.new, &chosen, &diff.entries) {
+            Ok(all) => {
+                explanations = all;
+                outcome.add_explanations(explanations.split_off(suspects.len()));
+            }
             Err(failure) => outcome.warnings.push(format!("the violations cannot be explained: {failure}")),
         }
     }
+    Clues { sources: project.sources(Some(baseline), diff.new), explanations }
+}
+
+/// For two binaries, which have no source but may have debug info.
+pub(super) fn investigate_files(suspects: &[&Entry<'_>], diff: &Diff<'_>, files: [&Path; 2]) -> Clues {
+    let explanations = explain_files(files, diff, &suspects[..suspects.len().min(MOST_EXPLAINED)]);
+    Clues { explanations: explanations.unwrap_or_default(), ..Clues::default() }
 }
 
 fn command(function: &str, Gate { selection, baseline, judging, .. }: &Gate) -> String {

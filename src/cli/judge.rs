@@ -1,17 +1,18 @@
 //! The commands that give the gate's verdict: the gate itself, `compare` and `report`.
 
 use super::arguments::{Compare, Gate, Report};
-use super::causes::add_causes;
+use super::causes::{investigate, investigate_files};
 use super::format::{Destination, Format};
 use super::output::Output;
 use super::process::{leave_to_exit, open_project, with_short_paths};
-use crate::diff::Diff;
+use crate::diff::{Diff, Entry};
 use crate::error::Failure;
 use crate::files;
+use crate::gate::findings::Clues;
 use crate::gate::outcome::{Outcome, Verdict};
 use crate::gate::rule::Rules;
 use crate::gate::settings::Settings;
-use crate::gate::{GateError, judge};
+use crate::gate::{GateError, judge_with};
 use crate::model::{Batch, Source, five_column};
 use crate::progress::{Progress, Timer};
 use crate::project::{Project, input, read_config_file};
@@ -33,17 +34,26 @@ pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
         project.add_spills(&mut new)?;
         project.add_baseline_spills(&baseline, &mut base)?;
     }
-    let mut outcome = judge_batches(&base, &new, &settings, &description)?;
-    // A baseline gets its types by being measured anew, which leaves it without spills.
-    let loses_spills = needs_spills && base.lacks_types();
-    if outcome.hangs_on_guess && project.add_types_to_both(&baseline, &mut base, &mut new)? {
+    let judged = |base: &Batch, new: &Batch, may_add_types: bool| {
+        judge_batches(base, new, &settings, &description, |outcome, suspects, diff| {
+            match outcome.hangs_on_guess && may_add_types {
+                true => Clues::default(),
+                false => investigate(outcome, suspects, diff, arguments, &project, (&baseline, base)),
+            }
+        })
+    };
+    let may_add_types = baseline.can_get_types(&base, &new);
+    let mut outcome = judged(&base, &new, may_add_types)?;
+    if outcome.hangs_on_guess && may_add_types {
+        // A baseline gets its types by being measured anew, which leaves it without spills.
+        let loses_spills = needs_spills && base.lacks_types();
+        project.add_types_to_both(&baseline, &mut base, &mut new)?;
         if loses_spills {
             project.add_baseline_spills(&baseline, &mut base)?;
         }
-        outcome = judge_batches(&base, &new, &settings, &description)?;
+        outcome = judged(&base, &new, false)?;
     }
     outcome.folder = project.folder_in_repository();
-    add_causes(&mut outcome, arguments, &project, (&baseline, &base), &new, &settings);
     write(output, std::slice::from_ref(&outcome), &destinations)?;
     leave_to_exit((base, new));
     Ok(outcome)
@@ -71,7 +81,11 @@ pub(super) fn compare(Compare { base, new, judging, output }: &Compare) -> Resul
     let settings = checked(judging.settings()?.over(read_config_file(judging.config_file.as_deref())?))?;
     let [base_batch, new_batch] = input::read_pair(base, new.as_deref(), input::slot_bytes(&settings))?;
     let new_batch = with_short_paths(new_batch);
-    let outcome = judge_batches(&base_batch, &new_batch, &settings, &base.display().to_string())?;
+    let (files, description) =
+        ([base, new.as_ref().unwrap_or(base)].map(|it| &**it), base.display().to_string());
+    let outcome = judge_batches(&base_batch, &new_batch, &settings, &description, |_, suspects, diff| {
+        investigate_files(suspects, diff, files)
+    })?;
     leave_to_exit((base_batch, new_batch));
     write(output, std::slice::from_ref(&outcome), &destinations)?;
     Ok(outcome.verdict)
@@ -84,21 +98,21 @@ fn checked(settings: Settings) -> Result<Settings, Failure> {
 }
 
 /// Against five columns, the other side is given the names that it would have in such a file.
-fn judge_batches(base: &Batch, new: &Batch, settings: &Settings, baseline: &str) -> Result<Outcome, Failure> {
+fn judge_batches(
+    base: &Batch,
+    new: &Batch,
+    settings: &Settings,
+    baseline: &str,
+    investigate: impl for<'a> FnOnce(&mut Outcome, &[&'a Entry<'a>], &'a Diff<'a>) -> Clues,
+) -> Result<Outcome, Failure> {
     let _timer = Timer::start("pairing and judging");
     let has_columns = [base, new].iter().any(|batch| batch.source == Source::FiveColumn);
     let converted = [base, new].map(|batch| {
         (has_columns && batch.source != Source::FiveColumn).then(|| five_column::convert(batch))
     });
-    Ok(judge(
-        &Diff::of(
-            converted[0].as_ref().unwrap_or(base),
-            converted[1].as_ref().unwrap_or(new),
-            &settings.depth.assumptions(),
-        )?,
-        settings,
-        baseline,
-    )?)
+    let [base, new] = [converted[0].as_ref().unwrap_or(base), converted[1].as_ref().unwrap_or(new)];
+    let diff = Diff::of(base, new, &settings.depth.assumptions())?;
+    Ok(judge_with(&diff, settings, baseline, |outcome, suspects| investigate(outcome, suspects, &diff))?)
 }
 
 fn write(output: &Output, outcomes: &[Outcome], destinations: &[Destination]) -> Result<(), Failure> {

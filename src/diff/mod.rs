@@ -82,6 +82,13 @@ pub(crate) enum Sides<'a> {
 }
 
 impl<'a> Entry<'a> {
+    /// Among the functions of the new artifact. `None` for one that was removed.
+    pub fn id(&self) -> Option<FunctionId> {
+        let functions = &self.artifact.functions;
+        let offset = self.sides.current()?.address().checked_sub(functions.as_ptr().addr())?;
+        Some(offset / size_of::<Function>()).filter(|&index| index < functions.len()).map(FunctionId::new)
+    }
+
     /// With all of its growth counted as new.
     pub fn new(artifact: &'a Artifact, sides: Sides<'a>) -> Self {
         let [before, after] = sides.bytes();

@@ -27,7 +27,7 @@ pub(crate) fn with_added_callees<'a, E>(
     for (caller, callee) in callers.into_iter().zip(explanations.split_off(chosen.len())) {
         let causes = &mut explanations[caller].causes;
         causes.retain(|cause| cause.kind != CauseKind::Unknown);
-        causes.insert(0, Cause::added_callee(chosen[caller].shift.growth, &callee));
+        causes.insert(0, Cause::added_callee(chosen[caller], &callee));
     }
     Ok(explanations)
 }
@@ -61,13 +61,13 @@ impl<'a> Added<'a> {
 }
 
 impl Cause {
-    /// For the `growth` that a function which shrank is judged by.
-    fn added_callee(growth: Bytes, callee: &Explanation) -> Self {
+    /// For the growth that a function which shrank is judged by.
+    fn added_callee(caller: &Entry<'_>, callee: &Explanation) -> Self {
         let name = name::shortened(&callee.function, name::WIDTH_IN_A_SENTENCE);
         let frame = callee.new_bytes.map(|bytes| format!(", whose frame has {bytes} bytes"));
         let message = format!("it now leads to the added `{name}`{}", frame.unwrap_or_default());
-        let remedy = "move the large values of that function to the heap";
-        let plain = Self::new(CauseKind::AddedCallee, growth, message, remedy);
+        let mut plain = Self::new(CauseKind::AddedCallee, caller.shift.growth, message);
+        plain.advise(caller.artifact, None);
         match callee.main_cause().filter(|cause| cause.kind != CauseKind::Unknown) {
             Some(cause) => Self {
                 message: format!("{}; there, {}", plain.message, cause.message),

@@ -1,5 +1,7 @@
 //! What the build with debug info says of one function.
 
+use std::sync::Arc;
+
 use crate::build::{FunctionRemarks, RemarkedSlot};
 use crate::image::dwarf::{Future, Signature, Subprogram, Type, Variable};
 use crate::location::Location;
@@ -21,6 +23,10 @@ pub(crate) struct Evidence {
 }
 
 impl Evidence {
+    pub fn has_types(&self) -> bool {
+        self.subprogram.is_some()
+    }
+
     pub(super) fn slots(&self) -> Option<&[RemarkedSlot]> {
         self.remarks.as_ref()?.slots.as_deref()
     }
@@ -53,8 +59,12 @@ impl Evidence {
 
     /// The outermost futures that it is known to handle, possibly with repeats.
     pub(super) fn futures(&self) -> impl Iterator<Item = &Future> {
+        self.shared_futures().map(|future| &**future)
+    }
+
+    pub(super) fn shared_futures(&self) -> impl Iterator<Item = &Arc<Future>> {
         let pointed_to = self.signatures().flat_map(|signature| &signature.futures);
-        self.types().flat_map(|value| &value.futures).chain(pointed_to).map(|future| &**future)
+        self.types().flat_map(|value| &value.futures).chain(pointed_to)
     }
 
     fn signatures(&self) -> impl Iterator<Item = &Signature> {

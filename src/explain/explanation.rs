@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cause::{self, Cause, Futures};
 use super::evidence::Evidence;
+use super::growth::{self, BaseTypes, Growth, TypeChange};
 use super::notation;
 use super::rows::{self, Row, Transition};
 use super::state::State;
@@ -31,14 +32,30 @@ pub(crate) struct Explanation {
     /// The causes of its growth, or of its size if it did not grow. The one with most bytes is first.
     pub causes: Vec<Cause>,
     pub notes: Vec<String>,
+    /// The innermost type that grew, if that accounts for the frame's growth.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub type_change: Option<TypeChange>,
+    #[serde(skip)]
+    pub growths: Vec<Growth>,
 }
 
 /// Explains each entry, given the evidence on its base and on its new side.
 pub(crate) fn explain(subjects: &[(&Entry<'_>, [Option<Evidence>; 2])]) -> Vec<Explanation> {
     // An added function has no past, but the futures in it may have one in the other functions.
     let bases = subjects.iter().flat_map(|(_, [base, _])| base);
-    let base_futures = cause::with_nested(bases.flat_map(Evidence::futures));
-    subjects.iter().map(|(entry, evidence)| Explanation::of(entry, evidence, &base_futures)).collect()
+    let base_futures = cause::with_nested(bases.clone().flat_map(Evidence::futures));
+    let base_types = BaseTypes::of(bases);
+    let explanation = |(entry, evidence): &(&Entry<'_>, [Option<Evidence>; 2])| {
+        let ([base, new], growth) = (evidence, entry.shift.growth);
+        // Without the baseline's side, every variable would seem new.
+        let is_compared = base.is_some() || entry.sides.base().is_none();
+        let new = new.as_ref().filter(|_| growth > Bytes::ZERO && is_compared);
+        let growths =
+            new.map(|new| growth::find(base.as_ref(), new, growth, &base_types)).unwrap_or_default();
+        let type_change = growths.first().and_then(Growth::type_change);
+        Explanation { growths, type_change, ..Explanation::of(entry, evidence, &base_futures) }
+    };
+    subjects.iter().map(explanation).collect()
 }
 
 impl Explanation {
@@ -60,6 +77,9 @@ impl Explanation {
         notation::write_lines(&rows, base.as_mut(), new.as_mut());
         let find = |new| cause::find(base.as_ref().zip(base_evidence), new, &rows, base_futures);
         let mut causes = new.as_ref().zip(new_evidence).map(find).unwrap_or_default();
+        causes
+            .iter_mut()
+            .for_each(|cause| cause.advise(entry.artifact, new_evidence.and_then(Evidence::location)));
         let [base_bytes, new_bytes] = entry.sides.bytes();
         let growth = new_bytes.unwrap_or_default() - base_bytes.unwrap_or_default();
         if growth > Bytes::ZERO
@@ -92,6 +112,8 @@ impl Explanation {
             new,
             rows,
             notes,
+            type_change: None,
+            growths: Vec::new(),
         }
     }
 }

@@ -1,12 +1,13 @@
 //! Adds explanations to an outcome. The verdict stays as it is.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::depth::is_about_depth;
 use super::outcome::{Outcome, SharedCause, Status, Violation};
 use super::thresholds::table::MAX_SPILL_COST_GROWTH;
 use crate::diff::{Diff, Entry};
 use crate::explain::{Cause, CauseKind, Explanation};
+use crate::model::Origin;
 use crate::name;
 use crate::units::Bytes;
 
@@ -57,25 +58,12 @@ impl Outcome {
         self.explanations = explanations;
     }
 
-    /// The function to look at first.
+    /// The function to look at first, which is the user's own if any is.
     pub fn first_culprit(&self) -> Option<&str> {
-        self.violations.iter().find_map(|violation| self.subject(violation)).map(|(_, function, _)| function)
-    }
-
-    /// The violations to list. Of the frames that one future grew, the first stands for the others,
-    /// whose number is beside it.
-    pub fn listed_violations(&self) -> Vec<(&Violation, usize)> {
-        let (mut listed, mut places) = (Vec::<(_, usize)>::new(), FxHashMap::default());
-        for violation in &self.violations {
-            let future = violation.cause.as_ref().filter(|cause| cause.kind == CauseKind::Future);
-            let place =
-                future.map(|cause| *places.entry((&violation.rule, &cause.message)).or_insert(listed.len()));
-            match place.and_then(|place| listed.get_mut(place)) {
-                Some((_, others)) => *others += 1,
-                None => listed.push((violation, 0)),
-            }
-        }
-        listed
+        let own = self.changes.iter().filter(|change| change.origin == Origin::Workspace);
+        let own = FxHashSet::from_iter(own.map(|change| &*change.name));
+        let culprits = self.violations.iter().filter_map(|violation| Some(self.subject(violation)?.1));
+        culprits.min_by_key(|function| !own.contains(function))
     }
 
     /// A violation of all functions together, or of a whole path, is explained by the one that grew most.

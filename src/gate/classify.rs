@@ -1,6 +1,8 @@
 //! Gives each function its status.
 
 use super::outcome::{Change, Status};
+use super::owners::AllOwners;
+use super::scope;
 use super::settings::{Allowance, Settings};
 use super::thresholds::table::TOLERANCE;
 use crate::diff::{Entry, Sides};
@@ -21,40 +23,65 @@ pub(super) struct Judged<'a> {
     pub depths: Option<Box<[Bytes; 2]>>,
 }
 
-/// Also returns the patterns that match no function.
-pub(super) fn classify<'a>(
-    entries: &'a [Entry<'a>],
-    settings: &'a Settings,
-) -> (Vec<Judged<'a>>, Vec<(&'static str, &'a Pattern)>) {
+pub(super) struct Classified<'a> {
+    pub functions: Vec<Judged<'a>>,
+    /// Those that match no function, each with the kind of setting that it is in.
+    pub unused_patterns: Vec<(&'static str, &'a Pattern)>,
+    /// The allowances whose frames add up to more than their `total`, each with that sum.
+    pub lapsed: Vec<(&'a Allowance, Bytes)>,
+}
+
+pub(super) fn classify<'a>(entries: &'a [Entry<'a>], settings: &'a Settings) -> Classified<'a> {
     let ignores = settings.ignore.iter().map(|pattern| (pattern, None));
-    let allows = settings
-        .allow
-        .iter()
-        .flat_map(|allowance| allowance.function.iter().map(move |pattern| (pattern, Some(allowance))));
+    let allows = settings.allow.iter().enumerate();
+    let allows = allows.flat_map(|(place, it)| it.function.iter().map(move |pattern| (pattern, Some(place))));
     let patterns: Vec<_> = ignores.chain(allows).collect();
     let mut is_used = vec![false; patterns.len()];
     let tolerance = settings.thresholds.get(&TOLERANCE).bytes().unwrap_or_default();
 
-    let judge = |entry: &'a Entry<'a>| {
-        let mut judged = Judged {
-            entry,
-            status: plain_status(entry, tolerance),
-            is_ignored: false,
-            allowance: None,
-            outgrown: None,
-            depths: None,
-        };
-        let spellings = (!patterns.is_empty()).then(|| Spellings::of(entry.sides.latest()));
-        for (&(pattern, allowance), is_used) in patterns.iter().zip(&mut is_used) {
+    let (mut owners, mut covered) = (AllOwners::default(), vec![Vec::new(); settings.allow.len()]);
+    let mut functions = Vec::with_capacity(entries.len());
+    for (place, entry) in entries.iter().enumerate() {
+        let (function, mut is_ignored) = (entry.sides.latest(), false);
+        let spellings = (!patterns.is_empty()).then(|| Spellings::of(function));
+        for (&(pattern, table), is_used) in patterns.iter().zip(&mut is_used) {
             if spellings.as_ref().is_some_and(|spellings| pattern.matches(spellings)) {
                 *is_used = true;
-                match allowance {
-                    None => judged.is_ignored = true,
-                    Some(allowance) if covers(allowance, entry) => judged.allowance = Some(allowance),
-                    Some(allowance) => judged.outgrown = Some(allowance),
+                match table {
+                    None => is_ignored = true,
+                    Some(table) => {
+                        covered[table].extend(settings.allow[table].is_in_file(function).then_some(place))
+                    }
                 }
             }
         }
+        for (table, allowance) in settings.allow.iter().enumerate() {
+            if allowance.has_generic_code(entry, &mut owners) {
+                covered[table].push(place);
+            }
+        }
+        let status = plain_status(entry, tolerance);
+        functions.push(Judged { entry, status, is_ignored, allowance: None, outgrown: None, depths: None });
+    }
+
+    let mut lapsed = Vec::new();
+    for (allowance, mut places) in settings.allow.iter().zip(covered) {
+        places.dedup();
+        let total = scope::total(places.iter().map(|&place| &entries[place]));
+        if allowance.total.is_some_and(|most| total > most.0) {
+            lapsed.push((allowance, total));
+            continue;
+        }
+        for place in places {
+            let judged = &mut functions[place];
+            if covers(allowance, judged.entry) {
+                judged.allowance = Some(allowance);
+            } else if !allowance.generic_code {
+                judged.outgrown = Some(allowance);
+            }
+        }
+    }
+    for judged in &mut functions {
         judged.status = match judged.status {
             Status::Unchanged => Status::Unchanged,
             _ if judged.is_ignored => Status::Ignored,
@@ -63,18 +90,17 @@ pub(super) fn classify<'a>(
             }
             status => status,
         };
-        judged
-    };
-    let judged = entries.iter().map(judge).collect();
-    let unused = patterns.into_iter().zip(is_used).filter(|(_, is_used)| !is_used);
-    (
-        judged,
-        unused
-            .map(|((pattern, allowance), _)| {
-                (if allowance.is_some() { "allowance" } else { "ignore pattern" }, pattern)
-            })
-            .collect(),
-    )
+    }
+    // A task whose code is all inlined has a name, but no function of that name.
+    let is_idle = |table: Option<usize>| table.is_none_or(|table| !settings.allow[table].generic_code);
+    let unused =
+        patterns.into_iter().zip(is_used).filter(|&((_, table), is_used)| !is_used && is_idle(table));
+    let kind = |table: Option<usize>| if table.is_some() { "allowance" } else { "ignore pattern" };
+    Classified {
+        functions,
+        unused_patterns: unused.map(|((it, table), _)| (kind(table), it)).collect(),
+        lapsed,
+    }
 }
 
 fn plain_status(entry: &Entry<'_>, tolerance: Bytes) -> Status {
@@ -138,6 +164,7 @@ impl<'a> Judged<'a> {
         let function = self.function();
         Change {
             name: function.name.clone(),
+            async_fn: function.async_fn.clone(),
             base_name: base.map(|base| &base.name).filter(|name| **name != function.name).cloned(),
             artifact: self.entry.artifact.name.clone(),
             origin: function.origin,

@@ -19,7 +19,8 @@ pub(super) fn mark(violations: &mut [Violation], diff: &Diff<'_>, settings: &Set
     }
     let key = |it: &Violation| (it.rule.clone(), it.artifact.clone(), it.function.clone(), it.frames);
     let broken = |entries: &[Entry<'_>]| -> HashSet<_> {
-        let (functions, checks) = (classify(entries, settings).0, PerFunction::new(&settings.thresholds));
+        let (functions, checks) =
+            (classify(entries, settings).functions, PerFunction::new(&settings.thresholds));
         let totals = Totals::of(&functions, diff.new, &settings.thresholds);
         functions
             .iter()

@@ -4,11 +4,14 @@ mod budgets;
 mod causes;
 mod classify;
 pub(crate) mod depth;
+pub(crate) mod findings;
 mod guesses;
 pub(crate) mod outcome;
+mod owners;
 mod per_function;
 mod remedy;
 pub(crate) mod rule;
+mod scope;
 pub(crate) mod settings;
 mod spills;
 pub(crate) mod thresholds;
@@ -18,15 +21,16 @@ mod weights;
 use std::cmp::Reverse;
 
 pub(crate) use self::budgets::{BUDGET, overrun as budget_overrun};
-use self::classify::Judged;
+use self::classify::{Classified, Judged};
 use self::depth::{Examined, Stacks};
+use self::findings::{Case, Clues};
 use self::outcome::{DepthOutcome, Outcome, Status, Verdict, Violation};
 use self::per_function::PerFunction;
 use self::rule::{RuleError, Rules};
 use self::settings::Settings;
 use self::thresholds::table::{MAX_FRAME, MAX_SPILL_COST_GROWTH};
 use self::totals::Totals;
-use crate::diff::{Diff, Sides};
+use crate::diff::{Diff, Entry, Sides};
 use crate::model::{Batch, Frame, Source};
 use crate::name;
 use crate::units::{Bytes, counted};
@@ -58,9 +62,19 @@ const ROOTS_IN_A_RESULT: usize = 8;
 
 /// `baseline` says in words what the diff's base is.
 pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Result<Outcome, GateError> {
+    judge_with(diff, settings, baseline, |_, _| Clues::default())
+}
+
+/// On a failure, `investigate` gets the functions that the violations lead to, and finds clues to their causes.
+pub(crate) fn judge_with(
+    diff: &Diff<'_>,
+    settings: &Settings,
+    baseline: &str,
+    investigate: impl for<'a> FnOnce(&mut Outcome, &[&'a Entry<'a>]) -> Clues,
+) -> Result<Outcome, GateError> {
     let per_function = PerFunction::new(&settings.thresholds);
     let spill_limit = settings.thresholds.get(&MAX_SPILL_COST_GROWTH);
-    let (mut functions, unused_patterns) = classify::classify(&diff.entries, settings);
+    let Classified { mut functions, unused_patterns, lapsed } = classify::classify(&diff.entries, settings);
     if !functions.iter().any(|judged| matches!(judged.entry.sides, Sides::Both { .. }) && !judged.is_ignored)
     {
         return Err(GateError::AllIgnored);
@@ -103,6 +117,13 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
             .filter(|(_, pattern)| !settings.is_about_unselected(pattern))
             .map(|(kind, pattern)| format!("the {kind} {}", pattern.explain_no_match(diff.new))),
     );
+    warnings.extend(lapsed.iter().filter(|_| !violations.is_empty()).filter_map(|(allowance, sum)| {
+        let (first, most) = (allowance.function.first()?, allowance.total?.0);
+        Some(format!(
+            "the allowance for `{first}` does not hold: its frames add up to {sum} bytes, over total = {}",
+            most.0
+        ))
+    }));
     warnings.extend(settings.explain_inlining(diff.new));
     warnings.extend(diff.new.coverage_warnings());
     warnings.extend(unjudged_warning(&functions, settings));
@@ -113,7 +134,7 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
     let skipped_lines: Vec<_> =
         diff.base.into_iter().chain([diff.new]).flat_map(|batch| &batch.skipped).cloned().collect();
     warnings.extend(skipped_lines.iter().map(ToString::to_string));
-    Ok(Outcome {
+    let mut outcome = Outcome {
         format: outcome::FORMAT,
         verdict: Verdict::on(&violations),
         baseline: baseline.to_owned(),
@@ -135,7 +156,8 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
         slot_bytes: diff.new.slot_bytes,
         budgets,
         depth: Some(depth.depths).filter(|depths| !depths.roots.is_empty()),
-        allowances: remedy::allowances(&functions, &offenders, totals.clone(), &violations, &settings.home),
+        findings: Vec::new(),
+        allowances: None,
         hangs_on_guess: violations.iter().any(|violation| violation.hangs_on_guess)
             || (depth.wants_types && violations.is_empty()),
         violations,
@@ -144,11 +166,14 @@ pub(crate) fn judge(diff: &Diff<'_>, settings: &Settings, baseline: &str) -> Res
             .filter(|judged| judged.status != Status::Unchanged)
             .map(Judged::to_change)
             .collect(),
-        summary: totals.summary,
+        summary: totals.summary.clone(),
         causes: Vec::new(),
         explanations: Vec::new(),
         explain_command: None,
-    })
+    };
+    let case = Case { diff, settings, functions: &functions, offenders: &offenders, totals: &totals };
+    findings::add(&mut outcome, &case, investigate);
+    Ok(outcome)
 }
 
 /// Judges the depth of one build by itself.

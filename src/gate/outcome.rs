@@ -4,11 +4,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::findings::Finding;
 use super::thresholds::limit::OFF;
 use crate::explain::{Cause, Explanation};
 use crate::graph::result::Depths;
 use crate::location::Location;
 use crate::model::{Certainty, Frame, Origin, SkippedLine};
+use crate::name::short_name;
 use crate::units::{Bytes, Percent, Slots};
 
 pub(crate) const FORMAT: u64 = 1;
@@ -34,6 +36,9 @@ pub(crate) struct Outcome {
     /// `None` where the calls are not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub depth: Option<Depths>,
+    /// One for each cause of the violations, the most dangerous first.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
     pub violations: Vec<Violation>,
     /// The config that would accept the violations.
     pub allowances: Option<Allowances>,
@@ -149,6 +154,9 @@ pub(crate) struct Violation {
     pub rule: String,
     /// `None` for a rule about all functions together.
     pub function: Option<String>,
+    /// The `async fn` whose body that function is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub async_fn: Option<String>,
     pub message: String,
     pub artifact: Option<String>,
     pub location: Option<Location>,
@@ -157,6 +165,9 @@ pub(crate) struct Violation {
     /// The function's two frames, which tell it from others of its name.
     #[serde(skip)]
     pub frames: [Option<Bytes>; 2],
+    /// The address of the function to look at: its own, or for a root the one at fault.
+    #[serde(skip)]
+    pub subject: usize,
     /// It would not be a violation if no guessed call were real.
     #[serde(skip)]
     pub hangs_on_guess: bool,
@@ -184,6 +195,9 @@ pub(crate) struct Allowances {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Change {
     pub name: String,
+    /// The `async fn` whose body it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub async_fn: Option<String>,
     /// The baseline's name for it, where that differs.
     pub base_name: Option<String>,
     pub artifact: String,
@@ -224,6 +238,20 @@ impl Verdict {
     pub fn of(outcomes: &[Outcome]) -> Self {
         let passes = |outcome: &Outcome| outcome.verdict == Self::Pass && outcome.violations.is_empty();
         if outcomes.iter().all(passes) { Self::Pass } else { Self::Fail }
+    }
+}
+
+impl Violation {
+    /// Its function's name as the user wrote it, cut to fit a sentence.
+    pub fn short_name(&self) -> Option<String> {
+        self.async_fn.as_ref().or(self.function.as_ref()).map(|name| short_name(name))
+    }
+
+    pub fn short_message(&self) -> String {
+        match self.function.as_ref().zip(self.short_name()) {
+            Some((name, short)) => self.message.replacen(name, &short, 1),
+            None => self.message.clone(),
+        }
     }
 }
 
@@ -282,6 +310,11 @@ impl Summary {
 }
 
 impl Change {
+    /// As the user wrote it, cut to fit a row.
+    pub fn short_name(&self) -> String {
+        short_name(self.async_fn.as_ref().unwrap_or(&self.name))
+    }
+
     pub fn base_frame(&self) -> Option<Frame> {
         Frame::from_parts(self.base_bytes, self.base_certainty?)
     }

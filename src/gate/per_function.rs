@@ -147,6 +147,7 @@ impl Violation {
     pub(super) fn of(entry: &Entry<'_>, rule: &str, finding: &str) -> Self {
         Self {
             frames: entry.sides.bytes(),
+            async_fn: entry.sides.latest().async_fn.clone(),
             ..Self::about(entry.artifact, entry.sides.latest(), rule, finding)
         }
     }
@@ -159,6 +160,7 @@ impl Violation {
             artifact: Some(artifact.name.clone()),
             location: function.location.clone(),
             manifest: artifact.manifest.clone(),
+            subject: function.address(),
             ..Self::default()
         }
     }

@@ -1,108 +1,176 @@
-//! Writes the allowances that would turn a failure into a pass.
+//! Writes the tables that accept one finding, and nothing else.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::ptr;
 
-use super::classify::{Judged, needs_inexact_allowance, size_to_allow};
-use super::outcome::{Acceptance, Allowances, Status, Violation};
-use super::settings::Home;
-use super::totals::Totals;
+use super::classify::{needs_inexact_allowance, size_to_allow};
+use super::outcome::Acceptance;
+use super::owners::AllOwners;
+use super::scope;
+use super::settings::{Allowance, Home};
+use super::thresholds::limit::Size;
+use crate::diff::Entry;
+use crate::model::{Mangling, Origin};
+use crate::name;
 use crate::units::Bytes;
 
-/// Past this many, one allowance lists all the functions.
-const MOST_SINGLE_ALLOWANCES: usize = 8;
+const REASON: &str = "say why this is safe";
 
-#[derive(Clone, Copy, Default)]
-struct Need {
-    up_to: Bytes,
-    inexact: bool,
-}
-
-/// `offenders` broke a threshold by themselves. The largest other growths join them until the
-/// totals pass too.
-pub(super) fn allowances(
-    functions: &[Judged<'_>],
-    offenders: &[&Judged<'_>],
-    mut totals: Totals,
-    violations: &[Violation],
-    home: &Home,
-) -> Option<Allowances> {
-    let mut chosen = offenders.to_vec();
-    let is_offender: std::collections::HashSet<_> =
-        offenders.iter().map(|judged| std::ptr::from_ref(judged.entry)).collect();
-    let mut worsened: Vec<_> = functions
-        .iter()
-        .filter(|judged| judged.status == Status::Worsened)
-        .map(|judged| (is_offender.contains(&std::ptr::from_ref(judged.entry)), judged))
-        .collect();
-    worsened.sort_by_key(|&(is_offender, judged)| Reverse((is_offender, judged.entry.shift.growth)));
-    for (is_offender, judged) in worsened {
-        if !is_offender && !totals.breaks_any() {
-            break;
+impl Home {
+    /// Where a new table belongs, in words.
+    pub(super) fn file(&self) -> String {
+        match self {
+            Self::Package => "the package's Cargo.toml".to_owned(),
+            Self::Workspace => "the workspace's Cargo.toml".to_owned(),
+            Self::File(path) => path.display().to_string(),
+            Self::Nowhere => "a file that you pass with --config-file".to_owned(),
         }
-        totals.excuse(judged);
-        chosen.push(judged);
     }
 
-    let mut needs = BTreeMap::<&str, Need>::new();
-    for judged in chosen {
-        let need = needs.entry(&judged.function().name).or_default();
-        *need = need.and(Need {
-            up_to: size_to_allow(judged.entry),
-            inexact: needs_inexact_allowance(judged.entry.sides),
-        });
+    fn table(&self, name: &str, keys: &[(&str, Option<String>)]) -> String {
+        let prefix = match self {
+            Self::Package => "package.metadata.frame-diff.",
+            Self::Workspace => "workspace.metadata.frame-diff.",
+            Self::File(_) | Self::Nowhere => "",
+        };
+        let lines = keys.iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value.as_ref()?)));
+        format!("[[{prefix}{name}]]\n{}reason = \"{REASON}\"\n", String::from_iter(lines))
     }
-    let (file, table) = match home {
-        Home::Package => ("the package's Cargo.toml".to_owned(), "package.metadata.frame-diff.allow"),
-        Home::Workspace => ("the workspace's Cargo.toml".to_owned(), "workspace.metadata.frame-diff.allow"),
-        Home::File(path) => (path.display().to_string(), "allow"),
-        Home::Nowhere => ("a file that you pass with --config-file".to_owned(), "allow"),
-    };
-    let mut tables = if needs.len() > MOST_SINGLE_ALLOWANCES {
-        let names: String = needs.keys().map(|name| format!("  {},\n", quoted(name))).collect();
-        vec![
-            needs
-                .values()
-                .fold(Need::default(), |all, &need| all.and(need))
-                .to_toml(table, &format!("[\n{names}]")),
-        ]
-    } else {
-        needs.iter().map(|(name, need)| need.to_toml(table, &quoted(name))).collect()
-    };
-    let of_stacks: BTreeSet<_> =
-        violations.iter().filter_map(|violation| violation.accept.as_ref()).collect();
-    tables.extend(of_stacks.into_iter().map(|acceptance| acceptance.to_toml(table)));
-    (!tables.is_empty()).then(|| Allowances { file, toml: tables.join("\n") })
 }
 
-impl Need {
-    fn and(self, other: Self) -> Self {
-        Self { up_to: self.up_to.max(other.up_to), inexact: self.inexact || other.inexact }
+impl Allowance {
+    /// The narrowest one for the `needed` frames, which are among `all`. `None` if they are none.
+    pub(super) fn for_frames<'a>(
+        needed: &[&'a Entry<'a>],
+        all: &'a [Entry<'a>],
+        owners: &mut AllOwners<'a>,
+    ) -> Option<Self> {
+        let (mut names, mut generic_code) = (BTreeSet::new(), false);
+        let mut needed = needed.to_vec();
+        // The fewer names a frame can go by, the earlier it adds one to the table.
+        needed.sort_by_cached_key(|entry| {
+            let count = entry.id().map_or(0, |id| owners.of(entry.artifact).names(id).len());
+            (count == 0, count)
+        });
+        for entry in &needed {
+            let (function, owners) = (entry.sides.latest(), owners.of(entry.artifact));
+            let users = entry
+                .id()
+                .filter(|_| !owners.is_own(function) && !is_plain(entry))
+                .map(|id| owners.names(id));
+            match users.filter(|users| !(users.is_empty() && names.is_empty())) {
+                None => _ = names.insert(function.written_name().to_owned()),
+                Some(users) => {
+                    generic_code = true;
+                    if !users.iter().any(|user| names.contains(user)) {
+                        names.extend(users.into_iter().next());
+                    }
+                }
+            }
+        }
+        let mut allowance = Self {
+            function: names.into_iter().map(Into::into).collect(),
+            file: None,
+            up_to: Size(needed.iter().map(|entry| size_to_allow(entry)).max()?),
+            total: None,
+            generic_code,
+            inexact: needed.iter().any(|entry| needs_inexact_allowance(entry.sides)),
+            reason: REASON.to_owned(),
+        };
+        let is_needed = |entry: &Entry<'_>| needed.iter().any(|&it| ptr::eq(it, entry));
+        let current = all.iter().filter(|entry| entry.sides.current().is_some());
+        let mut covered = Vec::from_iter(current.filter(|entry| {
+            allowance.names(entry.sides.latest()) || allowance.has_generic_code(entry, owners)
+        }));
+        if allowance.function.len() == 1 && !generic_code {
+            allowance.file = telling_file(&needed, covered.iter().copied().filter(|it| !is_needed(it)));
+            covered.retain(|entry| allowance.is_in_file(entry.sides.latest()));
+        }
+        // One `up-to` for several frames would let each grow to the size of the largest.
+        let is_tight = covered.iter().all(|it| is_needed(it) && size_to_allow(it) == allowance.up_to.0);
+        allowance.total = (generic_code || !is_tight).then(|| Size(scope::total(covered.into_iter())));
+        Some(allowance)
     }
 
-    fn to_toml(self, table: &str, function: &str) -> String {
-        to_toml(table, function, self.up_to, &[("inexact", self.inexact)])
+    pub(super) fn to_toml(&self, home: &Home) -> String {
+        let function = match &self.function[..] {
+            [only] => quoted(&only.to_string()),
+            all => format!(
+                "[\n{}]",
+                String::from_iter(all.iter().map(|it| format!("  {},\n", quoted(&it.to_string()))))
+            ),
+        };
+        let keys = [
+            ("function", Some(function)),
+            ("file", self.file.as_deref().map(quoted)),
+            ("generic-code", flag(self.generic_code)),
+            ("up-to", number(self.up_to.0)),
+            ("total", self.total.and_then(|total| number(total.0))),
+            ("inexact", flag(self.inexact)),
+        ];
+        home.table("allow", &keys)
     }
 }
 
 impl Acceptance {
-    fn to_toml(&self, allow: &str) -> String {
-        match self {
-            Self::Root { function, up_to, unbounded, lacks_room } => {
-                let flags = [("unbounded", *unbounded), ("lacks-room", *lacks_room)];
-                to_toml(&format!("{allow}-root"), &quoted(function), *up_to, &flags)
-            }
+    /// Whether it differs from the other at most by a larger figure.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        let with_figure = |mut table: Self, figure| {
+            let (Self::Root { up_to, .. } | Self::Recursion { up_to, .. }) = &mut table;
+            (std::mem::replace(up_to, figure), table)
+        };
+        let [own, others] = [self, other].map(|it| with_figure(it.clone(), Bytes::ZERO));
+        own.1 == others.1 && own.0 >= others.0
+    }
+
+    pub(super) fn to_toml(&self, home: &Home) -> String {
+        let (table, function, up_to, flags) = match self {
+            Self::Root { function, up_to, unbounded, lacks_room } => (
+                "allow-root",
+                function,
+                up_to,
+                vec![("unbounded", flag(*unbounded)), ("lacks-room", flag(*lacks_room))],
+            ),
             Self::Recursion { function, up_to, endless } => {
-                to_toml(&format!("{allow}-recursion"), &quoted(function), *up_to, &[("endless", *endless)])
+                ("allow-recursion", function, up_to, vec![("endless", flag(*endless))])
             }
-        }
+        };
+        home.table(
+            table,
+            &[vec![("function", Some(quoted(function))), ("up-to", number(*up_to))], flags].concat(),
+        )
     }
 }
 
-fn to_toml(table: &str, function: &str, Bytes(up_to): Bytes, flags: &[(&str, bool)]) -> String {
-    let set = flags.iter().filter(|(_, is_set)| *is_set);
-    let flags: String = set.map(|(flag, _)| format!("{flag} = true\n")).collect();
-    format!("[[{table}]]\nfunction = {function}\nup-to = {up_to}\n{flags}reason = \"say why this is safe\"\n")
+/// Whether a function of others is known to be no generic one, so that its name means only itself.
+/// A legacy symbol does not show that, and v0 is what the prebuilt std has.
+fn is_plain(entry: &Entry<'_>) -> bool {
+    let function = entry.sides.latest();
+    let shows_arguments = function.mangling != Mangling::Legacy && !function.name.contains("::{");
+    function.origin != Origin::Workspace
+        && shows_arguments
+        && name::without_generics(&function.name) == function.name
+}
+
+/// The shortest end of the one file of the `needed` functions that no namesake's file has.
+fn telling_file<'a>(needed: &[&Entry<'_>], namesakes: impl Iterator<Item = &'a Entry<'a>>) -> Option<String> {
+    let file = needed.first()?.sides.latest().file()?;
+    let others =
+        Vec::from_iter(namesakes.filter_map(|it| it.sides.latest().file()).filter(|&other| other != file));
+    if others.is_empty() || needed.iter().any(|it| it.sides.latest().file() != Some(file)) {
+        return None;
+    }
+    let mut ends = file.rmatch_indices('/').map(|(slash, _)| &file[slash + 1..]).chain([file]);
+    ends.find(|end| !others.iter().any(|other| Path::new(other).ends_with(end))).map(str::to_owned)
+}
+
+fn flag(is_set: bool) -> Option<String> {
+    is_set.then(|| true.to_string())
+}
+
+fn number(Bytes(bytes): Bytes) -> Option<String> {
+    Some(bytes.to_string())
 }
 
 /// A JSON string is a TOML string too, and always stays on one line.

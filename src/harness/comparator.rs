@@ -88,12 +88,13 @@ impl ByThresholds {
 
 /// Budgets and `max-frame` also hold for functions that the snapshot is not about.
 fn keep_to_changes(outcome: &mut Outcome) {
-    let changed: HashSet<_> = outcome.changes.iter().map(|change| &change.name).collect();
-    outcome.violations.retain(|found| found.function.as_ref().is_none_or(|name| changed.contains(name)));
+    let changed: HashSet<_> = outcome.changes.iter().map(|change| change.name.clone()).collect();
+    outcome.retain_violations(|found| found.function.as_ref().is_none_or(|name| changed.contains(name)));
     if outcome.violations.is_empty() {
         outcome.verdict = Verdict::Pass;
     }
     outcome.allowances = None;
+    outcome.findings.iter_mut().for_each(|finding| finding.accept = None);
     outcome.budgets.clear();
     outcome.warnings.clear();
 }

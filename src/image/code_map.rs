@@ -18,6 +18,8 @@ pub(super) struct CodeMap<'data> {
     pub thunks: Vec<(u64, &'data str)>,
     /// See `Routine::other_entries`.
     pub funclets: Vec<u64>,
+    /// The source files of the functions that are private to one, by their addresses.
+    pub files: Vec<(u64, &'data str)>,
     /// The scope of the labels that are being added.
     pub scope: usize,
 }

@@ -40,7 +40,7 @@ pub(crate) use self::memory::Memory;
 pub(crate) use self::pdb::PdbError;
 use self::placed::{Container, PlacedObject};
 pub(crate) use self::platform::Platform;
-pub(crate) use self::routines::{Extent, Routine};
+pub(crate) use self::routines::{Extent, Routine, Routines};
 pub(crate) use self::sidecars::Sidecars;
 
 impl<'data> Image<'data> {

@@ -78,6 +78,7 @@ pub(crate) fn measure(
     for (function, routine) in functions.iter_mut().zip(image.routines.all()) {
         function.location = lines.remove(&routine.entry);
     }
+    naming::add_files(&image.routines, &mut functions);
     Ok((functions, linkage))
 }
 

@@ -1,5 +1,8 @@
 //! Makes a function of its symbols.
 
+use rustc_hash::FxHashMap;
+
+use crate::image::Routines;
 use crate::image::dwarf::DebugInfo;
 use crate::model::{Details, Frame, Function, Mangling};
 use crate::name;
@@ -38,5 +41,22 @@ pub(super) fn add_instances(debug_info: &DebugInfo<'_>, functions: &mut [Functio
         let instance = debug_info.instance(function);
         let in_name = || instance.as_deref().and_then(name::first_argument).map(name::respell_type);
         function.instance_of = debug_info.future_body_of(function).or_else(in_name);
+    }
+}
+
+/// Gives the `static` functions of C their files, where nothing else tells them from a namesake.
+pub(super) fn add_files(routines: &Routines<'_>, functions: &mut [Function]) {
+    if routines.files.is_empty() {
+        return;
+    }
+    let mut uses = FxHashMap::<String, usize>::default();
+    let of_c = functions.iter().filter(|function| function.crate_name.is_none());
+    of_c.for_each(|function| *uses.entry(function.name.clone()).or_default() += 1);
+    for (function, routine) in functions.iter_mut().zip(routines.all()) {
+        if let Some(&file) =
+            routines.files.get(&routine.entry).filter(|_| uses.get(&function.name) > Some(&1))
+        {
+            function.unit = Some(file.to_owned());
+        }
     }
 }

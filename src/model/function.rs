@@ -132,6 +132,21 @@ impl Function {
         std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
     }
 
+    /// The name that the user wrote, which for the body of an `async fn` is not the compiler's.
+    pub fn written_name(&self) -> &str {
+        self.async_fn.as_ref().unwrap_or(&self.name)
+    }
+
+    /// Its source file, if that is known.
+    pub fn file(&self) -> Option<&str> {
+        self.location.as_ref().map(|at| &*at.file).or(self.unit.as_deref())
+    }
+
+    /// Tells it from every other function in memory, its namesakes too.
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
     /// The functions of the same artifact that it calls.
     pub fn callees(&self) -> impl Iterator<Item = FunctionId> {
         self.calls.iter().filter_map(Call::function)

@@ -63,8 +63,11 @@ impl Project<'_> {
 
     /// A batch with types lies beside the one without, so that CI keeps both.
     pub(super) fn cache_folder(&self, purpose: Purpose) -> PathBuf {
-        self.folder_for(if purpose == Purpose::Types { Purpose::Frames } else { purpose })
-            .join(own_folder::BATCHES)
+        match purpose {
+            Purpose::Types => self.cache_folder(Purpose::Frames),
+            Purpose::Binaries => self.folder_for(purpose).join("binaries"),
+            _ => self.folder_for(purpose).join(own_folder::BATCHES),
+        }
     }
 
     /// `new` is what `measure` gave, whose Cargo.lock serves a commit that has none.

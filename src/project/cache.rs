@@ -31,7 +31,7 @@ const BUILD_VARIABLES: &[&str] = &[
 ];
 
 /// What a build turned out to read, beyond what was known before it.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Inputs {
     /// Digests only, since a value can be a secret.
     variables: BTreeMap<String, String>,
@@ -103,6 +103,12 @@ impl Inputs {
         let variables = variables.into_iter().map(|name| (name.clone(), digest(std::env::var_os(name))));
         let sources = sources.into_iter().map(|path| (path.clone(), source_digest(&path)));
         Self { variables: variables.collect(), outside_sources: sources.collect() }
+    }
+
+    pub fn with_files(&self, files: impl Iterator<Item = PathBuf>) -> Self {
+        let mut inputs = self.clone();
+        inputs.outside_sources.extend(files.map(|path| (path.clone(), source_digest(&path))));
+        inputs
     }
 
     fn first_change(self) -> Option<Miss> {

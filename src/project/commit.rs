@@ -10,7 +10,8 @@ use super::side::{MeasuredSide, Side};
 use super::transplant::transplant;
 use super::working_tree::Project;
 use crate::build::{
-    BuildError, Checkout, Repository, Revision, Selection, SharedConfig, Toolchain, Workspace,
+    BuildError, Checkout, Dependencies, RemarkTopic, Repository, Revision, Selection, SharedConfig,
+    Toolchain, Workspace,
 };
 use crate::error::Failure;
 use crate::files::{self, OnFile};
@@ -64,7 +65,7 @@ impl Project<'_> {
         let lockfile =
             self.lockfile.as_deref().filter(|_| !repository.has_file(commit, &self.workspace.lockfile()));
         let config = SharedConfig::find(repository, &toolchain.folder);
-        let entry = |rustc: &str| {
+        let entry_for = |purpose, rustc: &str| {
             let places = [&toolchain.folder, self.workspace.root(), &self.manifest()]
                 .map(|path| path.strip_prefix(&repository.root).unwrap_or(path).to_owned());
             let is_typed = purpose == Purpose::Types;
@@ -73,6 +74,7 @@ impl Project<'_> {
                 (commit, rustc, selection.arguments(), places, lockfile, config.contents(), is_typed),
             )
         };
+        let entry = |rustc: &str| entry_for(purpose, rustc);
         let cached = |rustc: &str| {
             let found = entry(rustc).load().and_then(|text| T::read(&text).ok_or(Miss::Damaged));
             let found = found.inspect_err(|miss| log::debug!("cache miss for the {subject}: {miss}")).ok()?;
@@ -105,6 +107,15 @@ impl Project<'_> {
         let build =
             |purpose| self.build_copy(repository, &checkout, &workspace, purpose).map_err(reproducible);
         let (mut measured, inputs) = build(purpose)?;
+        // An entry that only names the built files must expire when another commit is built over them.
+        let with_files = inputs.with_files(measured.artifacts.iter().map(|artifact| artifact.file.clone()));
+        let has_types = measured.batch.artifacts.iter().any(|artifact| artifact.linkage.has_types);
+        if let Some(other) = purpose.also_serves().filter(|_| has_types) {
+            let files = Rebuild { root: workspace.root().to_owned(), artifacts: measured.artifacts.clone() };
+            // Without this entry, the commit is merely built again.
+            let _ = entry_for(other, &workspace.setup.rustc).store(with_files.clone(), &files.write()?);
+        }
+        let inputs = if matches!(purpose, Purpose::Frames | Purpose::Types) { inputs } else { with_files };
         if purpose == Purpose::Types {
             // The cached frames have no symbols to match the types by, so they are measured again.
             let typed = std::mem::replace(&mut measured, build(Purpose::Frames)?.0);
@@ -176,9 +187,12 @@ impl Project<'_> {
             overrides: self.overrides_for(purpose),
             progress: self.progress,
         };
-        if !side.overrides.asks_for_more() {
-            self.share_dependencies(workspace, &own_folder);
-        }
+        let compiled = match side.overrides.remarks {
+            None => Some(&self.dependencies),
+            Some(RemarkTopic::Layouts) => self.debug_dependencies.get(),
+            Some(_) => None,
+        };
+        self.share_dependencies(compiled.map_or(&[], Vec::as_slice), workspace, &own_folder);
         let mut measured = side.measure()?;
         // Cargo goes by file times. All of the copy is new, so whatever it reused is another commit's.
         let is_stale = |(folder, is_fresh): &(PathBuf, bool)| {
@@ -200,19 +214,15 @@ impl Project<'_> {
         let mut records = RecordedReads::read(&own_folder, workspace.root());
         records.sources =
             records.sources.iter().filter_map(|file| checkout.resolve_outside(file)).chain(outside).collect();
-        if matches!(purpose, Purpose::Remarks(_)) {
-            // The entry only names these files, so it must expire when another commit is built over them.
-            records.sources.extend(measured.artifacts.iter().map(|artifact| artifact.file.clone()));
-        }
         Ok((measured, Inputs::of(records)))
     }
 
     /// Copies the compiled dependencies of the working tree to the baseline. This is left out
     /// where `[env]` differs, or points into each side's own tree: a build script can read a
     /// variable without telling cargo, which would then take one side's output for the other's.
-    fn share_dependencies(&self, baseline: &Workspace, folder: &Path) {
+    fn share_dependencies(&self, compiled: &[Dependencies], baseline: &Workspace, folder: &Path) {
         if baseline.setup == self.workspace.setup
-            && let Err(error) = self.dependencies.iter().try_for_each(|it| it.copy_to(folder))
+            && let Err(error) = compiled.iter().try_for_each(|it| it.copy_to(folder))
         {
             self.progress
                 .note(&format!("the dependencies are compiled again, since they cannot be copied: {error}"));

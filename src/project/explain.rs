@@ -7,15 +7,15 @@ use rayon::prelude::*;
 use super::baseline::Baseline;
 use super::counterparts::{Counterpart, Counterparts};
 use super::input;
-use super::rebuild::Rebuild;
+use super::rebuild::{Purpose, Rebuild};
 use super::working_tree::Project;
 use crate::build::{FunctionRemarks, RemarkTopic};
-use crate::diff::Entry;
+use crate::diff::{Diff, Entry, Sides};
 use crate::error::Failure;
 use crate::explain::{self, Evidence, Explanation};
 use crate::files;
 use crate::image::dwarf::DebugInfo;
-use crate::model::{Batch, Function};
+use crate::model::{Artifact, Batch, Function};
 
 impl Project<'_> {
     /// `chosen` are among `all`, which pair the functions of `base` and `new`. Call this after `measure`.
@@ -27,6 +27,27 @@ impl Project<'_> {
         all: &'a [Entry<'a>],
     ) -> Result<Vec<Explanation>, Failure> {
         explain::with_added_callees(chosen, all, |entries| self.explain_each(base, new, entries))
+    }
+
+    /// From the debug info that the user's own profile has, with no build of the working tree. That gives types and
+    /// variables, but no slots. `None` without it.
+    pub fn explain_as_built(
+        &self,
+        baseline: &Baseline,
+        diff: &Diff<'_>,
+        chosen: &[&Entry<'_>],
+    ) -> Option<Vec<Explanation>> {
+        let Baseline::Commit(repository, revision) = baseline else { return None };
+        let root = self.workspace.root().to_owned();
+        let after =
+            Rebuild { root, artifacts: self.artifacts.clone() }.as_built(diff.new, chosen, Sides::current);
+        after.iter().flatten().find(|it| it.has_types())?;
+        let base: Rebuild = self.measure_commit(repository, revision, Purpose::Binaries).ok()?;
+        // The cached frames have no symbols to find the debug info by.
+        let batch = self.measure_rebuild(&base).ok()?;
+        let counterparts = Counterparts::of(diff.base?, &batch, &base).ok()?;
+        let before = base.as_built(&batch, chosen, |sides| Some(counterparts.get(sides.base()?)?.function));
+        Some(explain_sides(chosen, before, after))
     }
 
     fn explain_each(
@@ -86,6 +107,80 @@ impl Project<'_> {
         }
         Ok(gathered)
     }
+}
+
+/// As `explain_as_built`, for two binaries.
+pub(crate) fn explain_files(
+    files: [&Path; 2],
+    diff: &Diff<'_>,
+    chosen: &[&Entry<'_>],
+) -> Option<Vec<Explanation>> {
+    let root = std::env::current_dir().ok().filter(|_| files.iter().all(|file| file.is_file()))?;
+    let after = in_file(files[1], &root, diff.new, chosen.iter().map(|entry| entry.sides.current()));
+    after.iter().flatten().find(|it| it.has_types())?;
+    let before = in_file(files[0], &root, diff.base?, chosen.iter().map(|entry| entry.sides.base()));
+    Some(explain_sides(chosen, before, after))
+}
+
+fn explain_sides(
+    chosen: &[&Entry<'_>],
+    before: Vec<Option<Evidence>>,
+    after: Vec<Option<Evidence>>,
+) -> Vec<Explanation> {
+    let with_types = |evidence: Option<Evidence>| evidence.filter(Evidence::has_types);
+    let sides = before.into_iter().zip(after).map(|(before, after)| [before, after].map(with_types));
+    explain::explain(&Vec::from_iter(chosen.iter().copied().zip(sides)))
+}
+
+impl Rebuild {
+    /// One item for each of `chosen`. `side` gives the function of `batch` that an entry is about.
+    fn as_built<'a, 'e>(
+        &self,
+        batch: &Batch,
+        chosen: &[&Entry<'e>],
+        side: impl Fn(Sides<'e>) -> Option<&'a Function>,
+    ) -> Vec<Option<Evidence>> {
+        let mut gathered = Vec::from_iter(chosen.iter().map(|_| None));
+        for (built, artifact) in self
+            .artifacts
+            .iter()
+            .filter_map(|built| Some((built, batch.artifacts.iter().find(|it| it.name == built.name)?)))
+        {
+            let functions = chosen.iter().map(|entry| side(entry.sides).filter(|it| has(artifact, it)));
+            let found = in_file(&built.file, &self.root, batch, functions);
+            gathered.iter_mut().zip(found).filter(|(_, it)| it.is_some()).for_each(|(place, it)| *place = it);
+        }
+        gathered
+    }
+}
+
+fn has(artifact: &Artifact, function: &Function) -> bool {
+    artifact.functions.as_ptr_range().contains(&std::ptr::from_ref(function))
+}
+
+/// One item for each of `functions`, which were measured from the file.
+fn in_file<'a>(
+    file: &Path,
+    root: &Path,
+    batch: &Batch,
+    functions: impl Iterator<Item = Option<&'a Function>>,
+) -> Vec<Option<Evidence>> {
+    let counterpart = |function: Option<&'a Function>| {
+        let artifact = batch
+            .artifacts
+            .iter()
+            .find(|it| it.linkage.has_types && function.is_some_and(|function| has(it, function)))?;
+        Some(Counterpart { function: function?, artifact, remarks: None })
+    };
+    let found = Vec::from_iter(functions.map(counterpart));
+    let mut gathered = Vec::from_iter(found.iter().map(|_| None));
+    if found.iter().any(Option::is_some) {
+        // Debug info that cannot be read counts as absent.
+        let _ = input::with_debug_info(file, root, |debug_info| {
+            gathered = found.par_iter().map(|it| evidence((*it)?, batch, debug_info, root)).collect();
+        });
+    }
+    gathered
 }
 
 fn evidence(

@@ -14,6 +14,7 @@ mod provenance;
 mod rebuild;
 mod records;
 mod side;
+mod sources;
 mod spills;
 mod transplant;
 mod types;
@@ -21,4 +22,5 @@ mod working_tree;
 
 pub(crate) use self::baseline::Baseline;
 pub(crate) use self::config::read_config_file;
+pub(crate) use self::explain::explain_files;
 pub(crate) use self::working_tree::{Project, snapshot_file};

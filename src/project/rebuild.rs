@@ -14,6 +14,8 @@ use crate::model::Batch;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     Frames,
+    /// The files of the same build, for the debug info that its profile has.
+    Binaries,
     Types,
     Remarks(RemarkTopic),
 }
@@ -36,14 +38,19 @@ impl Project<'_> {
         self.progress.status("Building", &format!("the working tree{}", purpose.in_words()));
         let _guard = self.guard_lockfile();
         let folder = self.folder_for(purpose).join(self.tree_name());
-        self.working_tree(&folder, self.overrides_for(purpose)).measure()
+        let overrides = self.overrides_for(purpose);
+        let mut measured = self.working_tree(&folder, overrides).measure()?;
+        if overrides.remarks == Some(RemarkTopic::Layouts) {
+            self.debug_dependencies.get_or_init(|| std::mem::take(&mut measured.dependencies));
+        }
+        Ok(measured)
     }
 
     pub(super) fn overrides_for(&self, purpose: Purpose) -> Overrides {
         let overrides = self.overrides.for_same_target();
         match purpose {
-            Purpose::Frames => overrides,
-            Purpose::Types => Overrides { types: true, ..overrides },
+            Purpose::Frames | Purpose::Binaries => overrides,
+            Purpose::Types => self.overrides_for(Purpose::Remarks(RemarkTopic::Layouts)),
             Purpose::Remarks(topic) => Overrides { remarks: Some(topic), ..overrides },
         }
     }
@@ -54,22 +61,31 @@ impl Project<'_> {
             .read(&rebuild.artifacts)
     }
 
-    /// Each purpose has its own folder: their flags differ, so cargo would recompile a shared one every time.
+    /// Builds with different flags have different folders, or cargo would recompile a shared one every time.
     pub(super) fn folder_for(&self, purpose: Purpose) -> PathBuf {
         match purpose {
-            Purpose::Frames | Purpose::Remarks(RemarkTopic::Frames) => self.own_folder(),
-            Purpose::Types => self.own_folder().join("types"),
+            Purpose::Frames | Purpose::Binaries | Purpose::Remarks(RemarkTopic::Frames) => self.own_folder(),
             Purpose::Remarks(RemarkTopic::Spills) => self.own_folder().join("spills"),
-            Purpose::Remarks(RemarkTopic::Layouts) => self.own_folder().join("layouts"),
+            Purpose::Types | Purpose::Remarks(RemarkTopic::Layouts) => self.own_folder().join("layouts"),
         }
     }
 }
 
 impl Purpose {
+    /// The purpose that the files of the same build can serve later.
+    pub fn also_serves(self) -> Option<Self> {
+        match self {
+            Self::Frames => Some(Self::Binaries),
+            Self::Types => Some(Self::Remarks(RemarkTopic::Layouts)),
+            _ => None,
+        }
+    }
+
     /// Ends a progress line such as "Building the working tree".
     pub fn in_words(self) -> &'static str {
         match self {
             Self::Frames | Self::Remarks(RemarkTopic::Frames) => "",
+            Self::Binaries => ", for its debug info",
             Self::Types => ", with debug info for its types",
             Self::Remarks(RemarkTopic::Spills) => ", for its spills",
             Self::Remarks(RemarkTopic::Layouts) => ", with debug info",

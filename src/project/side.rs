@@ -124,7 +124,8 @@ impl Side<'_> {
     }
 
     fn add(&self, built: &BuiltArtifact, batch: &mut Batch) -> Result<(), Failure> {
-        let has_lines = self.is_users_tree && self.overrides.remarks.is_none();
+        let has_lines =
+            self.is_users_tree && self.overrides.remarks.is_none_or(|it| it == RemarkTopic::Layouts);
         let wanted = if has_lines { Detail::LinesAndCalls } else { Detail::Calls };
         let mut measured = input::read_built(&built.file, wanted, built.remarks.as_ref())?;
         let crates = crate_names(&self.workspace.metadata.packages);

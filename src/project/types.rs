@@ -19,18 +19,13 @@ impl Project<'_> {
         Ok(())
     }
 
-    /// Gives both sides types, and tells whether there is anything new to judge. A baseline file cannot be
-    /// built again, and types on one side alone are of no use.
+    /// Call this only if the baseline `can_get_types`.
     pub fn add_types_to_both(
         &self,
         baseline: &Baseline,
         base: &mut Batch,
         new: &mut Batch,
-    ) -> Result<bool, Failure> {
-        let can_be_typed = !base.lacks_types() || matches!(baseline, Baseline::Commit(..));
-        if !can_be_typed || !(base.lacks_types() || new.lacks_types()) {
-            return Ok(false);
-        }
+    ) -> Result<(), Failure> {
         self.progress.note("the verdict hangs on where a pointer leads, which debug info can tell");
         self.add_types(new)?;
         if let Baseline::Commit(repository, revision) = baseline
@@ -39,6 +34,14 @@ impl Project<'_> {
             *base =
                 self.measure_commit(repository, revision, Purpose::Types).map_err(in_baseline(revision))?;
         }
-        Ok(true)
+        Ok(())
+    }
+}
+
+impl Baseline {
+    /// Whether there would be anything new to judge. A baseline file cannot be built again, and types on one
+    /// side alone are of no use.
+    pub fn can_get_types(&self, base: &Batch, new: &Batch) -> bool {
+        if base.lacks_types() { matches!(self, Self::Commit(..)) } else { new.lacks_types() }
     }
 }

@@ -1,12 +1,13 @@
 //! Opens the user's cargo project, and builds and measures its working tree.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::input;
 use super::own_folder::{self, FolderLock};
 use super::side::{MeasuredSide, Side};
 use crate::build::{
-    self, Dependencies, LockfileGuard, Overrides, Repository, Selection, Toolchain, Workspace,
+    self, BuiltArtifact, Dependencies, LockfileGuard, Overrides, Repository, Selection, Toolchain, Workspace,
 };
 use crate::digest::digest;
 use crate::error::Failure;
@@ -24,6 +25,10 @@ pub(crate) struct Project<'a> {
     pub(super) overrides: Overrides,
     /// The dependencies that were compiled for the working tree, which the baseline can reuse.
     pub(super) dependencies: Vec<Dependencies>,
+    /// The same for the build with debug info, once that is made.
+    pub(super) debug_dependencies: OnceLock<Vec<Dependencies>>,
+    /// The files that the working tree was measured from.
+    pub(super) artifacts: Vec<BuiltArtifact>,
     /// Keeps another run from rebuilding an artifact before this one has read it.
     lock: Option<FolderLock>,
 }
@@ -46,6 +51,8 @@ impl<'a> Project<'a> {
             lockfile: None,
             overrides: Overrides::default(),
             dependencies: Vec::new(),
+            debug_dependencies: OnceLock::new(),
+            artifacts: Vec::new(),
             lock: None,
         })
     }
@@ -68,11 +75,16 @@ impl<'a> Project<'a> {
         let _guard = self.guard_lockfile();
         let own_folder = self.own_folder().join(self.tree_name());
         let side = self.working_tree(&own_folder, Overrides::default());
-        let MeasuredSide { mut batch, overrides, dependencies, .. } =
+        let MeasuredSide { mut batch, overrides, dependencies, artifacts, .. } =
             side.measure().map_err(|failure| failure.in_side("the new build, of the working tree"))?;
-        (self.overrides, self.dependencies) = (overrides, dependencies);
+        (self.overrides, self.dependencies, self.artifacts) = (overrides, dependencies, artifacts);
         self.lockfile = std::fs::read(self.workspace.lockfile()).ok();
         input::shorten_paths(&mut batch, self.workspace.root());
+        // Without optimisation no body is inlined, so the source has nothing to add.
+        if batch.functions().any(|(_, function)| !function.inlined_async_fns.is_empty()) {
+            let sources = self.sources(None, &batch);
+            batch.artifacts.iter_mut().for_each(|artifact| sources.place_async_fns(artifact));
+        }
         Ok(batch)
     }
 

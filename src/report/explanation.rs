@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::style::{Align, cause, heading, labelled, table};
 use super::text::one_line;
 use super::wording;
-use crate::explain::{Contents, Explanation, Row, SlotKind, State, Transition, type_name};
+use crate::explain::{Contents, Explanation, Row, SlotKind, State, Transition, TypeChange, type_name};
 use crate::image::dwarf::Variable;
 use crate::name;
 use crate::spills::Spills;
@@ -39,12 +39,13 @@ pub(crate) fn terminal(explained: &Explained<'_>, top: Option<usize>) -> String 
         lines.push(heading("Function", &title(explanation, explained.baseline.is_some())));
         lines.extend(explanation.notes.iter().map(|note| labelled("note", note)));
         lines.extend(slots(explanation, top.unwrap_or(ROWS)));
+        lines.extend(explanation.type_change.iter().flat_map(|it| members(it, top.unwrap_or(ROWS))));
         lines.push(String::new());
         for (label, text) in states(explanation) {
             lines.push(format!("  {:>8}  {}", label.bold(), one_line(&text)));
         }
         lines.push(String::new());
-        lines.extend(explanation.causes.iter().flat_map(|each| cause(each, "")));
+        lines.extend(explanation.causes.iter().flat_map(|each| cause(each)));
         lines.push(String::new());
     }
     lines.join("\n").trim_end().to_owned() + "\n"
@@ -110,6 +111,31 @@ fn slots(explanation: &Explanation, top: usize) -> Vec<String> {
             table([("bytes", Align::Right)], "slot", rows.collect(), 0)
         }
     }
+}
+
+/// The layout of a type that grew, on both sides.
+fn members(change: &TypeChange, top: usize) -> Vec<String> {
+    let cells = |[base, new]: [Option<Bytes>; 2]| {
+        let cell = |size: Option<Bytes>| size.map_or("-".to_owned(), |size| size.to_string());
+        let difference = new.unwrap_or_default().signed_minus(base.unwrap_or_default());
+        [cell(base), cell(new), wording::signed(difference.into())]
+    };
+    let rows = change.members.iter().take(top).map(|member| {
+        let [base, new] = [&member.base, &member.new].map(|side| side.as_ref().map(type_name));
+        let own_type = new.clone().or(base.clone()).filter(|name| *name != member.name);
+        let what = own_type.map_or(member.name.clone(), |own| format!("{}: {own}", member.name));
+        let was = base.filter(|base| new.is_some_and(|new| new != *base)).map(|base| format!("was {base}"));
+        let sizes = [&member.base, &member.new].map(|side| side.as_ref().map(|value| value.bytes));
+        (cells(sizes), Style::new(), what, Vec::from_iter(was))
+    });
+    let whole = (
+        cells([Some(change.base_bytes), Some(change.new_bytes)]),
+        Style::new(),
+        "the whole".to_owned(),
+        Vec::new(),
+    );
+    let columns = ["base", "new", "change"].map(|title| (title, Align::Right));
+    table(columns, &format!("in {}", change.name), rows.chain([whole]).collect(), change.members.len() + 1)
 }
 
 pub(super) fn describe(row: &Row) -> (String, Vec<String>) {

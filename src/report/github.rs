@@ -1,11 +1,7 @@
 //! Annotations for GitHub Actions.
 
 use std::borrow::Cow;
-use std::ptr;
 
-use rustc_hash::FxHashMap;
-
-use super::findings::findings;
 use super::text::one_line;
 use crate::gate::outcome::Outcome;
 use crate::units::counted;
@@ -20,26 +16,15 @@ pub(crate) enum Level {
     Notice,
 }
 
-/// `level` is that of the violations.
+/// `level` is that of the findings.
 pub(crate) fn annotations(outcomes: &[Outcome], level: Level) -> String {
-    // Else the frames that one future grew would use up the annotations, all on one line.
-    let listed = outcomes.iter().flat_map(Outcome::listed_violations);
-    let others: FxHashMap<_, _> =
-        listed.map(|(violation, others)| (ptr::from_ref(violation), others)).collect();
-    let mut findings = findings(outcomes);
-    findings.retain_mut(|finding| {
-        let others = others.get(&ptr::from_ref(finding.violation)).copied();
-        let folded = others.filter(|&count| count > 0).map(|count| counted(count, "more frame"));
-        finding.message.extend(folded.map(|frames| format!(" It also grew {frames}.")));
-        others.is_some()
+    let all = super::annotations::annotations(outcomes);
+    let located = all.iter().take(MOST_PER_LEVEL).map(|it| {
+        let (title, line) = (format!("frame-diff: {}", it.violation.rule), it.line.to_string());
+        command(level, &[("file", &it.file), ("line", &line), ("title", &title)], &it.lines.join("\n"))
     });
-    let located = findings.iter().take(MOST_PER_LEVEL).map(|finding| {
-        let title = format!("frame-diff: {}", finding.violation.rule);
-        let line = finding.line.to_string();
-        command(level, &[("file", &finding.file), ("line", &line), ("title", &title)], &finding.message)
-    });
-    let left_out = (findings.len() > MOST_PER_LEVEL).then(|| {
-        let count = counted(findings.len() - MOST_PER_LEVEL, "more violation");
+    let left_out = (all.len() > MOST_PER_LEVEL).then(|| {
+        let count = counted(all.len() - MOST_PER_LEVEL, "more finding");
         annotation(Level::Notice, &format!("{count} did not fit here; the full report has all"))
     });
     let warnings = outcomes.iter().flat_map(|outcome| &outcome.warnings);

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::findings::findings;
+use super::annotations::annotations;
 use crate::digest::digest;
 use crate::gate::outcome::Outcome;
 
 pub(crate) fn report(outcomes: &[Outcome]) -> String {
-    let issues = findings(outcomes).into_iter().map(|finding| {
+    let issues = annotations(outcomes).into_iter().map(|finding| {
         json!({
-            "description": finding.message,
+            "description": finding.lines.join("\n"),
             "check_name": format!("frame-diff/{}", finding.violation.rule),
             "fingerprint": finding.fingerprint,
             "severity": "major",

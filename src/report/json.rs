@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use crate::gate::findings::Finding;
 use crate::gate::outcome::{Change, FORMAT, Outcome, Summary, Verdict, Violation};
 use crate::location::Location;
 use crate::model::{Artifact, Batch, Certainty, Function, Origin, Source, Uncertainty};
@@ -51,6 +52,7 @@ struct Merged<'a> {
     format: u64,
     verdict: Verdict,
     summary: Summary,
+    findings: Vec<Finding>,
     violations: Vec<&'a Violation>,
     changes: Vec<&'a Change>,
     results: &'a [Outcome],
@@ -73,12 +75,27 @@ pub(crate) fn outcomes(outcomes: &[Outcome]) -> serde_json::Result<String> {
             format: FORMAT,
             verdict: Verdict::of(outcomes),
             summary: outcomes.iter().fold(Summary::default(), |total, outcome| total.plus(&outcome.summary)),
+            findings: merged_findings(outcomes),
             violations: outcomes.iter().flat_map(|outcome| &outcome.violations).collect(),
             changes: outcomes.iter().flat_map(|outcome| &outcome.changes).collect(),
             results: outcomes,
         }),
     };
     Ok(text? + "\n")
+}
+
+/// With their places in the list of all violations.
+fn merged_findings(outcomes: &[Outcome]) -> Vec<Finding> {
+    let (mut findings, mut before) = (Vec::new(), 0);
+    for outcome in outcomes {
+        let moved = |it: &Finding| Finding {
+            violations: it.violations.iter().map(|place| place + before).collect(),
+            ..it.clone()
+        };
+        findings.extend(outcome.findings.iter().map(moved));
+        before += outcome.violations.len();
+    }
+    findings
 }
 
 /// Reads what `outcomes` wrote.
@@ -92,11 +109,12 @@ pub(crate) fn read_outcomes(text: &str) -> Result<Vec<Outcome>, ResultError> {
     struct Results {
         results: Vec<Outcome>,
     }
-    let outcomes = match serde_json::from_str(text)? {
+    let mut outcomes: Vec<Outcome> = match serde_json::from_str(text)? {
         Head { format, .. } if format > FORMAT => return Err(ResultError::Newer(format)),
         Head { results: Some(_), .. } => serde_json::from_str::<Results>(text)?.results,
         Head { results: None, .. } => vec![serde_json::from_str(text)?],
     };
+    outcomes.iter_mut().for_each(Outcome::complete_findings);
     if outcomes.is_empty() { Err(ResultError::Empty) } else { Ok(outcomes) }
 }
 

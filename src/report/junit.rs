@@ -1,9 +1,9 @@
-//! JUnit XML: a suite for each build, a failed test for each violation, and a passed one for each
+//! JUnit XML: a suite for each build, a failed test for each finding, and a passed one for each
 //! threshold or budget that holds.
 
 use quick_xml::escape::escape;
 
-use super::findings::findings;
+use super::annotations::annotations;
 use super::text::one_line;
 use super::wording;
 use crate::gate::outcome::Outcome;
@@ -11,7 +11,7 @@ use crate::gate::outcome::Outcome;
 pub(crate) fn report(outcomes: &[Outcome]) -> String {
     let suites: Vec<_> = outcomes.iter().map(suite).collect();
     let tests: usize = suites.iter().map(|(_, tests)| tests).sum();
-    let failures: usize = outcomes.iter().map(|outcome| outcome.violations.len()).sum();
+    let failures: usize = outcomes.iter().map(|outcome| outcome.findings.len()).sum();
     let suites: String = suites.into_iter().map(|(xml, _)| xml).collect();
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"frame-diff\" tests=\"{tests}\" failures=\"{failures}\" errors=\"0\">\n{suites}</testsuites>\n"
@@ -21,11 +21,13 @@ pub(crate) fn report(outcomes: &[Outcome]) -> String {
 /// The XML, and how many tests it holds.
 fn suite(outcome: &Outcome) -> (String, usize) {
     let title = text(&wording::title(outcome));
-    let failed = findings(std::slice::from_ref(outcome)).into_iter().map(|finding| {
-        let (rule, message) = (text(&finding.violation.rule), text(&finding.message));
+    let failed = annotations(std::slice::from_ref(outcome)).into_iter().map(|finding| {
+        let (rule, lines) =
+            (text(&finding.violation.rule), Vec::from_iter(finding.lines.iter().map(|it| text(it))));
+        let (message, body) = (&lines[0], lines.join("\n"));
         let function = finding.violation.function.as_deref();
         let name = function.map_or(rule.clone(), |function| format!("{rule}: {}", text(function)));
-        let failure = format!("<failure type=\"{rule}\" message=\"{message}\">{message}</failure>");
+        let failure = format!("<failure type=\"{rule}\" message=\"{message}\">{body}</failure>");
         let place = format!("file=\"{}\" line=\"{}\"", text(&finding.file), finding.line);
         let opening = format!("<testcase classname=\"{title}\" name=\"{name}\" {place}>");
         format!("    {opening}\n      {failure}\n    </testcase>\n")
@@ -39,7 +41,7 @@ fn suite(outcome: &Outcome) -> (String, usize) {
     let totals = [wording::counts(&outcome.summary), wording::totals(outcome)];
     let output: Vec<_> = outcome.warnings.iter().chain(&totals).map(|line| text(line)).collect();
     let output = format!("<system-out>{}</system-out>", output.join("\n"));
-    let (tests, failures) = (cases.len(), outcome.violations.len());
+    let (tests, failures) = (cases.len(), outcome.findings.len());
     let opening =
         format!("<testsuite name=\"{title}\" tests=\"{tests}\" failures=\"{failures}\" errors=\"0\">");
     (format!("  {opening}\n{}    {output}\n  </testsuite>\n", cases.concat()), tests)

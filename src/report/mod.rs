@@ -1,13 +1,13 @@
 //! Renders results. Nothing here reads a file, and the same result always gives the same bytes.
 
 #[cfg(feature = "cli")]
+mod annotations;
+#[cfg(feature = "cli")]
 pub(crate) mod calls;
 pub(crate) mod classic;
 pub(crate) mod depth;
 #[cfg(feature = "cli")]
 pub(crate) mod explanation;
-#[cfg(feature = "cli")]
-mod findings;
 #[cfg(feature = "cli")]
 pub(crate) mod github;
 #[cfg(feature = "cli")]

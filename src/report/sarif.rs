@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::findings::{Finding, findings};
+use super::annotations::{Annotation, annotations};
 use super::wording;
 use crate::gate::outcome::Outcome;
 use crate::units::counted;
@@ -15,13 +15,13 @@ const MOST_RESULTS: usize = 25_000;
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub(crate) fn report(outcomes: &[Outcome]) -> String {
-    let findings = findings(outcomes);
+    let findings = annotations(outcomes);
     let rules: BTreeSet<_> = findings.iter().map(|finding| &finding.violation.rule).collect();
     let rules = rules.into_iter().map(
         |rule| json!({"id": rule, "shortDescription": {"text": format!("The stack got worse: {rule}")}}),
     );
     let left_out = (findings.len() > MOST_RESULTS)
-        .then(|| format!("{} left out", counted(findings.len() - MOST_RESULTS, "violation")));
+        .then(|| format!("{} left out", counted(findings.len() - MOST_RESULTS, "finding")));
     let warnings = outcomes
         .iter()
         .flat_map(|outcome| &outcome.warnings)
@@ -47,13 +47,13 @@ pub(crate) fn report(outcomes: &[Outcome]) -> String {
     format!("{log:#}\n")
 }
 
-fn result(finding: &Finding<'_>) -> Value {
+fn result(finding: &Annotation<'_>) -> Value {
     let function =
         finding.violation.function.iter().map(|name| json!({"fullyQualifiedName": name, "kind": "function"}));
     json!({
         "ruleId": finding.violation.rule,
         "level": "error",
-        "message": message(&finding.message),
+        "message": message(&finding.lines.join("\n")),
         "locations": [{
             "physicalLocation": {
                 "artifactLocation": {"uri": utf8_percent_encode(&finding.file, ESCAPED_IN_PATHS).to_string()},

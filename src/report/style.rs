@@ -3,7 +3,6 @@
 use owo_colors::{OwoColorize, Style};
 
 use super::text::one_line;
-use crate::explain::Cause;
 use crate::units::Grouped;
 
 #[derive(Clone, Copy)]
@@ -71,7 +70,8 @@ pub(super) fn labelled(label: &str, text: &str) -> String {
     format!("{}: {}", label.style(style.bold()), one_line(text))
 }
 
-pub(super) fn cause(cause: &Cause, indent: &str) -> Vec<String> {
-    let remedy = cause.remedy.iter().map(|remedy| format!("{indent} {}", labelled("help", remedy)));
-    std::iter::once(format!("{indent}{}", labelled("cause", &cause.message))).chain(remedy).collect()
+#[cfg(feature = "cli")]
+pub(super) fn cause(cause: &crate::explain::Cause) -> Vec<String> {
+    let remedy = cause.remedy.iter().map(|remedy| format!(" {}", labelled("help", remedy)));
+    std::iter::once(labelled("cause", &cause.message)).chain(remedy).collect()
 }

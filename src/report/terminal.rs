@@ -3,7 +3,7 @@
 use owo_colors::{OwoColorize, Style};
 
 use super::depth::notes;
-use super::style::{Align, cause, heading, labelled, left_out, table};
+use super::style::{Align, heading, labelled, left_out, table};
 use super::text::{indented, one_line};
 use super::wording;
 use crate::gate::outcome::{Outcome, Status, Verdict};
@@ -27,11 +27,11 @@ pub(crate) fn outcomes(outcomes: &[Outcome], top: Option<usize>) -> String {
 }
 
 fn outcome(outcome: &Outcome, top: Option<usize>) -> String {
-    let top = top.unwrap_or(if outcome.verdict == Verdict::Pass { ROWS_OF_A_PASS } else { ROWS });
+    let rows = top.unwrap_or(if outcome.verdict == Verdict::Pass { ROWS_OF_A_PASS } else { ROWS });
     let build = wording::build(outcome.profile.as_deref(), &outcome.target);
     let mut lines = vec![heading("Baseline", &format!("{} · {build}", outcome.baseline))];
     lines.extend(outcome.warnings.iter().map(|warning| labelled("warning", warning)));
-    lines.extend(changes(outcome, top));
+    lines.extend(changes(outcome, rows));
     lines.push(String::new());
     let budgets =
         outcome.budgets.iter().map(|it| format!("budget {}: {}", it.pattern, wording::budget_use(it)));
@@ -43,7 +43,7 @@ fn outcome(outcome: &Outcome, top: Option<usize>) -> String {
         lines.extend(note.details.iter().map(|detail| format!("  {}", one_line(detail))));
     }
     lines.push(String::new());
-    lines.extend(verdict(outcome, top.max(1)));
+    lines.extend(verdict(outcome, top));
     lines.join("\n") + "\n"
 }
 
@@ -58,36 +58,42 @@ fn changes(outcome: &Outcome, top: usize) -> Vec<String> {
             _ => Style::new().dimmed(),
         };
         let cells = [change.status.to_string(), base, new, difference];
-        (cells, style, wording::short_name(&change.name), wording::remarks(change, outcome))
+        (cells, style, change.short_name(), wording::remarks(change, outcome))
     });
     let columns =
         [("", Align::Left), ("base", Align::Right), ("new", Align::Right), ("change", Align::Right)];
     table(columns, "function", rows.collect(), shown.len())
 }
 
-fn verdict(outcome: &Outcome, top: usize) -> Vec<String> {
+fn verdict(outcome: &Outcome, top: Option<usize>) -> Vec<String> {
     let verdict = wording::verdict(std::slice::from_ref(outcome));
     if outcome.verdict == Verdict::Pass {
         return vec![labelled("pass", &verdict)];
     }
+    let accept = |toml: &str| {
+        let file = one_line(&outcome.allowances.as_ref()?.file);
+        Some(format!("\nTo accept this, add to {file}:\n\n{}", indented(toml, "")))
+    };
     let mut lines = Vec::new();
-    let listed = outcome.listed_violations();
-    for &(violation, others) in listed.iter().take(top) {
-        lines.push(labelled("error", &wording::message(violation, outcome)));
-        let place = violation.location.as_ref().map(ToString::to_string);
+    let shown = top.unwrap_or(ROWS).max(1);
+    for finding in outcome.findings.iter().take(shown) {
+        lines.push(labelled("error", &wording::headline(finding, outcome)));
+        let place = finding.location.as_ref().map(ToString::to_string);
         lines.extend(place.map(|place| format!("  {} {}", "-->".blue().bold(), one_line(&place))));
-        lines.extend(wording::others(others).map(|others| format!("  {others}")));
-        lines.extend(violation.cause.iter().flat_map(|it| cause(it, "  ")));
+        let consequences = wording::consequences(finding, outcome, top);
+        lines.extend(
+            consequences.iter().map(|it| format!("    {} {}", "=".blue().bold(), one_line(&it.text))),
+        );
+        lines.extend(finding.help.iter().map(|help| format!("  {}", labelled("help", help))));
+        lines.extend(finding.accept.as_deref().and_then(accept));
+        lines.push(String::new());
     }
-    lines.extend(left_out(listed.len(), top));
-    if let Some(allowances) = &outcome.allowances {
-        let toml = indented(&allowances.toml, "");
-        lines.push(format!("\nTo accept this, add to {}:\n\n{toml}", one_line(&allowances.file)));
-    }
-    lines.push(format!("\n{}", labelled("fail", &verdict)));
-    let explain = outcome.explain_command.iter().map(|command| format!("see what grew with `{command}`"));
-    let helps = std::iter::once(wording::next_step(outcome)).chain(explain);
-    lines.extend(helps.map(|help| format!("  {}", labelled("help", &help))));
+    lines.extend(left_out(outcome.findings.len(), shown));
+    // The result of an earlier release has its tables only all together.
+    let is_apart = outcome.findings.iter().any(|finding| finding.accept.is_some());
+    lines.extend(outcome.allowances.iter().filter(|_| !is_apart).filter_map(|it| accept(&it.toml)));
+    lines.push(labelled("fail", &verdict));
+    lines.extend(wording::next_steps(outcome).map(|help| format!("  {}", labelled("help", &help))));
     lines
 }
 

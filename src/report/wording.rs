@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use crate::gate::BUDGET;
 use crate::gate::depth::is_about_depth;
+use crate::gate::findings::Finding;
 use crate::gate::outcome::{Budget, Change, Outcome, Status, Summary, Verdict, Violation};
 use crate::gate::rule::number_text;
-use crate::gate::thresholds::table::{
-    ENDLESS_RECURSION, LOST_BOUND, MAX_AVG_GROWTH, MAX_SPILL_COST_GROWTH, MAX_WORSENED,
-};
+use crate::gate::thresholds::table::{MAX_AVG_GROWTH, MAX_WORSENED};
 use crate::location::Location;
 use crate::model::{Frame, UNKNOWN_TARGET};
 pub(super) use crate::name::short_name;
+use crate::name::without_closures;
 use crate::units::{Bytes, Grouped, counted};
+
+const MOST_CONSEQUENCES: usize = 3;
 
 /// `release · x86_64-unknown-linux-gnu`
 pub(super) fn build(profile: Option<&str>, target: &str) -> String {
@@ -41,9 +42,11 @@ pub(super) fn remarks(change: &Change, outcome: &Outcome) -> Vec<String> {
     } else {
         is_partly_moved.then(|| format!("{moved} moved, {counted} counted"))
     };
+    let is_renamed = |before: &&String| change.async_fn.as_deref() != Some(without_closures(before));
     let remarks = [
         (outcome.artifacts.len() > 1).then(|| format!("in {}", change.artifact)),
-        change.base_name.as_ref().map(|name| format!("was {}", short_name(name))),
+        change.async_fn.as_ref().map(|_| "async".to_owned()),
+        change.base_name.as_ref().filter(is_renamed).map(|name| format!("was {}", short_name(name))),
         division,
         change.reason.clone(),
         change.location.as_ref().map(Location::to_string),
@@ -95,11 +98,6 @@ pub(super) fn weighted(summary: &Summary) -> Option<String> {
     slots.into_iter().chain(cost).reduce(|slots, cost| format!("{slots} · {cost}"))
 }
 
-/// Says how many further violations are not listed because they have the same cause.
-pub(super) fn others(count: usize) -> Option<String> {
-    (count > 0).then(|| format!("and {}, for the same cause", counted(count, "more frame")))
-}
-
 pub(super) fn metrics(outcome: &Outcome) -> Option<String> {
     let shown = outcome.metrics.iter().map(|metric| {
         // Six significant digits say enough; the JSON report has them all.
@@ -118,15 +116,43 @@ pub(super) fn budget_use(budget: &Budget) -> String {
     format!("{frame} of {} bytes, {headroom}", budget.limit)
 }
 
-pub(super) fn message(violation: &Violation, outcome: &Outcome) -> String {
-    let message = match &violation.function {
-        Some(name) => violation.message.replacen(name, &short_name(name), 1),
-        None => violation.message.clone(),
-    };
+/// A finding's message. One that is a violation's own gets that one's artifact, as it would beneath.
+pub(super) fn headline(finding: &Finding, outcome: &Outcome) -> String {
+    let same = outcome.consequences(finding).find(|it| it.short_message() == finding.message);
+    same.map_or_else(|| finding.message.clone(), |violation| message(violation, outcome))
+}
+
+/// A line beneath a finding.
+pub(super) struct Consequence {
+    pub text: String,
+    /// The name that the text starts with.
+    pub function: Option<String>,
+}
+
+/// The most dangerous violations of a finding, unless its message says just the same, and a count of the rest.
+pub(super) fn consequences(finding: &Finding, outcome: &Outcome, top: Option<usize>) -> Vec<Consequence> {
+    let mut seen = BTreeSet::from([finding.message.clone()]);
+    let distinct = Vec::from_iter(outcome.consequences(finding).filter(|it| seen.insert(it.short_message())));
+    let most = top.unwrap_or(MOST_CONSEQUENCES);
+    let (shown, rest) =
+        distinct.split_at(if distinct.len() > most.saturating_add(1) { most } else { distinct.len() });
+    let shown = shown.iter().map(|it| Consequence { text: message(it, outcome), function: it.short_name() });
+    let rest = (!rest.is_empty())
+        .then(|| Consequence { text: format!("and {} more", Grouped(rest.len())), function: None });
+    shown.chain(rest).collect()
+}
+
+fn message(violation: &Violation, outcome: &Outcome) -> String {
     match violation.artifact.as_ref().filter(|_| outcome.artifacts.len() > 1) {
-        Some(artifact) => format!("{message} (in {artifact})"),
-        None => message,
+        Some(artifact) => format!("{} (in {artifact})", violation.short_message()),
+        None => violation.short_message(),
     }
+}
+
+/// The name of the function that a finding's message starts with, if it is that of a violation.
+pub(super) fn leading_name(finding: &Finding, outcome: &Outcome) -> Option<String> {
+    let mut names = outcome.consequences(finding).filter_map(|it| it.short_name());
+    names.find(|name| finding.message.strip_prefix(name).is_some_and(|rest| rest.starts_with(' ')))
 }
 
 /// Tells one build of a matrix from the others.
@@ -142,25 +168,14 @@ pub(super) fn verdict(outcomes: &[Outcome]) -> String {
     }
     let violations = outcomes.iter().flat_map(|outcome| &outcome.violations);
     let rules: BTreeSet<_> = violations.clone().map(|violation| violation.rule.as_str()).collect();
+    let findings = counted(outcomes.iter().map(|outcome| outcome.findings.len()).sum(), "finding");
     let count = counted(violations.count(), "violation");
-    format!("the stack got worse: {count} of {}", Vec::from_iter(rules).join(", "))
+    format!("the stack got worse: {findings}, with {count} of {}", Vec::from_iter(rules).join(", "))
 }
 
-pub(super) fn next_step(outcome: &Outcome) -> String {
-    let accept = outcome.allowances.as_ref().map(|_| "accept the growth with the allowance above");
-    let raise =
-        outcome.violations.iter().any(|violation| violation.rule == BUDGET).then_some("raise the budget");
+/// The commands that tell more about a failure.
+pub(super) fn next_steps(outcome: &Outcome) -> impl Iterator<Item = String> {
     let is_too_deep = outcome.violations.iter().any(|violation| is_about_depth(&violation.rule));
-    let paths = is_too_deep.then_some("see the paths with `cargo frame-diff depth`");
-    let is_only = |rule| outcome.violations.iter().all(|violation| violation.rule == rule);
-    let fix = if is_only(MAX_SPILL_COST_GROWTH.name) {
-        "keep fewer values alive in the loop"
-    } else if is_only(ENDLESS_RECURSION.name) {
-        "call what was meant in place of the function itself"
-    } else if is_only(LOST_BOUND.name) {
-        "use a loop in place of the recursion, or state its limit in the `depth` settings"
-    } else {
-        "move large values to the heap"
-    };
-    [Some(fix), accept, raise, paths].into_iter().flatten().collect::<Vec<_>>().join(", or ")
+    let paths = is_too_deep.then(|| "see the paths with `cargo frame-diff depth`".to_owned());
+    paths.into_iter().chain(outcome.explain_command.iter().map(|it| format!("see what grew with `{it}`")))
 }

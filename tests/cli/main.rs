@@ -16,6 +16,7 @@ mod depth;
 mod docs;
 mod explain;
 mod fallback;
+mod findings;
 mod formats;
 mod help;
 mod inputs;

@@ -40,7 +40,7 @@ impl RemarkTopic {
 }
 
 /// These are flags and not profile settings, since flags also outrank the settings for single packages.
-pub(super) fn debug_flags(target: &str) -> impl Iterator<Item = &'static str> {
+fn debug_flags(target: &str) -> impl Iterator<Item = &'static str> {
     let unsplit = match target {
         _ if target.contains("-apple-") => Some("-Csplit-debuginfo=unpacked"),
         _ if target.ends_with("-msvc") => None,
@@ -68,16 +68,15 @@ impl Remarks {
 }
 
 impl<'a> RemarksByUnit<'a> {
-    /// Cargo does not repeat the messages of a dependency that it reuses, so they are kept in
-    /// `folder`. `None` if those of a reused unit are not there, as after an interrupted build.
+    /// Cargo does not repeat the messages of a dependency that it reuses, so they are kept beside
+    /// its output. `None` if those of a reused unit are not there, as after an interrupted build.
     pub fn collect(
         units: impl Iterator<Item = &'a Artifact>,
         messages: &[CompilerMessage],
-        folder: &Path,
     ) -> Result<Option<Self>, FileError> {
         let mut all = Vec::new();
         for unit in units {
-            let record = record_path(unit, folder);
+            let Some(record) = record_path(unit) else { continue };
             let remarks = if unit.fresh {
                 let Some(kept) = Remarks::load(&record, unit) else { return Ok(None) };
                 kept
@@ -107,8 +106,9 @@ impl<'a> RemarksByUnit<'a> {
     }
 }
 
-fn record_path(unit: &Artifact, folder: &Path) -> PathBuf {
-    folder.join("remarks").join(digest((&unit.filenames, &unit.features)))
+/// It has the unit's hash in its name, and so is copied to the baseline along with a dependency.
+fn record_path(unit: &Artifact) -> Option<PathBuf> {
+    Some(format!("{}.{:.8}.remarks", unit.filenames.first()?, digest(&unit.features)).into())
 }
 
 /// Changes when the unit is built again, or when the stored text is damaged.

@@ -15,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::links::Links;
 use super::{checkouts, identity};
 use crate::model::{Function, FunctionId, Source};
+use crate::name::{CLOSURE, without_closures};
 
 pub(super) struct Pairing<'a> {
     base: &'a [Function],
@@ -45,6 +46,7 @@ impl<'a> Pairing<'a> {
 
     fn pair_code(&mut self, links: &[Links<'a>; 2]) {
         self.pair_unique_names(|base, new| base.frame == new.frame);
+        self.pair_by(|function| Some((function.unit.as_ref()?, &function.name)));
         self.pair_threads([links[0].artifact, links[1].artifact]);
         // Shims and instances can be alike in all but what they call.
         self.pair_in_context(|side, function| {
@@ -54,9 +56,35 @@ impl<'a> Pairing<'a> {
         self.pair_by(|function| Some((identity(function), function.code_size)));
         self.pair_by(|function| Some(identity(function)));
         self.pair_aliases();
+        self.pair_moved_bodies();
         self.pair_unique_names(|_, _| true);
         if self.added().next().is_some() && self.removed().next().is_some() {
             self.pair_by_place(links);
+        }
+    }
+
+    /// `#[instrument]` and its like move the body of an `async fn` into a block, and leave a small function of the
+    /// old name that awaits it. Where a function gained or lost such a part, its largest parts pair.
+    fn pair_moved_bodies(&mut self) {
+        let mut parts = FxHashMap::<&str, Candidates>::default();
+        for (side, (ids, functions)) in self.leftovers().into_iter().zip([self.base, self.new]).enumerate() {
+            for id in ids.into_iter().filter(|&id| functions[id].name.ends_with(CLOSURE)) {
+                parts.entry(without_closures(&functions[id].name)).or_default()[side].push(id);
+            }
+        }
+        for [base, new] in parts.into_values() {
+            let largest = |ids: &[FunctionId], side: &[Function]| {
+                ids.iter().copied().max_by_key(|&id| side[id].frame.bytes())
+            };
+            let Some((old, now)) = largest(&base, self.base).zip(largest(&new, self.new)) else { continue };
+            let lacks = |ids: &[FunctionId], side: &[Function], name: &str| {
+                ids.iter().all(|&id| side[id].name != name)
+            };
+            let has_moved =
+                lacks(&base, self.base, &self.new[now].name) || lacks(&new, self.new, &self.base[old].name);
+            if has_moved && self.new[now].async_fn.is_some() && self.new[now].name != self.base[old].name {
+                self.pair(old, now);
+            }
         }
     }
 

@@ -5,7 +5,7 @@
 use std::ops::RangeInclusive;
 
 use super::case::{Case, GrownSlot, growth_of};
-use super::finding::{Cause, CauseKind};
+use super::named::{Cause, CauseKind};
 use crate::explain::slot::Contents;
 use crate::location::Location;
 use crate::units::Bytes;
@@ -40,8 +40,7 @@ pub(super) fn find(case: &Case<'_>, grown: &[GrownSlot<'_>]) -> Option<Cause> {
     let message = format!(
         "the `match` at {location} has {arms} arms, and without optimisation the function keeps {count} temporaries in slots of their own"
     );
-    let remedy = "move the body of each arm to a function of its own, or set `opt-level = 1`";
-    Some(Cause { location: Some(location), ..Cause::new(CauseKind::MatchArms, bytes, message, remedy) })
+    Some(Cause { location: Some(location), ..Cause::new(CauseKind::MatchArms, bytes, message) })
 }
 
 /// In the function that starts on `first_line`. It goes by braces, which in strings come in pairs.

@@ -1,7 +1,7 @@
 //! A value that is built on the stack only to be moved to the heap.
 
 use super::case::{Case, GrownSlot, LEAST_COPIED, at, best_named, growth_of, mention, type_name};
-use super::finding::{Cause, CauseKind};
+use super::named::{Cause, CauseKind};
 use crate::image::dwarf::Variable;
 use crate::name;
 use crate::runtime::rust_std::values::BOXERS;
@@ -40,8 +40,7 @@ pub(super) fn find(case: &Case<'_>, grown: &mut Vec<GrownSlot<'_>>) -> Vec<Cause
             boxer.splitn(3, "::").last().unwrap_or_default(),
             at(called_at)
         );
-        let remedy = "build it on the heap, as `vec![0; N].into_boxed_slice()` or `Box::new_uninit` does";
-        let cause = Cause::new(CauseKind::Boxed, growth_of(&slots), message, remedy).about(variable);
+        let cause = Cause::new(CauseKind::Boxed, growth_of(&slots), message).about(variable);
         let location = called_at.or(cause.location.as_ref()).or(case.evidence.location()).cloned();
         causes.push(Cause { location, ..cause });
     }

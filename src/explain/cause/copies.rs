@@ -1,7 +1,7 @@
 //! One large value in several slots.
 
 use super::case::{Case, GrownSlot, LEAST_COPIED, at, best_named, growth_of, type_name};
-use super::finding::{Cause, CauseKind};
+use super::named::{Cause, CauseKind};
 use crate::explain::slot::Contents;
 use crate::image::dwarf::Shape;
 
@@ -37,17 +37,16 @@ pub(super) fn find(case: &Case<'_>, slots: &[GrownSlot<'_>]) -> Option<Cause> {
         type_name(value),
         holders.join(", ")
     );
-    let remedy = "pass it by reference or box it, since each move of it can be a copy";
     // A value that grew in all its places is first of all a value that grew.
     let added: Vec<_> = slots.iter().filter(|slot| slot.base.is_none()).copied().collect();
     let bytes = if added.is_empty() { growth_of(&slots[1..]) } else { growth_of(&added) };
-    let is_new_array = matches!(value.shape, Shape::Array) && added.len() == all.len();
+    let is_new_array = matches!(value.shape, Shape::Array(_)) && added.len() == all.len();
     let bytes = if is_new_array { bytes - first.bytes } else { bytes };
-    Some(Cause::new(CauseKind::Copies, bytes, message, remedy).about(best_named(slots)))
+    Some(Cause::new(CauseKind::Copies, bytes, message).about(best_named(slots)))
 }
 
 /// Two arrays of one size are more often two buffers than one buffer twice.
 pub(super) fn is_named_array(slot: &Contents) -> bool {
     slot.owner().is_some_and(|owner| !owner.is_inlined_from_std())
-        && slot.value().is_some_and(|value| matches!(value.shape, Shape::Array))
+        && slot.value().is_some_and(|value| matches!(value.shape, Shape::Array(_)))
 }

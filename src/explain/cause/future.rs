@@ -6,8 +6,9 @@
 use rustc_hash::FxHashMap;
 
 use super::case::{Case, GrownSlot, LARGE, at, growth_of, type_name};
-use super::finding::{Cause, CauseKind};
+use super::named::{Cause, CauseKind};
 use crate::image::dwarf::{Future, Held, Type, Variable};
+use crate::name::short_name;
 use crate::units::{Bytes, counted};
 
 /// A slot that grew by more than this many times the variable did so for another reason.
@@ -64,8 +65,8 @@ fn more_copies<'a>(grown: &mut Vec<GrownSlot<'a>>) -> Option<Cause> {
 
 fn owner(future: &Future) -> String {
     match future.is_block {
-        true => format!("an async block of `{}`", future.function),
-        false => format!("`async fn {}`", future.function),
+        true => format!("an async block of `{}`", short_name(&future.function)),
+        false => format!("`async fn {}`", short_name(&future.function)),
     }
 }
 
@@ -140,7 +141,6 @@ impl<'a> Culprit<'a> {
 
     fn cause(&self, bytes: Bytes, message: String) -> Cause {
         let Held { name, value, declared_at, awaited_at } = self.held;
-        let remedy = "keep it on the heap, end its scope before the `.await`, or `Box::pin` the future";
         let location = declared_at.as_ref().or(awaited_at.as_ref()).cloned();
         let variable = name.clone().map(|name| Variable {
             name,
@@ -148,6 +148,6 @@ impl<'a> Culprit<'a> {
             location: declared_at.clone(),
             ..Variable::default()
         });
-        Cause { variable, location, ..Cause::new(CauseKind::Future, bytes, message, remedy) }
+        Cause { variable, location, ..Cause::new(CauseKind::Future, bytes, message) }
     }
 }

@@ -4,16 +4,16 @@ mod arms;
 mod boxed;
 mod case;
 mod copies;
-mod finding;
 mod future;
+mod named;
 mod value;
 
 use std::cmp::Reverse;
 
 pub(crate) use self::case::type_name;
 use self::case::{Case, GrownSlot, LARGE};
-pub(crate) use self::finding::{Cause, CauseKind};
 pub(super) use self::future::{Futures, with_nested};
+pub(crate) use self::named::{Cause, CauseKind};
 use super::evidence::Evidence;
 use super::rows::{self, Row};
 use super::slot::SlotKind;
@@ -41,12 +41,11 @@ pub(super) fn find(
     causes.extend(arms::find(&case, &grown));
     causes.extend(value::find(&case, &grown));
     let least = Bytes(total.0 / LEAST_SHARE).max(if case.base.is_some() { Bytes(1) } else { LARGE });
-    causes.retain(|cause| cause.bytes >= least);
+    causes.retain(|cause| cause.bytes >= least && cause.is_sure());
     let spilled = rows.iter().find(|row| row.kind == SlotKind::Spill).map(Row::growth);
     causes.extend(spills(base.map(|(base, _)| base), new, spilled.filter(|&bytes| bytes >= least)));
     causes.sort_by_key(|cause| (Reverse(cause.bytes), cause.kind));
     causes.truncate(MOST_CAUSES);
-    causes.iter_mut().for_each(|cause| cause.keep_to_own_code(evidence.location()));
 
     let named: Bytes = causes.iter().map(|cause| cause.bytes).sum();
     if causes.is_empty() || case.base.is_some() && named + named < total {
@@ -64,10 +63,9 @@ fn spills(base: Option<&State>, new: &State, bytes: Option<Bytes>) -> Option<Cau
     let mut message = room.into_iter().chain(rise).reduce(|room, rise| format!("{room}, and {rise}"))?;
     let hottest = new.loops.first();
     message.extend(hottest.map(|it| format!("; {it} has a cost of {}", it.remarked.spills.cost)));
-    let remedy = "keep fewer values alive at once, or move the cold part to a function of its own";
     Some(Cause {
         location: hottest.and_then(|it| it.location().cloned()),
-        ..Cause::new(CauseKind::Spills, bytes.unwrap_or_default(), message, remedy)
+        ..Cause::new(CauseKind::Spills, bytes.unwrap_or_default(), message)
     })
 }
 
@@ -80,5 +78,5 @@ fn unknown(case: &Case<'_>, bytes: Bytes, slots: usize) -> Cause {
         Some(_) => format!("the evidence shows no cause for {bytes} bytes of the growth{spread}"),
         None => "the evidence shows no large value in this frame".to_owned(),
     };
-    Cause { remedy: None, ..Cause::new(CauseKind::Unknown, bytes, message, "") }
+    Cause::new(CauseKind::Unknown, bytes, message)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::case::{Case, GrownSlot, LARGE, LEAST_COPIED, at, best_named, growth_of, mention, type_name};
 use super::copies::{self, is_named_array};
-use super::finding::{Cause, CauseKind};
+use super::named::{Cause, CauseKind};
 use crate::explain::evidence::Evidence;
 use crate::explain::rows::identity;
 use crate::explain::slot::SlotKind;
@@ -45,12 +45,11 @@ fn cause_of_value(case: &Case<'_>, slots: &[GrownSlot<'_>]) -> Option<Cause> {
         (None, Some(value)) => format!("a temporary of the size of `{}`", type_name(value)),
         (None, None) => return None,
     };
-    let cause = |kind, message, remedy| Cause::new(kind, growth_of(slots), message, remedy).about(owner);
+    let cause = |kind, message| Cause::new(kind, growth_of(slots), message).about(owner);
     if let Some(callee) = owner.and_then(|owner| newly_inlined(case, owner)) {
         let message =
             format!("`{callee}` is inlined{}, and brings {subject}", at(owner?.inlined_at.as_ref()));
-        let remedy = "mark it `#[inline(never)]`, so that its locals take room only while it runs";
-        return Some(cause(CauseKind::Inlined, message, remedy));
+        return Some(cause(CauseKind::Inlined, message));
     }
 
     let bytes = value.map_or(slot.new.bytes, |value| value.bytes.min(slot.new.bytes));
@@ -78,13 +77,13 @@ fn cause_of_value(case: &Case<'_>, slots: &[GrownSlot<'_>]) -> Option<Cause> {
     let origin = origin.map(|callee| format!(", inlined from `{callee}`,")).unwrap_or_default();
     let message = format!("{subject}{origin} {change}");
     let shape = value.map_or(&Shape::Other, |value| &value.shape);
-    let cause = if matches!(shape, Shape::Array) {
-        cause(CauseKind::Array, message, "make it smaller, or keep it on the heap in a `Vec`")
+    let cause = if matches!(shape, Shape::Array(_)) {
+        cause(CauseKind::Array, message)
     } else if let Some(sizes) = outsized_variant(shape) {
-        cause(CauseKind::EnumVariant, message + &sizes, "box the fields of that variant")
+        cause(CauseKind::EnumVariant, message + &sizes)
     } else {
         let field = responsible_field(shape, before).unwrap_or_default();
-        cause(CauseKind::Value, message + &field, "box it, or its largest fields")
+        cause(CauseKind::Value, message + &field)
     };
     let is_large = value.map_or(bytes, |value| value.bytes) >= LARGE;
     Some(Cause { remedy: cause.remedy.filter(|_| is_large), ..cause })
@@ -142,11 +141,12 @@ fn earlier_type<'a>(case: &Case<'a>, slot: &GrownSlot<'a>) -> Option<&'a Type> {
 fn outsized_variant(shape: &Shape) -> Option<String> {
     let Shape::Enum(variants) = shape else { return None };
     let [largest, next, ..] = &variants[..] else { return None };
-    let is_outsized = largest.bytes > next.bytes + next.bytes && largest.bytes >= LEAST_COPIED;
+    let is_outsized =
+        largest.value.bytes > next.value.bytes + next.value.bytes && largest.value.bytes >= LEAST_COPIED;
     (is_outsized && !["Some", "Ok", "Continue", "Ready"].contains(&&*largest.name)).then(|| {
         format!(
             "; its variant `{}` has {} bytes, and the next largest {}",
-            largest.name, largest.bytes, next.bytes
+            largest.name, largest.value.bytes, next.value.bytes
         )
     })
 }
@@ -156,13 +156,14 @@ fn responsible_field(shape: &Shape, before: Option<&Type>) -> Option<String> {
     let Shape::Struct(fields) = shape else { return None };
     let Some(Shape::Struct(earlier)) = before.map(|before| &before.shape) else {
         let [largest, next, ..] = &fields[..] else { return None };
-        return (largest.bytes > next.bytes + next.bytes)
-            .then(|| format!("; its field `{}` has {}", largest.name, largest.bytes));
+        return (largest.value.bytes > next.value.bytes + next.value.bytes)
+            .then(|| format!("; its field `{}` has {}", largest.name, largest.value.bytes));
     };
-    let was = |field: &Part| earlier.iter().find(|other| other.name == field.name).map(|other| other.bytes);
-    let field = fields.iter().max_by_key(|field| field.bytes - was(field).unwrap_or_default())?;
+    let was =
+        |field: &Part| earlier.iter().find(|other| other.name == field.name).map(|other| other.value.bytes);
+    let field = fields.iter().max_by_key(|field| field.value.bytes - was(field).unwrap_or_default())?;
     Some(match was(field) {
-        Some(bytes) => format!("; its field `{}` grew from {bytes} to {}", field.name, field.bytes),
-        None => format!("; its new field `{}` has {}", field.name, field.bytes),
+        Some(bytes) => format!("; its field `{}` grew from {bytes} to {}", field.name, field.value.bytes),
+        None => format!("; its new field `{}` has {}", field.name, field.value.bytes),
     })
 }

@@ -64,6 +64,7 @@ impl Findings {
             function: Some(name.clone()),
             message: format!("{name} {words}"),
             location: of_culprit.or(plain.location),
+            subject: finding.culprit.map_or(plain.subject, |it| artifact.functions[it].address()),
             hangs_on_guess: finding.hangs_on_guess,
             ..plain
         });

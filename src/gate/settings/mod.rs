@@ -67,7 +67,14 @@ pub(crate) struct Settings {
 pub(crate) struct Allowance {
     #[serde(deserialize_with = "one_or_many")]
     pub function: Vec<Pattern>,
+    /// Leaves out namesakes whose source file does not end with this.
+    pub file: Option<String>,
+    /// Also covers the code of std and of dependencies that runs for these functions.
+    #[serde(default)]
+    pub generic_code: bool,
     pub up_to: Size,
+    /// The table holds only while the frames that it covers add up to no more.
+    pub total: Option<Size>,
     /// Also accepts a frame that is dynamic or unknown.
     #[serde(default)]
     pub inexact: bool,

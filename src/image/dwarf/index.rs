@@ -10,6 +10,7 @@ use gimli::{
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::paths::Paths;
 use super::placing::Placing;
 use crate::location::Location;
 use crate::runtime::rust_std::crates;
@@ -18,6 +19,7 @@ use crate::runtime::rust_std::crates;
 pub(super) struct Index<'data> {
     pub dwarf: Dwarf<Reader<'data>>,
     pub root: &'data Path,
+    pub paths: Paths,
     /// In the order of their offsets.
     units: Vec<Unit<Reader<'data>>>,
     /// The functions that have code, by symbol.
@@ -55,6 +57,7 @@ impl<'data> Index<'data> {
         let mut index = Self {
             dwarf,
             root,
+            paths: Paths::default(),
             units,
             definitions,
             future_paths,

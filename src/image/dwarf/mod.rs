@@ -4,6 +4,7 @@
 
 mod call_types;
 mod index;
+mod paths;
 mod placing;
 mod pointer_types;
 mod subprogram;

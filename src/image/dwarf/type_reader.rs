@@ -44,20 +44,31 @@ impl Types {
         let bytes = node.number(gimli::DW_AT_byte_size).map(Bytes);
         match node.tag() {
             gimli::DW_TAG_array_type => {
-                let element = self.of(node)?;
-                let count = node.children(gimli::DW_TAG_subrange_type).next()?.number(gimli::DW_AT_count)?;
-                Some(Type {
-                    name: format!("[{}; {count}]", element.name),
-                    bytes: Bytes(element.bytes.0.saturating_mul(count)),
-                    shape: Shape::Array,
-                    ..element
+                let lengths =
+                    Vec::from_iter(node.children(gimli::DW_TAG_subrange_type).map(|it| length(&it)));
+                lengths.into_iter().rev().try_fold(self.of(node)?, |element, length| {
+                    let length = length?;
+                    let name =
+                        match element.name.split_at(element.name.find('[').unwrap_or(element.name.len())) {
+                            _ if node.is_rust() => format!("[{}; {length}]", element.name),
+                            (base, lengths) => format!("{base}[{length}]{lengths}"),
+                        };
+                    let bytes = Bytes(element.bytes.0.saturating_mul(length));
+                    let (path, futures) = (Arc::default(), element.futures.clone());
+                    Some(Type { name, bytes, path, futures, shape: Shape::Array(Arc::new(element)) })
                 })
             }
+            // C gives many a struct no other name.
+            gimli::DW_TAG_typedef => self.of(node).map(|aliased| match aliased.shape {
+                Shape::Array(_) => aliased,
+                Shape::Struct(_) => Type { path: Arc::from(&*name), name, ..aliased },
+                _ => Type { name, ..aliased },
+            }),
             gimli::DW_TAG_pointer_type => {
                 let bytes = bytes.unwrap_or(Bytes(node.unit.address_size().into()));
                 Some(Type { name, bytes, ..Type::default() })
             }
-            gimli::DW_TAG_structure_type | gimli::DW_TAG_union_type => {
+            gimli::DW_TAG_structure_type | gimli::DW_TAG_union_type | gimli::DW_TAG_class_type => {
                 Some(self.composite(node, Type { name, bytes: bytes?, ..Type::default() }))
             }
             _ => bytes.map(|bytes| Type { name, bytes, ..Type::default() }).or_else(|| self.of(node)),
@@ -66,24 +77,26 @@ impl Types {
 
     fn composite(&mut self, node: &Node<'_, '_>, mut whole: Type) -> Type {
         if let Some(path) = node.index.future_path(node) {
-            let future = read_future(node, path, whole.bytes, self);
-            return Type { name: without_paths(path), futures: vec![Arc::new(future)], ..whole };
+            return Type::of_future(Arc::new(read_future(node, path, whole.bytes, self)));
         }
-        let mut parts = Vec::new();
-        let mut is_enum = false;
-        for variant in variants(node) {
-            is_enum = true;
-            let fields = variant.type_node().map(|fields| self.fields(&fields)).unwrap_or_default();
-            let bytes = fields.iter().map(|(_, field)| field.bytes).sum();
-            parts.push(Part { name: variant.name().unwrap_or_default().to_owned(), bytes });
-            whole.futures.extend(fields.into_iter().flat_map(|(_, field)| field.futures));
-        }
-        for (name, field) in self.fields(node) {
-            parts.push(Part { name: name.trim_start_matches("__").to_owned(), bytes: field.bytes });
-            whole.futures.extend(field.futures);
-        }
+        whole.path = node.index.paths.of(node).unwrap_or_default().into();
+        let mut parts = Vec::from_iter(variants(node).map(|variant| {
+            let name = variant.name().unwrap_or_default().to_owned();
+            let fields = variant.type_node().map(|fields| self.parts(&fields)).unwrap_or_default();
+            let value = Type {
+                name: name.clone(),
+                bytes: fields.iter().map(|field| field.value.bytes).sum(),
+                path: Arc::default(),
+                futures: fields.iter().flat_map(|field| &field.value.futures).cloned().collect(),
+                shape: Shape::Struct(fields.into()),
+            };
+            Part { name, value, location: None }
+        }));
+        let is_enum = !parts.is_empty();
+        parts.extend(self.parts(node));
+        whole.futures.extend(parts.iter().flat_map(|part| &part.value.futures).cloned());
         dedup_futures(&mut whole.futures);
-        parts.sort_by_key(|part| Reverse(part.bytes));
+        parts.sort_by_key(|part| Reverse(part.value.bytes));
         whole.shape = match is_enum {
             true => Shape::Enum(parts.into()),
             false if is_guard(&whole.name, parts.iter().map(|part| &*part.name)) => Shape::Guard,
@@ -92,10 +105,23 @@ impl Types {
         whole
     }
 
+    fn parts(&mut self, node: &Node<'_, '_>) -> Vec<Part> {
+        let part = |member: Node<'_, '_>| {
+            let name = member.name().unwrap_or("_").trim_start_matches("__").to_owned();
+            Some(Part { name, value: self.of(&member)?, location: member.declared_at() })
+        };
+        node.children(gimli::DW_TAG_member).filter_map(part).collect()
+    }
+
     pub fn fields<'data>(&mut self, node: &Node<'_, 'data>) -> Vec<(&'data str, Type)> {
         let members = node.children(gimli::DW_TAG_member);
         members.filter_map(|member| Some((member.name()?, self.of(&member)?))).collect()
     }
+}
+
+/// GCC states the last index of an array, and LLVM the count.
+fn length(subrange: &Node<'_, '_>) -> Option<u64> {
+    subrange.number(gimli::DW_AT_count).or_else(|| subrange.number(gimli::DW_AT_upper_bound)?.checked_add(1))
 }
 
 /// For each variant, the member whose type has the variant's fields.

@@ -12,6 +12,9 @@ pub(crate) struct Type {
     /// As in the source, without module paths.
     pub name: String,
     pub bytes: Bytes,
+    /// With its modules. Empty unless it is a struct, an enum, a closure or a future.
+    #[serde(skip)]
+    pub path: Arc<str>,
     #[serde(skip)]
     pub shape: Shape,
     /// The outermost futures that a value of it is or contains.
@@ -21,7 +24,9 @@ pub(crate) struct Type {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Shape {
-    Array,
+    /// With the type of an element.
+    Array(Arc<Type>),
+    Future(Arc<Future>),
     /// Largest field first.
     Struct(Arc<[Part]>),
     /// Largest variant first.
@@ -36,7 +41,17 @@ pub(crate) enum Shape {
 #[derive(Debug)]
 pub(crate) struct Part {
     pub name: String,
-    pub bytes: Bytes,
+    /// A variant is a struct of its fields, and has their bytes.
+    pub value: Type,
+    /// C's debug info has it, and Rust's does not.
+    pub location: Option<Location>,
+}
+
+impl Type {
+    pub fn of_future(future: Arc<Future>) -> Self {
+        let (name, path) = (without_paths(&future.id), Arc::from(&*future.id));
+        Self { name, bytes: future.bytes, path, shape: Shape::Future(future.clone()), futures: vec![future] }
+    }
 }
 
 /// `Vec<app::Row, alloc::alloc::Global>` becomes `Vec<Row>`. A closure keeps its function's name.

@@ -63,10 +63,11 @@ impl Container for Elf {
         let has_thunks = is_arm || file.architecture() == Architecture::Aarch64;
         let has_marks = file.architecture() != Architecture::X86_64;
         let is_thumb = is_arm && platform::is_thumb(file);
-        let mut marks = Vec::new();
+        let (mut marks, mut source) = (Vec::new(), "");
         for symbol in file.symbols() {
             let kind = symbol.kind();
             map.scope += usize::from(kind == SymbolKind::File);
+            source = if kind == SymbolKind::File { symbol.name().unwrap_or_default() } else { source };
             let Some(section) = symbol.section_index().and_then(|index| sections.get(&index)) else {
                 continue;
             };
@@ -90,6 +91,9 @@ impl Container for Elf {
                 map.ignored.push(address..address.saturating_add(size));
             } else if is_function || !(name.is_empty() || name.starts_with(".L") || name.starts_with('$')) {
                 map.add_label(name, kind, address, size, section.end);
+                // rustc names a codegen unit there, which changes from build to build.
+                let is_source = [".c", ".cc", ".cpp"].iter().any(|ending| source.ends_with(ending));
+                map.files.extend((is_source && symbol.is_local()).then_some((address, source)));
             }
         }
         for (range, contents) in marked_ranges(marks) {

@@ -28,6 +28,8 @@ pub(crate) struct Routines<'data> {
     bounds: (u64, u64),
     /// What the symbols of routines cover, with the literal pools that their pieces leave out.
     extents: Ranges,
+    /// By entry: the source file of a `static` function of C.
+    pub files: FxHashMap<u64, &'data str>,
 }
 
 impl<'data> Routines<'data> {
@@ -37,7 +39,7 @@ impl<'data> Routines<'data> {
             map.scope += 1;
             object.container.map_code(object, memory, &mut map)?;
         }
-        let CodeMap { mut labels, data, foreign, ignored, thunks, funclets, .. } = map;
+        let CodeMap { mut labels, data, foreign, ignored, thunks, funclets, files, .. } = map;
         let mut covered = [&data[..], &ignored].concat();
         let (data, foreign) = (Ranges::new(data), Ranges::new(foreign));
         labels.retain(|label| {
@@ -63,8 +65,14 @@ impl<'data> Routines<'data> {
             .flat_map(|(index, routine)| routine.pieces.iter().map(move |piece| (piece.clone(), index)));
         let mut owners: Vec<_> = pieces.collect();
         owners.sort_unstable_by_key(|(piece, index)| (piece.start, *index));
-        let mut routines =
-            Self { all, owners: Vec::new(), by_start: FxHashMap::default(), bounds: (u64::MAX, 0), extents };
+        let mut routines = Self {
+            all,
+            owners: Vec::new(),
+            by_start: FxHashMap::default(),
+            bounds: (u64::MAX, 0),
+            extents,
+            files: files.into_iter().collect(),
+        };
         routines.by_start.reserve(owners.len());
         owners.iter().for_each(|(piece, index)| routines.add_start(piece.start, *index));
         routines.owners = owners;

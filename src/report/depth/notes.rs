@@ -35,14 +35,17 @@ pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
             .any(|figure| i64::try_from(figure.growth().0).ok() > own)
     });
     roots.sort_by_key(|root| std::cmp::Reverse(root.without_panics.growth()));
-    let cycles = depths.cycles.iter().filter(|cycle| cycle.deepened);
+    // The findings of a failure say what matters, and must not be buried.
+    let most = if outcome.findings.is_empty() { MOST_NOTES } else { broken.len().clamp(1, MOST_NOTES) };
+    let is_told = |cycle: &Cycle| cycle.functions.iter().any(|it| broken.contains(&(&cycle.artifact, it)));
+    let cycles = depths.cycles.iter().filter(|cycle| cycle.deepened && !is_told(cycle));
     let plain = |text| Note { text, details: Vec::new() };
     let has_limits = outcome.thresholds.iter().any(|threshold| is_about_depth(&threshold.name));
     let assumed = (has_limits && !depths.assumptions.is_empty())
         .then(|| Note { text: "the depths assume that".to_owned(), details: depths.assumptions.clone() });
     (depths.roots.iter().filter_map(|root| parted(root, depths.counts_panics)).take(MOST_NOTES))
-        .chain(roots.into_iter().take(MOST_NOTES).map(deepened))
-        .chain(cycles.take(MOST_NOTES).map(costlier).map(plain))
+        .chain(roots.into_iter().take(most).map(deepened))
+        .chain(cycles.take(most).map(costlier).map(plain))
         .chain(least_headroom(depths).map(plain))
         .chain(assumed)
         .collect()

@@ -52,7 +52,7 @@ pub(crate) fn depth(outcome: &DepthOutcome, top: Option<usize>) -> String {
     };
     let body = html! {
         (verdict::warnings(&outcome.warnings))
-        @for violation in violations { (verdict::violation(violation, &violation.message, 0)) }
+        @for violation in violations { (verdict::violation(violation)) }
         (depth::section(depths, violations, top))
     };
     page(outcome.verdict, &headline, &format!("{} · {build}", outcome.artifacts.join(", ")), &body)

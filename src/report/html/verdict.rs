@@ -3,13 +3,15 @@
 use maud::{Markup, html};
 
 use super::text::{code, left_out, plain, prose};
+use crate::gate::findings::Finding;
 use crate::gate::outcome::{Outcome, Verdict, Violation};
+use crate::location::Location;
 use crate::report::depth::notes;
 use crate::report::text::indented;
 use crate::report::wording;
 use crate::units::counted;
 
-const OPEN_VIOLATIONS: usize = 5;
+const OPEN_FINDINGS: usize = 5;
 const MOST_LISTED: usize = 200;
 const MOST_BYTES_OF_ALLOWANCES: usize = 100_000;
 
@@ -45,7 +47,7 @@ pub(super) fn section(outcome: &Outcome) -> Markup {
         section.verdict aria-label="Verdict" {
             div {
                 (warnings(&outcome.warnings))
-                (violations(outcome))
+                (findings(outcome))
                 @for note in notes::of(outcome) {
                     @let text = html! { b { "Depth: " } (prose(&note.text)) };
                     div.finding {
@@ -90,41 +92,53 @@ pub(super) fn warnings(warnings: &[String]) -> Markup {
     }
 }
 
-fn violations(outcome: &Outcome) -> Markup {
-    let listed = outcome.listed_violations();
-    let mut each = listed.iter().map(|&(it, others)| violation(it, &wording::message(it, outcome), others));
+fn findings(outcome: &Outcome) -> Markup {
+    let (count, mut each) = (outcome.findings.len(), outcome.findings.iter().map(|it| finding(it, outcome)));
     html! {
-        @for violation in each.by_ref().take(OPEN_VIOLATIONS) { (violation) }
-        @if listed.len() > OPEN_VIOLATIONS {
+        @for finding in each.by_ref().take(OPEN_FINDINGS) { (finding) }
+        @if count > OPEN_FINDINGS {
             details {
-                summary { (counted(listed.len() - OPEN_VIOLATIONS, "more violation")) }
-                @for violation in each.take(MOST_LISTED - OPEN_VIOLATIONS) { (violation) }
-                (left_out(listed.len(), MOST_LISTED))
+                summary { (counted(count - OPEN_FINDINGS, "more finding")) }
+                @for finding in each.take(MOST_LISTED - OPEN_FINDINGS) { (finding) }
+                (left_out(count, MOST_LISTED))
             }
         }
     }
 }
 
-/// `others` is the number of frames that grew for the same cause.
-pub(super) fn violation(violation: &Violation, message: &str, others: usize) -> Markup {
-    let names = violation.function.iter().flat_map(|name| [name.clone(), wording::short_name(name)]);
-    let name = names.into_iter().find(|name| message.starts_with(name));
+fn finding(finding: &Finding, outcome: &Outcome) -> Markup {
+    let consequences = wording::consequences(finding, outcome, None);
+    let (message, name) = (wording::headline(finding, outcome), wording::leading_name(finding, outcome));
     html! {
         div.finding.error {
-            p {
-                b { "Error: " }
-                @if let Some(name) = &name { (code(name)) }
-                (prose(&message[name.map_or(0, |name| name.len())..]))
-                @if let Some(others) = wording::others(others) { ", " (others) }
-                @if let Some(location) = &violation.location {
-                    " " span.quiet { (plain(&location.to_string())) }
-                }
+            (error(&message, name.as_ref(), finding.location.as_ref()))
+            @if !consequences.is_empty() {
+                ul { @for it in &consequences { li { (with_name(&it.text, it.function.as_ref())) } } }
             }
-            @if let Some(cause) = &violation.cause {
-                p { b { "Cause: " } (prose(&cause.message)) }
-                @if let Some(remedy) = &cause.remedy { p { b { "Help: " } (prose(remedy)) } }
-            }
+            @if let Some(help) = &finding.help { p { b { "Help: " } (prose(help)) } }
         }
+    }
+}
+
+/// For `depth`, which has no findings.
+pub(super) fn violation(violation: &Violation) -> Markup {
+    html! { div.finding.error { (error(&violation.message, violation.function.as_ref(), violation.location.as_ref())) } }
+}
+
+fn error(message: &str, name: Option<&String>, location: Option<&Location>) -> Markup {
+    html! {
+        p {
+            b { "Error: " } (with_name(message, name))
+            @if let Some(location) = location { " " span.quiet { (plain(&location.to_string())) } }
+        }
+    }
+}
+
+/// Sets the name that a text starts with as code.
+fn with_name(text: &str, name: Option<&String>) -> Markup {
+    match name.and_then(|name| Some((name, text.strip_prefix(name)?))) {
+        Some((name, rest)) => html! { (code(name)) (prose(rest)) },
+        None => prose(text),
     }
 }
 

@@ -6,7 +6,8 @@ pub(crate) use self::text::code;
 use self::text::{details, fenced, prose, quoting_prose, row};
 use super::depth::notes;
 use super::wording;
-use crate::gate::outcome::{Change, Outcome, Verdict, Violation};
+use crate::gate::findings::Finding;
+use crate::gate::outcome::{Change, Outcome, Verdict};
 use crate::units::{Bytes, Grouped, counted};
 
 /// Leaves room under the 65,536 characters of a GitHub comment.
@@ -72,13 +73,12 @@ impl Section<'_> {
         let warnings = outcome.warnings.iter().take(self.rows);
         let warnings = warnings.map(|warning| format!("> **Warning:** {}\n", quoting_prose(warning)));
         let build = wording::build(outcome.profile.as_deref(), &outcome.target);
-        let violations = outcome.listed_violations().into_iter().take(self.rows);
         let metrics = wording::metrics(outcome).filter(|_| self.rows > 0);
         let blocks = [
             if has_title { title } else { String::new() },
             warnings.collect::<Vec<_>>().join(">\n"),
             format!("Baseline: {} · {}\n", prose(&outcome.baseline), prose(&build)),
-            violations.map(|(violation, others)| self.violation(violation, others)).collect(),
+            outcome.findings.iter().take(self.rows).map(|finding| self.finding(finding)).collect(),
             self.thresholds(),
             format!("{}\n", wording::counts(&outcome.summary)),
             wording::weighted(&outcome.summary).map(|weighted| weighted + "\n").unwrap_or_default(),
@@ -91,20 +91,20 @@ impl Section<'_> {
         blocks.iter().filter(|block| !block.is_empty()).flat_map(|block| ["\n", block]).collect()
     }
 
-    fn violation(&self, violation: &Violation, others: usize) -> String {
-        let message = wording::message(violation, self.outcome);
-        let name =
-            violation.function.as_deref().map(wording::short_name).filter(|name| message.starts_with(name));
-        let text = name.map_or_else(|| prose(&message), |name| code(&name) + &prose(&message[name.len()..]));
-        let place = violation.location.as_ref().map(|location| format!(" ({})", code(&location.to_string())));
-        let others = wording::others(others).map(|others| format!(", {others}")).unwrap_or_default();
-        let mut item = format!("- **Error:** {text}{}{others}\n", place.unwrap_or_default());
-        if let Some(cause) = &violation.cause {
-            item += &format!("  - **Cause:** {}\n", quoting_prose(&cause.message));
-            item.extend(
-                cause.remedy.iter().map(|remedy| format!("  - **Help:** {}\n", quoting_prose(remedy))),
-            );
-        }
+    fn finding(&self, finding: &Finding) -> String {
+        let with_name = |text: &str, name: Option<String>| match name.filter(|name| text.starts_with(name)) {
+            Some(name) => code(&name) + &quoting_prose(&text[name.len()..]),
+            None => quoting_prose(text),
+        };
+        let message = with_name(
+            &wording::headline(finding, self.outcome),
+            wording::leading_name(finding, self.outcome),
+        );
+        let place = finding.location.as_ref().map(|location| format!(" ({})", code(&location.to_string())));
+        let mut item = format!("- **Error:** {message}{}\n", place.unwrap_or_default());
+        let consequences = wording::consequences(finding, self.outcome, None).into_iter().take(self.rows);
+        item.extend(consequences.map(|it| format!("  - {}\n", with_name(&it.text, it.function))));
+        item.extend(finding.help.iter().map(|help| format!("  - **Help:** {}\n", quoting_prose(help))));
         item
     }
 
@@ -145,7 +145,7 @@ impl Section<'_> {
     fn table(&self, changes: &[Change]) -> String {
         let rows = changes.iter().map(|change| {
             let [base, new, difference] = wording::sizes(change);
-            let name = code(&wording::short_name(&change.name));
+            let name = code(&change.short_name());
             let remarks = prose(&wording::remarks(change, self.outcome).join(" · "));
             row([change.status.to_string(), name, base, new, difference, remarks])
         });
@@ -163,7 +163,7 @@ impl Section<'_> {
     fn left_out(&self) -> String {
         let Outcome { changes, warnings, budgets, allowances, .. } = self.outcome;
         let lists = [
-            (self.outcome.listed_violations().len(), "violation"),
+            (self.outcome.findings.len(), "finding"),
             (changes.len(), "change"),
             (warnings.len(), "warning"),
             (budgets.len(), "budget"),

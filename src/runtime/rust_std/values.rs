@@ -1,6 +1,6 @@
 //! What std's functions and types do with values on the stack.
 
-use crate::model::Function;
+use crate::model::{Artifact, Callee, Function};
 use crate::units::Bytes;
 
 /// They move their argument to the heap.
@@ -14,6 +14,22 @@ pub(crate) const BOXERS: [&str; 6] = [
 ];
 /// Debug info spells out this argument of every collection, which the source never does.
 pub(crate) const DEFAULT_ALLOCATOR: &str = ", alloc::alloc::Global";
+
+/// Whether this word of the source starts a type or a value whose contents are on the heap.
+pub(crate) fn holds_on_heap(word: &str) -> bool {
+    ["Box", "Vec", "vec", "Rc", "Arc", "VecDeque", "HashMap", "BTreeMap"].contains(&word)
+}
+
+/// Whether `Box` and `Vec` can be used. A library that std is not linked into yet calls it by imports.
+pub(crate) fn has_allocator(artifact: &Artifact) -> bool {
+    let allocates = |name: &str| {
+        ["alloc::", "std::"].iter().any(|it| name.starts_with(it)) || name.contains("__rust_alloc")
+    };
+    let imports = |function: &Function| {
+        function.calls.iter().any(|it| matches!(&it.callee, Callee::Import(name) if allocates(name)))
+    };
+    artifact.functions.iter().any(|function| allocates(&function.name) || imports(function))
+}
 
 /// The part of a frame in std that no edit of the user's could make smaller.
 pub(crate) fn unavoidable_bytes(function: &Function) -> Bytes {

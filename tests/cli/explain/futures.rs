@@ -49,7 +49,7 @@ fn an_array_across_an_await_is_the_one_cause_of_all_of_tokios_frames() {
         assert!(frames.iter().any(|name| name.as_str().unwrap().starts_with("tokio::")), "{frames:?}");
         let terminal = project.read("report");
         assert_eq!(terminal.matches("error:").count(), 1, "{terminal}");
-        assert!(terminal.contains(&format!("and {} more frame", frames.len() - 1)), "{terminal}");
+        assert_eq!(list(&report["findings"][0]["violations"]).len(), frames.len());
         let annotations = project.read("notes");
         assert!(
             annotations.starts_with("::error file=src/main.rs,") && annotations.lines().count() == 1,

@@ -13,7 +13,10 @@ fn every_format_has_the_cause_and_report_keeps_it() {
     let check = || {
         for format in formats {
             let report = project.read(&format!("{format}.out"));
-            assert!(report.replace("`src/main.rs:6`", "src/main.rs:6").contains(CAUSE), "{report}");
+            assert!(
+                report.contains("grew from 64 to 4,160 bytes: it is `[u8; 4160]`, and was `[u8; 64]`"),
+                "{report}"
+            );
             assert!(
                 report.contains("keep it on the heap") && !report.contains("frame-diff explain"),
                 "{report}"

@@ -129,11 +129,11 @@ fn markdown_is_cut_to_its_limit_and_counts_what_is_left_out() {
 #[test]
 fn annotations_stop_at_githubs_ten_and_count_the_rest() {
     let run = many_violations(14).compare(&["--format", "github", "--max-avg-growth", "off"]).exits(0);
-    assert_eq!(run.says("::4 more violations").stdout.matches("::error ").count(), 10);
+    assert_eq!(run.says("::4 more findings").stdout.matches("::error ").count(), 10);
 }
 
 #[test]
-fn a_finding_is_on_the_functions_line_or_else_on_its_packages_manifest() {
+fn a_finding_is_on_the_edited_line_or_the_functions_or_else_on_its_packages_manifest() {
     let project = Project::repository();
     project.write("rust/Cargo.toml", "[workspace]\nmembers = [\"my app\"]\nresolver = \"2\"\n");
     package(&project, "rust/my app", "app", "", ("lib.rs", &work(1)));
@@ -156,6 +156,17 @@ fn a_finding_is_on_the_functions_line_or_else_on_its_packages_manifest() {
             json!({"artifactLocation": {"uri": file.replace(' ', "%20")}, "region": {"startLine": line}})
         );
     };
+    check("rust/my app/src/lib.rs", 3, false);
+    // A function that a macro writes has no declaration in the source, and a file has no edits.
+    let written = |size| {
+        format!(
+            "macro_rules! write {{ ($name:ident) => {{ {} }} }}\nwrite!(work);",
+            work(size).replace("work", "$name")
+        )
+    };
+    project.write("rust/my app/src/lib.rs", &written(1));
+    project.frame_diff(&["save", "--manifest-path=rust/Cargo.toml"]).exits(0);
+    project.commit().write("rust/my app/src/lib.rs", &written(5));
     check("rust/my app/Cargo.toml", 1, true);
     project.append("rust/Cargo.toml", "[profile.release]\ndebug = \"line-tables-only\"\n");
     check("rust/my app/src/lib.rs", 2, false);

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::explain::Means;
 use crate::image::dwarf::Variable;
 use crate::location::Location;
+use crate::model::Artifact;
 use crate::units::Bytes;
-
-const IN_A_DEPENDENCY: &str = "this is in a dependency: pass it smaller values, box those that it returns, or try another version of it";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Cause {
@@ -42,7 +42,7 @@ impl Cause {
     /// For growth that the measured frames have, and their layouts do not.
     pub fn unseen(growth: Bytes) -> Self {
         let message = "the build with debug info does not have this growth, so the evidence shows no cause";
-        Self { remedy: None, ..Self::new(CauseKind::Unknown, growth, message.to_owned(), "") }
+        Self::new(CauseKind::Unknown, growth, message.to_owned())
     }
 
     /// Whether this names the copies of the one value that `other` is about.
@@ -52,24 +52,32 @@ impl Cause {
         self.kind == Copies && matches!(other.kind, Array | EnumVariant | Inlined | Value) && own == others
     }
 
-    /// Nobody can edit a dependency. Std's generic code is left as it is: its values are the user's.
-    pub fn keep_to_own_code(&mut self, function: Option<&Location>) {
-        let is_foreign = |at: &Location| !at.is_in_project() && !at.is_in_std();
-        if self.remedy.is_none() || !self.location.as_ref().or(function).is_some_and(is_foreign) {
-            return;
-        }
+    /// Without types, as in a PDB, a variable of others may hold anything, such as a future of the user's.
+    pub fn is_sure(&self) -> bool {
+        self.variable
+            .as_ref()
+            .is_none_or(|it| it.value.is_some() || it.location.as_ref().is_some_and(Location::is_editable))
+    }
+
+    /// Fits the remedy to the program. Nobody can edit a dependency, but the values in std's generic code are
+    /// the user's.
+    pub fn advise(&mut self, artifact: &Artifact, function: Option<&Location>) {
+        let place = self.location.as_ref().or(function);
+        let (means, is_foreign) =
+            (Means::of(artifact, place), place.is_some_and(|at| !at.is_in_project() && !at.is_in_std()));
         let remedy = match self.kind {
-            CauseKind::Future => "`Box::pin` the future where your code makes or awaits it",
+            _ if !is_foreign => means.advice(Some(self.kind)),
             CauseKind::Inlined if function.is_some_and(Location::is_in_project) => {
                 "make that call from a function of your own, and mark that one `#[inline(never)]`"
             }
-            _ => IN_A_DEPENDENCY,
+            kind => means.advice_on_dependency(Some(kind)),
         };
-        self.remedy = Some(remedy.to_owned());
+        self.remedy = self.remedy.as_ref().map(|_| remedy.to_owned());
     }
 
-    pub fn new(kind: CauseKind, bytes: Bytes, message: String, remedy: &str) -> Self {
-        Self { kind, bytes, message, remedy: Some(remedy.to_owned()), variable: None, location: None }
+    pub fn new(kind: CauseKind, bytes: Bytes, message: String) -> Self {
+        let remedy = (kind != CauseKind::Unknown).then(|| Means::Heap.advice(Some(kind)).to_owned());
+        Self { kind, bytes, message, remedy, variable: None, location: None }
     }
 
     pub fn about(self, variable: Option<&Variable>) -> Self {

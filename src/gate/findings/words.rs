@@ -1,0 +1,94 @@
+//! The message, the place and the advice of a finding.
+
+use super::Finding;
+use super::groups::Group;
+use super::suspects::Suspect;
+use crate::explain::{CauseKind, Means, Sources};
+use crate::gate::BUDGET;
+use crate::gate::depth::is_about_depth;
+use crate::gate::outcome::{Outcome, Violation};
+use crate::gate::thresholds::table::{ENDLESS_RECURSION, LOST_BOUND, MAX_SPILL_COST_GROWTH};
+use crate::location::Location;
+use crate::model::Origin;
+use crate::name::{self, short_name};
+use crate::units::{Bytes, counted};
+
+pub(super) fn finding(group: &Group<'_>, outcome: &Outcome, sources: &Sources) -> Finding {
+    let violations = Vec::from_iter(group.violations.iter().map(|&place| &outcome.violations[place]));
+    // A finding of the totals alone can gather several causes, and then the largest speaks for it.
+    let diagnoses = group.suspects.iter().filter_map(|suspect| suspect.diagnosis.as_ref());
+    let key = diagnoses.clone().next().map(|first| &first.key);
+    let diagnosis = diagnoses
+        .filter(|it| Some(&it.key) == key)
+        .rev()
+        .max_by_key(|it| (it.message.is_some(), it.grounds, it.kind == Some(CauseKind::Future)));
+    let lead =
+        group.suspects.iter().copied().find(|suspect| suspect.is_own).or(group.suspects.first().copied());
+    let first = violations.first().copied();
+    let location = diagnosis
+        .and_then(|diagnosis| diagnosis.location.clone())
+        .or_else(|| place_of(lead?, sources))
+        .or_else(|| first?.location.clone());
+    let message = diagnosis.and_then(|diagnosis| diagnosis.message.clone());
+    let message =
+        message.or_else(|| of_generic_code(lead?, &violations)).or(first.map(Violation::short_message));
+
+    let has_rule = |rule: &str| violations.iter().any(|violation| violation.rule == rule);
+    let kind = diagnosis.and_then(|diagnosis| diagnosis.kind);
+    let is_theirs = diagnosis.map_or_else(
+        || group.suspects.iter().all(|it| it.function().origin == Origin::Dependency),
+        |diagnosis| diagnosis.dependency.is_some(),
+    );
+    let help = lead.map(|lead| match Means::of(lead.entry.artifact, location.as_ref()) {
+        _ if has_rule(ENDLESS_RECURSION.name) => "call what was meant in place of the function itself",
+        _ if kind.is_none() && has_rule(LOST_BOUND.name) => {
+            "use a loop in place of the recursion, or state its limit in the `depth` settings"
+        }
+        means if kind.is_none() && has_rule(MAX_SPILL_COST_GROWTH.name) => {
+            means.advice(Some(CauseKind::Spills))
+        }
+        means if is_theirs => means.advice_on_dependency(kind),
+        means => means.advice(kind),
+    });
+    let raise = has_rule(BUDGET).then_some("raise the budget");
+    Finding {
+        message: message.unwrap_or_default(),
+        location,
+        help: help
+            .into_iter()
+            .chain(raise)
+            .map(str::to_owned)
+            .reduce(|fix, raise| format!("{fix}, or {raise}")),
+        accept: None,
+        violations: group.violations.clone(),
+    }
+}
+
+/// The declaration of the user's function, or of the one that it runs for.
+fn place_of(suspect: &Suspect<'_>, sources: &Sources) -> Option<Location> {
+    let in_binary = |name: &String| {
+        let functions = suspect.entry.artifact.functions.iter();
+        let mut named =
+            functions.filter(|it| name::without_closures(&it.name) == name::without_closures(name));
+        named.find_map(|function| function.location.clone().filter(Location::is_editable))
+    };
+    let own = suspect.function().location.clone().filter(|at| suspect.is_own && at.is_editable());
+    own.or_else(|| {
+        suspect.names.iter().find_map(|name| sources.declaration_of(name).or_else(|| in_binary(name)))
+    })
+}
+
+/// Where only frames of others grew, their names would say nothing to the user.
+fn of_generic_code(lead: &Suspect<'_>, violations: &[&Violation]) -> Option<String> {
+    let is_of_frames = violations.len() > 1 && !violations.iter().any(|it| is_about_depth(&it.rule));
+    let owner = lead.names.first().filter(|_| !lead.is_own && is_of_frames && lead.growth > Bytes::ZERO)?;
+    let frames = violations.iter().filter(|violation| violation.function.is_some()).count();
+    (frames > 1).then(|| {
+        format!(
+            "{} that run for {} grew, by up to {} bytes",
+            counted(frames, "frame"),
+            short_name(owner),
+            lead.growth
+        )
+    })
+}
