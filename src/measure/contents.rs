@@ -1,6 +1,7 @@
 //! What registers and memory can hold at one point of a function, in terms of what it was called with.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use super::effect::{Effect, Operand, Operation, Register};
 use crate::image::Memory;
@@ -47,25 +48,38 @@ fn union(mut ours: Values, theirs: Values) -> Values {
     ours
 }
 
-#[derive(Clone, Default, PartialEq)]
+/// The keys at which two maps differ.
+fn differing<K: Copy + Ord>(ours: &BTreeMap<K, Rc<Values>>, theirs: &BTreeMap<K, Rc<Values>>) -> Vec<K> {
+    if std::ptr::eq(ours, theirs) {
+        return Vec::new();
+    }
+    let changed = ours.iter().filter(|&(key, values)| theirs.get(key) != Some(values)).map(|(key, _)| key);
+    changed.chain(theirs.keys().filter(|key| !ours.contains_key(key))).copied().collect()
+}
+
+/// Every block of a function has a copy, and most words are the same in all of them. So the copies share.
+#[derive(Clone, Default)]
 pub(super) struct Contents {
     /// One that is missing is unknown.
-    registers: BTreeMap<Register, Values>,
+    registers: BTreeMap<Register, Rc<Values>>,
     /// A word that is missing is as it was at the entry.
-    words: BTreeMap<(Base, i64), Values>,
+    words: Rc<BTreeMap<(Base, i64), Rc<Values>>>,
 }
 
 impl Contents {
     pub fn at_entry(arguments: impl Iterator<Item = Register>) -> Self {
         let bases = arguments.map(|it| (it, Base::Argument(it))).chain([(Register::STACK, Base::Stack)]);
-        let registers = bases.map(|(register, base)| (register, [Value::Offset(base, 0)].into())).collect();
-        Self { registers, words: BTreeMap::new() }
+        let mut contents = Self::default();
+        bases.for_each(|(register, base)| contents.set(register, [Value::Offset(base, 0)].into()));
+        contents
     }
 
     pub fn get(&self, operand: impl Into<Operand>) -> Values {
         match operand.into() {
             Operand::Constant(constant) => [Value::Constant(constant)].into(),
-            Operand::Register(register) => self.registers.get(&register).cloned().unwrap_or_else(unknown),
+            Operand::Register(register) => {
+                self.registers.get(&register).map_or_else(unknown, |it| Values::clone(it))
+            }
         }
     }
 
@@ -73,7 +87,7 @@ impl Contents {
         if values.len() > MOST_VALUES || only(&values) == Some(Value::Unknown) {
             self.registers.remove(&register);
         } else {
-            self.registers.insert(register, values);
+            self.registers.insert(register, values.into());
         }
     }
 
@@ -85,7 +99,7 @@ impl Contents {
 
     pub fn read(&self, (base, start): (Base, i64), offset: i64) -> Values {
         let offset = start.wrapping_add(offset);
-        self.words.get(&(base, offset)).cloned().unwrap_or_else(|| match base {
+        self.words.get(&(base, offset)).map(|it| Values::clone(it)).unwrap_or_else(|| match base {
             Base::Argument(register) => [Value::Field(register, offset)].into(),
             Base::Stack => unknown(),
         })
@@ -94,10 +108,10 @@ impl Contents {
     pub fn write(&mut self, (base, start): (Base, i64), offset: i64, values: Values) {
         let values = if values.len() > MOST_VALUES { unknown() } else { values };
         let place = (base, start.wrapping_add(offset));
-        if base == Base::Stack && only(&values) == Some(Value::Unknown) {
-            self.words.remove(&place);
-        } else {
-            self.words.insert(place, values);
+        if base != Base::Stack || only(&values) != Some(Value::Unknown) {
+            Rc::make_mut(&mut self.words).insert(place, values.into());
+        } else if self.words.contains_key(&place) {
+            Rc::make_mut(&mut self.words).remove(&place);
         }
     }
 
@@ -107,7 +121,7 @@ impl Contents {
 
     /// Whether the branch that was just applied is taken, if that is certain.
     pub fn take_condition(&mut self) -> Option<bool> {
-        let mut is_zero = |register| match only(&self.registers.remove(&register)?)? {
+        let mut is_zero = |register| match only(self.registers.remove(&register)?.as_ref())? {
             Value::Constant(constant) => Some(constant == 0),
             _ => None,
         };
@@ -120,19 +134,26 @@ impl Contents {
         self.registers.extend(callee.registers.into_iter().filter(|(it, _)| changed & it.bit() != 0));
         let top = self.address(Register::STACK).map_or(i64::MIN, |(_, offset)| offset);
         self.words = callee.words;
-        self.words.retain(|&(base, offset), _| base != Base::Stack || offset >= top);
+        Rc::make_mut(&mut self.words).retain(|&(base, offset), _| base != Base::Stack || offset >= top);
     }
 
     /// Adds what can hold on another path, and tells whether that changed anything.
     pub fn join(&mut self, other: &Self) -> bool {
-        let mut joined = Self::default();
-        for &register in self.registers.keys().chain(other.registers.keys()) {
-            joined.set(register, union(self.get(register), other.get(register)));
+        let mut has_changed = false;
+        for register in differing(&self.registers, &other.registers) {
+            let ours = self.get(register);
+            self.set(register, union(ours.clone(), other.get(register)));
+            has_changed |= self.get(register) != ours;
         }
-        for &place in self.words.keys().chain(other.words.keys()) {
-            joined.write(place, 0, union(self.read(place, 0), other.read(place, 0)));
+        for place in differing(&self.words, &other.words) {
+            let ours = self.read(place, 0);
+            let joined = union(ours.clone(), other.read(place, 0));
+            if joined != ours {
+                self.write(place, 0, joined);
+                has_changed |= self.read(place, 0) != ours;
+            }
         }
-        std::mem::replace(self, joined) != *self
+        has_changed
     }
 
     pub fn apply(&mut self, effect: Effect, memory: &Memory<'_>) {
