@@ -93,6 +93,12 @@ inputs:
   min-headroom:
     description: "The least that any root must leave of its stack [default: off]"
     default: ""
+  max-future:
+    description: "The largest future of any task [default: off]"
+    default: ""
+  task-arena:
+    description: "Fail tasks that outgrow the arena which their executor keeps them in [default: on]"
+    default: ""
   max-spill-cost-growth:
     description: "The most that one function's spill cost may grow, as a number or a percentage [default: off]"
     default: ""
@@ -245,6 +251,8 @@ runs:
         FRAME_DIFF_LOST_BOUND: ${{ inputs.lost-bound }}
         FRAME_DIFF_STACK_SIZE: ${{ inputs.stack-size }}
         FRAME_DIFF_MIN_HEADROOM: ${{ inputs.min-headroom }}
+        FRAME_DIFF_MAX_FUTURE: ${{ inputs.max-future }}
+        FRAME_DIFF_TASK_ARENA: ${{ inputs.task-arena }}
         FRAME_DIFF_MAX_SPILL_COST_GROWTH: ${{ inputs.max-spill-cost-growth }}
         # End of the thresholds.
         FRAME_DIFF_CONFIG_FILE: ${{ inputs.config-file }}

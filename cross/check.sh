@@ -30,11 +30,16 @@ enter() {
     git -c user.name=test -c user.email=test@example.invalid commit --quiet --message=baseline
 }
 
+# edit SCRIPT: runs sed on the sources.
+edit() {
+    find . -name target -prune -o -name '*.rs' -exec sed -i "$1" {} +
+}
+
 # gate STATUS TEXT EDIT [FLAG...]: after the sed script EDIT, the gate exits with STATUS and says TEXT.
 gate() {
     local expected=$1 text=$2 edit=$3 status=0 report
     shift 3
-    sed -i "$edit" src/*.rs
+    edit "$edit"
     if git diff --quiet; then
         echo "error: $edit changed nothing" >&2
         exit 1
@@ -161,8 +166,12 @@ static='s/^static HAS_SAMPLED.*/& static mut LOG: [u8; 14_000] = [0; 14_000];/; 
 method='s/^struct Light.*/& struct Camera; impl Sensor for Camera { fn read(\&self) -> i32 { buffer!(450); 0 } }/; s/^    HAS_SAMPLED.store/    black_box(sample(black_box(\&Camera)));\n&/'
 # With 14,000 bytes of statics, less stack is left than the program needs.
 ((before > 16384 - 14000 && $(painted "$small") < before + 400 && $(painted "$method") > before + 1500))
-gate 1 'over its stack of .* the static `embassy::sampler::POOL` grew by 13,9' "$large"
+gate 1 'over its stack of .* the static `embassy::sampler::POOL`, which holds the future of `embassy::sampler`, grew by 13,9' "$large"
 gate 1 'over its stack of .* the static `embassy::LOG` grew by 14,000' "$static"
 gate 0 'headroom in a stack of' "$small"
 gate 1 'got 1,5.. bytes deeper .* `<embassy::Camera as embassy::Sensor>::read` is new' "$method"
 echo "embassy: statics that take the stack's RAM fail and are named, and so does a deep method behind a pointer"
+
+enter frameworks
+# shellcheck source=cross/frameworks.sh
+source "$fixtures/../../cross/frameworks.sh"

@@ -62,20 +62,31 @@ END
 
 # Unpacked and not installed, since Debian's package can conflict with a newer qemu-utils.
 install_qemu() (
-    [ -x "$CROSS/qemu/usr/bin/qemu-system-arm" ] && return
+    program=$1 package=$2
+    [ -x "$CROSS/qemu/usr/bin/$program" ] && return
     mkdir -p "$CROSS/qemu-debs" && cd "$CROSS/qemu-debs"
-    mapfile -t libraries < <(apt-get install --simulate --no-install-recommends qemu-system-arm |
-        awk '$1 == "Inst" && $2 !~ /^qemu-system-(arm|data)$/ { print $2 }')
-    apt-get download -qq qemu-system-arm "${libraries[@]}"
-    for package in *.deb; do dpkg --extract "$package" "$CROSS/qemu"; done
+    mapfile -t libraries < <(apt-get install --simulate --no-install-recommends "$package" |
+        awk '$1 == "Inst" && $2 !~ /^qemu-system-(arm|misc|data)$/ { print $2 }')
+    apt-get download -qq "$package" "${libraries[@]}"
+    for archive in *.deb; do dpkg --extract "$archive" "$CROSS/qemu"; done
 )
+
+# run_qemu PROGRAM PACKAGE ARGUMENT...
+run_qemu() {
+    install_qemu "$1" "$2" >&2
+    LD_LIBRARY_PATH=$CROSS/qemu/usr/lib/x86_64-linux-gnu:$CROSS/qemu/lib/x86_64-linux-gnu \
+        timeout "${QEMU_SECONDS:-60}" "$CROSS/qemu/usr/bin/$1" -nodefaults -display none "${@:3}" </dev/null
+}
 
 # run_cortex_m BOARD PROGRAM: prints what the program writes by semihosting.
 run_cortex_m() {
-    install_qemu >&2
-    LD_LIBRARY_PATH=$CROSS/qemu/usr/lib/x86_64-linux-gnu:$CROSS/qemu/lib/x86_64-linux-gnu \
-        timeout 60 "$CROSS/qemu/usr/bin/qemu-system-arm" -machine "$1" -nodefaults -display none \
-        -chardev stdio,id=out -semihosting-config enable=on,target=native,chardev=out -kernel "$2" </dev/null
+    run_qemu qemu-system-arm qemu-system-arm -machine "$1" -kernel "$2" \
+        -chardev stdio,id=out -semihosting-config enable=on,target=native,chardev=out
+}
+
+# run_riscv PROGRAM: prints what the program writes to the serial port of the board `virt`.
+run_riscv() {
+    run_qemu qemu-system-riscv32 qemu-system-misc -machine virt -bios none -kernel "$1" -serial stdio
 }
 
 # import_library NAME: writes NAME.lib, which imports the symbols on standard input from a DLL.

@@ -50,9 +50,9 @@ pub(super) fn one_build(
     if let Some(file) = input {
         let settings = read_config_file(config_file)?;
         let batch = input::read(file, Detail::Calls, input::DEFAULT_SLOT_BYTES)?;
-        if batch.lacks_types() {
-            let callers =
-                counted(batch.functions().filter(|(_, it)| it.calls_indirectly()).count(), "function");
+        let callers = batch.functions().filter(|(_, it)| it.calls_indirectly()).count();
+        if batch.lacks_types() && callers > 0 {
+            let callers = counted(callers, "function");
             output.note(&format!("this file has no types, so the pointer calls of {callers} go by guesses; a build with `debug = 2` narrows each to its trait or signature, which can lower a depth or give it a bound"));
         }
         return Ok((settings, batch));

@@ -12,6 +12,7 @@ use crate::model::{Batch, five_column, saved};
 use crate::progress::Progress;
 use crate::project::{self, input};
 use crate::report::{json, terminal};
+use crate::runtime;
 use crate::units::counted;
 
 pub(super) fn show(arguments: &Show) -> Result<(), Failure> {
@@ -69,8 +70,8 @@ fn one_batch(
     } else {
         let mut project = open_project(selection, output)?;
         let mut batch = project.measure()?;
-        // A baseline cannot be built again once it is a file.
-        if wanted == Detail::Calls {
+        // A baseline cannot be built again once it is a file, and only debug info has the futures of tasks.
+        if wanted == Detail::Calls || batch.artifacts.iter().any(runtime::has_static_tasks) {
             project.add_types(&mut batch)?;
         }
         if *spills {

@@ -17,6 +17,7 @@ use crate::model::{Batch, Source, five_column};
 use crate::progress::{Progress, Timer};
 use crate::project::{Project, input, read_config_file};
 use crate::report::{classic, github, gitlab, html, json, junit, markdown, sarif, terminal};
+use crate::runtime;
 
 pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
     let Gate { selection, output, .. } = arguments;
@@ -29,6 +30,9 @@ pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
     output.status("Comparing", &format!("with {description}"));
     let mut new = project.measure()?;
     let mut base = project.measure_baseline(&baseline, &new)?;
+    if settings.needs_tasks_of(&new) {
+        project.add_types(&mut new)?;
+    }
     let needs_spills = arguments.spills || settings.needs_spills();
     if needs_spills {
         project.add_spills(&mut new)?;
@@ -36,7 +40,7 @@ pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
     }
     let judged = |base: &Batch, new: &Batch, may_add_types: bool| {
         judge_batches(base, new, &settings, &description, |outcome, suspects, diff| {
-            match outcome.hangs_on_guess && may_add_types {
+            match may_add_types && wants_types(outcome, new) {
                 true => Clues::default(),
                 false => investigate(outcome, suspects, diff, arguments, &project, (&baseline, base)),
             }
@@ -44,7 +48,7 @@ pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
     };
     let may_add_types = baseline.can_get_types(&base, &new);
     let mut outcome = judged(&base, &new, may_add_types)?;
-    if outcome.hangs_on_guess && may_add_types {
+    if may_add_types && wants_types(&outcome, &new) {
         // A baseline gets its types by being measured anew, which leaves it without spills.
         let loses_spills = needs_spills && base.lacks_types();
         project.add_types_to_both(&baseline, &mut base, &mut new)?;
@@ -57,6 +61,12 @@ pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
     write(output, std::slice::from_ref(&outcome), &destinations)?;
     leave_to_exit((base, new));
     Ok(outcome)
+}
+
+/// Only debug info has the types of pointers, and the names of firmware's tasks.
+fn wants_types(outcome: &Outcome, new: &Batch) -> bool {
+    let lacks_names = outcome.verdict == Verdict::Fail && new.artifacts.iter().any(runtime::has_static_tasks);
+    outcome.hangs_on_guess || lacks_names
 }
 
 /// The flags, over the config.

@@ -37,6 +37,8 @@ pub(crate) struct Assumptions {
     pub recursion: Vec<(Pattern, NonZeroU64)>,
     /// How many interrupt handlers can be active at once. `None` is all of them.
     pub nesting: Option<usize>,
+    /// The priority of a Cortex-M's handler, in place of what the code sets.
+    pub priorities: Vec<(Pattern, u8)>,
     pub exception_frame: Option<Bytes>,
 }
 
@@ -44,7 +46,8 @@ impl Assumptions {
     pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
         let calls = self.calls.iter().flat_map(|(caller, targets)| std::iter::once(caller).chain(targets));
         let recursion = self.recursion.iter().map(|(pattern, _)| pattern);
-        self.costs.iter().map(|(pattern, _)| pattern).chain(calls).chain(recursion)
+        let priorities = self.priorities.iter().map(|(pattern, _)| pattern);
+        self.costs.iter().map(|(pattern, _)| pattern).chain(calls).chain(recursion).chain(priorities)
     }
 }
 

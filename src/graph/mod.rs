@@ -11,7 +11,9 @@ mod endless;
 mod exceptions;
 mod labels;
 mod lending;
+mod levels;
 mod lists;
+mod nested_panics;
 mod network;
 mod nodes;
 mod recursions;
@@ -36,18 +38,20 @@ pub(crate) use self::assumptions::{Assumptions, Precision};
 pub(crate) use self::candidates::Target;
 pub(crate) use self::cycles::{Cycles, Searched};
 pub(crate) use self::direct::direct_depths;
-use self::exceptions::Exceptions;
+use self::exceptions::{Job, Jobs, PROBE};
+use self::levels::Levels;
 use self::lists::Lead;
-use self::nodes::{Edge, Label, NodeId};
+use self::nested_panics::PanicRoles;
+use self::nodes::{Edge, Label, Node, NodeId};
 pub(crate) use self::recursions::Recursion;
 use self::resolve::Resolved;
-use self::result::{CallCounts, Cycle, ResolvedBy};
+use self::result::{CallCounts, Cycle, Gap, ResolvedBy};
 pub(crate) use self::stacks::Stack;
 use self::view::Solved;
 pub(crate) use self::view::View;
 use crate::model::types::PointerType;
 use crate::model::{Artifact, Callee, FunctionId, Spellings};
-use crate::runtime::RootKind;
+use crate::runtime::{self, RootKind, rtic, systems};
 use crate::units::Bytes;
 
 pub(crate) struct CallGraph<'a> {
@@ -57,12 +61,22 @@ pub(crate) struct CallGraph<'a> {
     target: String,
     resolved: Resolved<'a>,
     recursion_limits: unroll::Limits,
-    exceptions: Exceptions,
+    /// Only for firmware.
+    panic_roles: Option<PanicRoles>,
+    levels: Levels,
+    jobs: Vec<Job>,
+    /// The calls that are made with interrupts off, each as its caller and its callee.
+    masked_calls: Vec<(FunctionId, FunctionId)>,
     /// Whether any edge is only for a panic, and whether any is a guess. If not, two views are one.
     has: Paths,
     threads: OnceLock<stacks::Threads>,
-    views: [[OnceLock<Solved>; 2]; 2],
+    views: Views,
+    /// For each of `Jobs`.
+    views_for_jobs: [Views; 2],
 }
+
+/// By whether they follow panics, and guesses.
+type Views = [[OnceLock<Solved>; 2]; 2];
 
 /// Which calls a view follows, besides those that are sure or typed and need no panic.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,18 +106,31 @@ impl Paths {
 
 impl<'a> CallGraph<'a> {
     pub fn of(artifact: &'a Artifact, target: &str, assumptions: &Assumptions) -> Self {
+        let is_firmware = systems::is_bare_metal(target);
         let needs_spellings = assumptions.patterns().next().is_some();
         let spellings: Vec<_> =
             artifact.functions.iter().filter(|_| needs_spellings).map(Spellings::of).collect();
-        let (resolved, kinds) =
+        let (mut resolved, kinds) =
             rayon::join(|| resolve::resolve(artifact, assumptions, &spellings), || roots::kinds(artifact));
+        let levels = Levels::of(artifact, &resolved.installed_handlers, target, assumptions);
+        levels.reentered.into_iter().for_each(|trap| resolved.nodes[trap].gaps.push(Gap::NestedTraps));
+        // The walk counts on from where such code set the stack pointer, so its figure is exact.
+        for id in artifact.ids().filter(|&id| is_firmware && runtime::sets_up_stack(&artifact.functions[id]))
+        {
+            resolved.nodes[id].gaps.retain(|&gap| gap != Gap::DynamicFrame);
+        }
+        let has_types = assumptions.precision.min(Precision::of(artifact)) == Precision::Types;
+        let has_handlers = !levels.all.is_empty();
         let edges = || resolved.nodes.iter().flat_map(|node| &node.edges);
         Self {
             artifact,
             kinds,
             target: target.to_owned(),
             recursion_limits: unroll::limits(assumptions, &spellings),
-            exceptions: Exceptions::of(artifact, &resolved.installed_handlers, target, assumptions),
+            panic_roles: is_firmware.then(|| PanicRoles::of(artifact)),
+            levels,
+            jobs: if has_handlers { exceptions::jobs(artifact, has_types) } else { Vec::new() },
+            masked_calls: if has_handlers { rtic::calls_during_init(artifact) } else { Vec::new() },
             has: Paths {
                 panics: edges().any(|edge| edge.in_panic),
                 guesses: edges().any(|edge| edge.resolved_by.is_guess()),
@@ -111,15 +138,43 @@ impl<'a> CallGraph<'a> {
             resolved,
             threads: OnceLock::new(),
             views: Default::default(),
+            views_for_jobs: Default::default(),
         }
     }
 
     /// Solving a view starts no parallel work, so it is safe to ask for one from any of rayon's threads.
     pub fn view(&self, paths: Paths) -> View<'_> {
+        self.view_in(&self.views, paths, |_| {})
+    }
+
+    fn view_with(&self, jobs: Jobs, paths: Paths) -> View<'_> {
+        if self.jobs.is_empty() && self.masked_calls.is_empty() {
+            return self.view(paths);
+        }
+        self.view_in(&self.views_for_jobs[jobs as usize], paths, |nodes| {
+            for &(caller, callee) in &self.masked_calls {
+                nodes[caller].edges.retain(|edge| edge.to != callee.into());
+            }
+            let all = BTreeSet::from_iter(self.jobs.iter().map(|job| NodeId::from(job.function)));
+            match jobs {
+                Jobs::LeftOut => {
+                    nodes.iter_mut().for_each(|node| node.edges.retain(|it| !all.contains(&it.to)))
+                }
+                Jobs::Probed => {
+                    all.into_iter().for_each(|job| (nodes[job].own, nodes[job].edges) = (PROBE, Vec::new()))
+                }
+            }
+        })
+    }
+
+    /// `change` is applied to the nodes before they are solved.
+    fn view_in<'g>(&'g self, views: &'g Views, paths: Paths, change: impl FnOnce(&mut [Node])) -> View<'g> {
         let (panics, guesses) = (paths.panics && self.has.panics, paths.guesses && self.has.guesses);
-        let solved = self.views[usize::from(panics)][usize::from(guesses)].get_or_init(|| {
+        let solved = views[usize::from(panics)][usize::from(guesses)].get_or_init(|| {
             let nodes = self.resolved.nodes.iter().map(|node| node.with_edges(|edge| paths.follows(edge)));
-            Solved::new(nodes.collect(), &self.recursion_limits)
+            let mut nodes = Vec::from_iter(nodes);
+            change(&mut nodes);
+            Solved::new(nodes, &self.recursion_limits, self.panic_roles.as_ref().filter(|_| panics))
         });
         View { functions: &self.artifact.functions, imports: &self.resolved.imports, solved }
     }

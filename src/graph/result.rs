@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{FunctionId, Origin};
 use crate::runtime::RootKind;
+use crate::runtime::ram::RamUse;
 use crate::units::Bytes;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,6 +21,18 @@ pub(crate) struct Depths {
     /// Each setting that a figure rests on, in words.
     pub assumptions: Vec<String>,
     pub calls: CallCounts,
+    /// For each artifact that is firmware.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ram: Vec<RamChange>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct RamChange {
+    pub artifact: String,
+    #[serde(flatten)]
+    pub now: RamUse,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<RamUse>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,6 +43,9 @@ pub(crate) struct Root {
     /// For a thread or a task that has a library's name: the first of the user's functions on its path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub runs: Option<String>,
+    /// For a task, where debug info tells it: the size of its future.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub future_bytes: Option<Bytes>,
     #[serde(flatten)]
     pub with_panics: Figure,
     pub without_panics: Figure,
@@ -99,6 +115,9 @@ pub(crate) struct Figure {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub known_path: Vec<Step>,
     pub unknowns: Vec<Unknown>,
+    /// The handlers that lie on top of the root's own code in the worst case. `bytes` includes them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nested: Vec<Nested>,
     /// Other deep paths.
     pub branches: Vec<Branch>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -106,6 +125,31 @@ pub(crate) struct Figure {
     /// The steps of the baseline's path that this one lacks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_path: Vec<Step>,
+}
+
+/// One level of interrupts in a root's worst case.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Nested {
+    pub priority: Priority,
+    /// The deepest of that level, or the task that it runs. `None` for one that runs on another stack.
+    pub handler: Option<String>,
+    pub exception_frame: Bytes,
+    pub bytes: Bytes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Priority {
+    Unknown,
+    /// A Cortex-M's NMI or HardFault, which can come at any time.
+    Fault,
+    /// Any trap of a RISC-V.
+    Trap,
+    /// An exception of a RISC-V, which can come within a trap.
+    Exception,
+    /// As it stands in a Cortex-M's register, where less is more urgent.
+    #[serde(untagged)]
+    Set(u8),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -162,6 +206,8 @@ pub(crate) enum Gap {
     UnresolvedCall,
     /// The program sets up a vector table at run time, and may put other handlers there.
     MovedVectors,
+    /// A RISC-V's trap lets interrupts in again, which then enter at the same place.
+    NestedTraps,
     /// A call through a pointer may lead back to its caller.
     PossibleRecursion,
     Import,
@@ -211,6 +257,25 @@ impl Root {
     }
 }
 
+impl Priority {
+    /// Whether it can come while interrupts are off.
+    pub fn is_fault(self) -> bool {
+        matches!(self, Self::Fault | Self::Exception)
+    }
+}
+
+impl fmt::Display for Priority {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Set(priority) => write!(f, "priority 0x{priority:02X}"),
+            Self::Unknown => f.write_str("priority unknown"),
+            Self::Fault => f.write_str("fault"),
+            Self::Trap => f.write_str("trap"),
+            Self::Exception => f.write_str("exception"),
+        }
+    }
+}
+
 impl ResolvedBy {
     pub fn is_guess(self) -> bool {
         self >= Self::Slot
@@ -245,6 +310,7 @@ impl fmt::Display for Gap {
             Self::UnknownFrame => "the unknown frame of",
             Self::UnresolvedCall => "an unresolved call in",
             Self::MovedVectors => "a vector table that is moved in",
+            Self::NestedTraps => "interrupts that can nest in",
             Self::PossibleRecursion => "possible recursion through a pointer in",
             Self::Import => "the import",
         })

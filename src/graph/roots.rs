@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::exceptions::Exceptions;
-use super::result::{Figure, Step, Unknown};
+use super::exceptions::WorstCase;
+use super::result::{Figure, Nested, Step, Unknown};
 use super::unknowns::Reason;
 use super::{CallGraph, Paths};
 use crate::model::{Artifact, FunctionId};
@@ -27,18 +27,22 @@ pub(super) fn kinds(artifact: &Artifact) -> Vec<Option<RootKind>> {
 
 impl CallGraph<'_> {
     /// Handlers run on the stack that the program starts with.
-    fn exceptions_of(&self, root: FunctionId) -> Option<&Exceptions> {
-        matches!(self.kinds[root], Some(RootKind::Start | RootKind::Main)).then_some(&self.exceptions)
+    fn has_handlers(&self, root: FunctionId) -> bool {
+        matches!(self.kinds[root], Some(RootKind::Start | RootKind::Main)) && !self.levels.all.is_empty()
+    }
+
+    fn worst_case(&self, root: FunctionId, paths: Paths) -> Option<WorstCase<'_>> {
+        self.has_handlers(root).then(|| WorstCase::of(self, root, paths))
     }
 
     /// The root, and the handlers that can run on top of it.
     fn starts(&self, root: FunctionId) -> impl Iterator<Item = FunctionId> {
-        std::iter::once(root).chain(self.exceptions_of(root).into_iter().flat_map(Exceptions::handlers))
+        let levels = self.levels.all.iter().filter(move |_| self.has_handlers(root));
+        std::iter::once(root).chain(levels.flat_map(|level| level.handlers.iter().copied()))
     }
 
     fn bytes_by(&self, root: FunctionId, paths: Paths) -> Bytes {
-        let view = self.view(paths);
-        view.depth(root) + self.exceptions_of(root).map_or(Bytes::ZERO, |exceptions| exceptions.bytes(view))
+        self.worst_case(root, paths).map_or_else(|| self.view(paths).depth(root), |case| case.bytes())
     }
 
     /// Within a recursion the search is not exact, so leaving out the guesses can find a deeper path.
@@ -52,10 +56,13 @@ impl CallGraph<'_> {
     }
 
     pub fn path(&self, root: FunctionId, paths: Paths) -> Vec<Step> {
-        let view = self.view(self.deepest(root, paths));
-        let mut path = view.path(root);
-        path.extend(self.exceptions_of(root).into_iter().flat_map(|exceptions| exceptions.steps(view)));
-        path
+        let paths = self.deepest(root, paths);
+        self.worst_case(root, paths).map_or_else(|| self.view(paths).path(root), |case| case.steps())
+    }
+
+    /// The levels of handlers on that path.
+    pub fn nested(&self, root: FunctionId, paths: Paths) -> Vec<Nested> {
+        self.worst_case(root, self.deepest(root, paths)).map(|case| case.nested()).unwrap_or_default()
     }
 
     /// The weightiest reason why the depth is no bound.
@@ -81,9 +88,12 @@ impl CallGraph<'_> {
         let differs = summary.known() < summary.bytes;
         Figure {
             path: self.path(root, paths),
+            nested: self.nested(root, paths),
             known_path: if differs { self.path(root, Paths { guesses: false, ..paths }) } else { Vec::new() },
             unknowns: self.view(paths).unknowns(self.starts(root)),
-            branches: if has_branches {
+            branches: if has_branches
+                && (!self.has_handlers(root) || self.jobs.len() + self.masked_calls.len() == 0)
+            {
                 self.view(self.deepest(root, paths)).branches(root)
             } else {
                 Vec::new()
@@ -110,7 +120,11 @@ impl CallGraph<'_> {
     /// The settings that the depths of these roots rest on, in words.
     pub fn assumptions(&self, roots: &[FunctionId]) -> BTreeSet<String> {
         let mut used = self.view(Paths::ALL).assumptions(roots.iter().flat_map(|&root| self.starts(root)));
-        used.extend(roots.iter().find_map(|&root| self.exceptions_of(root)?.assumption()));
+        if roots.iter().any(|root| matches!(self.kinds[*root], Some(RootKind::Start | RootKind::Main))) {
+            used.extend(self.levels.assumptions.iter().cloned());
+            let during_init = "RTIC's `init` leaves interrupts off".to_owned();
+            used.extend((!self.masked_calls.is_empty()).then_some(during_init));
+        }
         used
     }
 

@@ -8,7 +8,7 @@ use crate::model::{FunctionId, Origin};
 use crate::runtime::rust_std::{THREAD_SETTING, THREAD_STACK};
 use crate::runtime::spawning::{self, LEAST_STACK, Workers};
 use crate::runtime::started::{self, Started};
-use crate::runtime::{RootKind, systems, tokio};
+use crate::runtime::{RootKind, second_core, systems, tokio};
 use crate::units::Bytes;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +24,7 @@ pub(crate) struct Stack {
 pub(super) struct Threads {
     started: BTreeMap<FunctionId, Started>,
     has_main: bool,
+    has_second_core: bool,
     /// If every runtime of tokio's is single-threaded: the roots that make one.
     hosts: Option<Vec<FunctionId>>,
 }
@@ -34,6 +35,8 @@ impl CallGraph<'_> {
         let is_symbols = self.artifact.linkage.stack_source == Some(StackSource::LinkerSymbols);
         match self.kinds[root] {
             Some(RootKind::Thread) => self.thread_stack(root),
+            // Which core's executor runs a task is not known.
+            Some(RootKind::Task) if self.threads().has_second_core => None,
             _ if is_symbols || systems::has_one_stack(&self.target) => self.main_stack(),
             Some(RootKind::Task) => self.task_stack(root),
             _ if self.threads().has_main => self.main_stack(),
@@ -47,10 +50,18 @@ impl CallGraph<'_> {
         started.map_or(&self.artifact.functions[root].name, |started| &started.name).clone()
     }
 
+    /// One function can be the root of several tasks, which were inlined into it.
+    pub fn root_names(&self, root: FunctionId) -> Vec<String> {
+        let others = self.artifact.functions[root].tasks.iter().skip(1).map(|task| started::task_name(task));
+        std::iter::once(self.root_name(root)).chain(others).collect()
+    }
+
     fn threads(&self) -> &Threads {
         self.threads.get_or_init(|| Threads {
             started: started::all(self.artifact, &self.kinds),
             has_main: self.kinds.iter().any(|kind| matches!(kind, Some(RootKind::Main | RootKind::Start))),
+            has_second_core: !self.artifact.linkage.statics.is_empty()
+                && second_core::is_started(self.artifact),
             hosts: self.hosts(),
         })
     }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use super::Onward;
+use super::nested_panics::PanicRoles;
 use super::network::Network;
 use super::nodes::{Label, Node, NodeId};
 use super::result::{Branch, Step, Unknown, Via};
@@ -35,9 +36,10 @@ pub(super) struct Solved {
 }
 
 impl Solved {
-    pub fn new(nodes: Vec<Node>, limits: &Limits) -> Self {
+    pub fn new(nodes: Vec<Node>, limits: &Limits, panics: Option<&PanicRoles>) -> Self {
         let plain = Network::new(nodes);
         let unrolled = (!limits.is_empty()).then(|| unroll::unrolled(&plain, limits));
+        let unrolled = panics.map(|roles| roles.limited(unrolled.as_ref().unwrap_or(&plain))).or(unrolled);
         let solution = Solution::of(unrolled.as_ref().unwrap_or(&plain));
         Self { plain, unrolled, solution, unknowns: OnceLock::new() }
     }

@@ -11,13 +11,12 @@ use crate::runtime::c::ENTRY_POINT;
 /// The stack pointer, 15 exceptions and at most 496 interrupts.
 const MOST_VECTORS: u64 = 512;
 const VECTOR_BYTES: u8 = 4;
-const NMI_AND_HARD_FAULT: Range<u64> = 2..4;
 
 /// The table from which a Cortex-M starts, and takes its handlers.
 pub(crate) struct VectorTable {
     pub extent: Range<u64>,
-    /// Each routine, and whether its priority is fixed above those of the others.
-    pub handlers: Vec<(usize, bool)>,
+    /// Each routine, with the number of its vector.
+    pub handlers: Vec<(usize, u32)>,
 }
 
 impl Image<'_> {
@@ -83,7 +82,7 @@ impl Image<'_> {
         let (mut handlers, mut count) = (Vec::new(), 2);
         for number in 2..MOST_VECTORS.min(section.size() / u64::from(VECTOR_BYTES)) {
             match word(table, number).map(|pointer| (pointer, self.routine_at(pointer))) {
-                Some((_, Some(handler))) => handlers.push((handler, NMI_AND_HARD_FAULT.contains(&number))),
+                Some((_, Some(handler))) => handlers.push((handler, number as u32)),
                 // Some vendors keep a checksum in the reserved ones of the first sixteen.
                 Some((pointer, None)) if pointer == 0 || number < 16 => {}
                 _ => break,

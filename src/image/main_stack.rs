@@ -2,19 +2,22 @@
 
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::read::macho::MachOFile64;
-use object::{File, LittleEndian, Object, ObjectSection, ObjectSymbol, SectionFlags, SymbolKind, elf};
+use object::{
+    BinaryFormat, File, LittleEndian, Object, ObjectSection, ObjectSymbol, SectionFlags, SymbolKind, elf,
+};
 
 use super::loaded::Image;
 use crate::model::stack::{StackSource, Static};
+use crate::name;
+use crate::runtime::ram::Ram;
 use crate::units::Bytes;
-use crate::{name, runtime};
 
 impl Image<'_> {
     /// `None` unless the file is a program that states it.
     pub fn stack_size(&self) -> Option<(Bytes, StackSource)> {
         let file = self.linked_file().filter(|_| !self.is_library())?;
-        if let Some(size) = runtime::stack_size(|name| Some(file.symbol_by_name(name)?.address())) {
-            return Some((Bytes(size), StackSource::LinkerSymbols));
+        if let Some(ram) = self.ram() {
+            return Some((ram.stack?, StackSource::LinkerSymbols));
         }
         let (size, source) = match file {
             File::Pe32(file) => {
@@ -32,6 +35,19 @@ impl Image<'_> {
         };
         // A size of 0 leaves the choice to the system.
         (size > 0).then_some((Bytes(size), source))
+    }
+
+    /// `None` unless the file has the symbols that firmware's start-up code takes its stack from.
+    pub fn ram(&self) -> Option<Ram> {
+        let is_for_system = self.platform.target.contains("-linux-") && !self.imports.is_empty();
+        let file = self.linked_file().filter(|file| file.format() == BinaryFormat::Elf && !is_for_system)?;
+        let sections = file.sections().filter_map(|section| {
+            let is_loaded =
+                matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_ALLOC));
+            let extent = section.address()..section.address().checked_add(section.size())?;
+            is_loaded.then_some((section.name().ok()?, extent))
+        });
+        Ram::of(&|name| Some(file.symbol_by_name(name)?.address()), sections)
     }
 
     /// The writable ones of an ELF program, sorted by name.

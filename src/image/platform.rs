@@ -10,6 +10,8 @@ pub(crate) struct Platform {
     pub word_bytes: u8,
     /// Tells Thumb from A32, which share an architecture.
     pub is_thumb: bool,
+    /// Whether an ARM file says that it was built for a floating-point unit.
+    pub has_fpu: bool,
     /// Whether functions keep to the calling convention of Windows.
     pub is_windows: bool,
     pub rustc: Option<String>,
@@ -20,6 +22,14 @@ impl Platform {
         let architecture = file.architecture();
         let is_64 = file.is_64() || architecture == object::Architecture::X86_64;
         let word_bytes = if is_64 { 8 } else { 4 };
-        Self { architecture, target, word_bytes, is_thumb: false, is_windows: false, rustc: None }
+        Self {
+            architecture,
+            target,
+            word_bytes,
+            is_thumb: false,
+            has_fpu: false,
+            is_windows: false,
+            rustc: None,
+        }
     }
 }

@@ -175,7 +175,11 @@ impl Contents {
             }
             // A loop that probes a large frame ends where the stack pointer has reached this register.
             Effect::CompareStack(limit) => self.set(Register::STACK, self.get(limit)),
-            Effect::Touch(..) | Effect::Keep(_) | Effect::KeepNumber(_) => {}
+            Effect::StoreBytes(..)
+            | Effect::Touch(..)
+            | Effect::Keep(_)
+            | Effect::Mark(_)
+            | Effect::KeepNumber(_) => {}
         }
     }
 

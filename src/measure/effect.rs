@@ -1,5 +1,7 @@
 //! What an instruction does, in words that fit every architecture.
 
+use crate::model::firmware::Mark;
+
 /// A general register, by a number below 64 that its architecture chooses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Register(pub u8);
@@ -102,6 +104,8 @@ pub(super) enum Effect {
     Either(Register, Register),
     /// Writes the first register to memory, at an offset from the second.
     Store(Register, Register, i64),
+    /// The same for so many of its low bytes. Only Thumb's listing with moves has these, in place of `Store`.
+    StoreBytes(Register, u8, Register, i64),
     /// Copies a value to where the walk cannot follow it, such as a vector register. A constant may be the
     /// value itself, or the address that the value is read from.
     Keep(Operand),
@@ -109,6 +113,8 @@ pub(super) enum Effect {
     KeepNumber(u64),
     /// Compares the stack pointer with a register, as a probe loop does.
     CompareStack(Register),
+    /// Changes no register, and tells something of the whole function.
+    Mark(Mark),
 }
 
 impl Effect {

@@ -12,12 +12,14 @@ mod listing;
 mod merged;
 mod naming;
 mod pointers;
+mod priorities;
 mod program;
 mod spawns;
 mod state;
 pub(crate) mod stated;
 mod stored;
 mod trace;
+mod traps;
 mod typing;
 mod value;
 mod vtables;
@@ -71,9 +73,11 @@ pub(crate) fn measure(
 ) -> Result<(Vec<Function>, Linkage), UnsupportedArchitecture> {
     let architecture =
         arch::for_platform(&image.platform).ok_or(UnsupportedArchitecture(image.platform.architecture))?;
+    // Firmware is small, and even a list of its frames says where its RAM goes.
+    let wants_calls = wanted.calls() || image.ram().is_some();
     let (mut lines, (mut functions, linkage)) = rayon::join(
         || if wanted.lines() { image.source_lines() } else { Default::default() },
-        || if wanted.calls() { with_calls(image, architecture) } else { without_calls(image, architecture) },
+        || if wants_calls { with_calls(image, architecture) } else { without_calls(image, architecture) },
     );
     for (function, routine) in functions.iter_mut().zip(image.routines.all()) {
         function.location = lines.remove(&routine.entry);
@@ -106,6 +110,7 @@ fn with_calls(image: &Image<'_>, architecture: &'static Architecture) -> (Vec<Fu
     for vtable in vtables.all.iter().filter(|_| debug_info.is_some()) {
         vtable.slots.iter().for_each(|&(_, routine)| code[routine].vtables.push(vtable.start));
     }
+    let with_system_address = Vec::from_iter((0..walked.len()).filter(|&it| walked[it].has_system_address));
     let (mentions, open, records): (Vec<_>, Vec<_>, Vec<_>) =
         walked.into_iter().map(|walked| (walked.mentions, walked.of_arguments, walked.record)).collect();
     let mut linkage =
@@ -121,9 +126,13 @@ fn with_calls(image: &Image<'_>, architecture: &'static Architecture) -> (Vec<Fu
     for (routine, callees) in walks.always_calls() {
         functions[routine].always_calls = callees;
     }
+    priorities::add(&program, &records, with_system_address, &linkage, &mut functions);
+    traps::add(&mut functions, &mut linkage);
     spawns::add(&program, &records, &mut functions, &mut linkage);
     if let Some(debug_info) = &debug_info {
         naming::add_instances(debug_info, &mut functions);
+        naming::add_tasks(debug_info, &mut functions);
+        linkage.futures = debug_info.task_futures();
         typing::add(debug_info, &code, &mut functions, &mut linkage);
         if sections.len() > 1 || !image.is_linked() {
             across_files::add(debug_info, &code, &linkage, image.is_linked(), &mut functions);
@@ -141,6 +150,7 @@ fn walk_all(program: &Program<'_, '_>) -> impl IndexedParallelIterator<Item = (F
             uncertainty: walked.uncertainty,
             red_zone: walked.red_zone,
             moves_vectors: walked.moves_vectors,
+            marks: std::mem::take(&mut walked.marks),
             code_size: Some(Bytes(routine.code_bytes())),
             calls: std::mem::take(&mut walked.calls),
             ..Details::default()

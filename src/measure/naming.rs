@@ -1,12 +1,14 @@
 //! Makes a function of its symbols.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use crate::image::Routines;
-use crate::image::dwarf::DebugInfo;
-use crate::model::{Details, Frame, Function, Mangling};
+use crate::image::dwarf::{DebugInfo, Subprogram};
+use crate::model::{Details, Frame, Function, FunctionId, Mangling};
 use crate::name;
-use crate::runtime::{self, rust_std::crates, started};
+use crate::runtime::{self, rtic, rust_std::crates, started};
 
 const UNNAMED_CODE: &str = "(code without a symbol)";
 
@@ -58,5 +60,25 @@ pub(super) fn add_files(routines: &Routines<'_>, functions: &mut [Function]) {
         {
             function.unit = Some(file.to_owned());
         }
+    }
+}
+
+/// RTIC inlines its tasks into handlers, which have only the names of their interrupts.
+pub(super) fn add_tasks(debug_info: &DebugInfo<'_>, functions: &mut [Function]) {
+    if !functions.iter().any(rtic::runs_init) {
+        return;
+    }
+    let signatures = |function: &Function| {
+        let Some(Subprogram { signature, inlined, .. }) = debug_info.subprogram(function) else {
+            return Vec::new();
+        };
+        Vec::from_iter(std::iter::once(signature).chain(inlined.into_iter().map(|it| it.signature)))
+    };
+    for id in FunctionId::all(functions.len()) {
+        let polls = signatures(&functions[id]).into_iter().filter(|it| rtic::polls_task(&it.function));
+        let software = polls.filter_map(|poll| Some(name::respell_type(&poll.futures.first()?.id)));
+        let names = |function: &Function| signatures(function).into_iter().map(|it| it.function).collect();
+        let tasks = BTreeSet::from_iter(software.chain(rtic::hardware_task(functions, id, names)));
+        functions[id].tasks = tasks.into_iter().collect();
     }
 }

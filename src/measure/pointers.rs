@@ -6,8 +6,8 @@ use super::vtables::Vtables;
 use super::walk::{How, Mention};
 use crate::image::dwarf::DebugInfo;
 use crate::image::{Image, VectorTable};
+use crate::model::firmware::Mark;
 use crate::model::pointer::{Entry, Linkage, TakenAddress, Through};
-use crate::model::stack::StackSource;
 use crate::model::types::PointerType;
 use crate::model::{Callee, Function, FunctionId, Origin};
 use crate::name;
@@ -15,6 +15,7 @@ use crate::runtime::{c::LOADERS, rust_std::pointers::is_of_trait};
 
 /// Further from the start of a table, a function is more likely in an array than in a struct.
 const MOST_TABLE_WORDS: u32 = 32;
+const NMI_AND_HARD_FAULT: [u32; 2] = [2, 3];
 
 struct Addresses<'a, 'data> {
     image: &'a Image<'data>,
@@ -99,12 +100,13 @@ pub(super) fn linkage(
     let Addresses { mut of_functions, mut of_imports, mut of_vtables, .. } = addresses;
     of_functions.values_mut().for_each(|address| address.words.sort_unstable());
     of_vtables.iter_mut().chain(of_imports.values_mut()).for_each(|address| address.may_be_merged = false);
-    let (stack_size, stack_source) = image.stack_size().unzip();
+    let ((stack_size, stack_source), ram) = (image.stack_size().unzip(), image.ram());
     Linkage {
         is_open: image.is_library() || functions.iter().any(loads_code),
         stack_size,
         stack_source,
-        statics: if stack_source == Some(StackSource::LinkerSymbols) { image.statics() } else { Vec::new() },
+        heap_size: ram.as_ref().and_then(|ram| ram.heap),
+        statics: if ram.is_some() { image.statics() } else { Vec::new() },
         addresses: Some(
             of_functions.into_values().chain(of_imports.into_values()).chain(of_vtables).collect(),
         ),
@@ -115,8 +117,9 @@ pub(super) fn linkage(
 fn add_entries(image: &Image<'_>, vector_table: Option<&VectorTable>, functions: &mut [Function]) {
     let handlers = || vector_table.iter().flat_map(|table| &table.handlers);
     let exports = image.exports().into_iter().map(|index| (index, Entry::Export));
-    let entered =
-        handlers().map(|&(index, is_fault)| (index, if is_fault { Entry::Fault } else { Entry::Interrupt }));
+    let entered = handlers().map(|&(index, vector)| {
+        (index, if NMI_AND_HARD_FAULT.contains(&vector) { Entry::Fault } else { Entry::Interrupt })
+    });
     let start = image.start().filter(|_| !image.is_library()).map(|index| (index, Entry::Start));
     for (index, entry) in exports.chain(entered).chain(start) {
         let known = &mut functions[index].entry;
@@ -125,8 +128,11 @@ fn add_entries(image: &Image<'_>, vector_table: Option<&VectorTable>, functions:
     // Handlers with the same code are merged, and can still preempt each other.
     let mut seen = BTreeSet::new();
     for &(index, _) in handlers().filter(|&&(index, _)| !seen.insert(index)) {
-        let is_default = functions[index].names().any(|name| name.to_lowercase().contains("default"));
-        functions[index].more_vectors += u16::from(!is_default);
+        functions[index].more_vectors += u16::from(!functions[index].is_default_handler());
+    }
+    // Code that the walk cannot read may use the FPU too.
+    if let Some(start) = image.start().filter(|_| image.platform.has_fpu) {
+        functions[start].marks = vec![Mark::UsesFloats];
     }
 }
 

@@ -94,7 +94,11 @@ impl State {
                 observed.is_dynamic |= register == Register::STACK;
                 self.forget(register.bit());
             }
-            Effect::Store(..) | Effect::Keep(_) | Effect::KeepNumber(_) => {}
+            Effect::Store(..)
+            | Effect::StoreBytes(..)
+            | Effect::Keep(_)
+            | Effect::Mark(_)
+            | Effect::KeepNumber(_) => {}
             Effect::Touch(base, offset) => {
                 if let Some(Value::Stack(depth)) = self.value(base.into()) {
                     let touched = depth.saturating_sub(offset);

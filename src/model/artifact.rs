@@ -60,9 +60,10 @@ impl Artifact {
         FunctionId::all(self.functions.len())
     }
 
-    /// Whether it has calls through pointers, and no debug info has given them types.
+    /// Whether it has calls through pointers or is firmware, whose tasks debug info names, and has no types.
     pub fn lacks_types(&self) -> bool {
-        !self.linkage.has_types && self.functions.iter().any(Function::calls_indirectly)
+        let has_statics = !self.linkage.statics.is_empty();
+        !self.linkage.has_types && (has_statics || self.functions.iter().any(Function::calls_indirectly))
     }
 
     pub fn addresses(&self) -> &[TakenAddress] {

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::firmware::Mark;
 use super::id::FunctionId;
 use super::pointer::{Doubt, Entry, Format1Pointer, Through};
 use super::stack::AskedSize;
@@ -45,6 +46,12 @@ pub(crate) struct Details {
     pub entry: Option<Entry>,
     /// How many interrupts it handles besides one. A default handler counts as handling one.
     pub more_vectors: u16,
+    /// The priority of each of its vectors for which the code sets one constant.
+    pub priorities: Vec<u8>,
+    /// Sorted.
+    pub marks: Vec<Mark>,
+    /// From debug info: the tasks of a framework whose code it has, each as a function or a future. Sorted.
+    pub tasks: Vec<String>,
     /// Only from format 1: how its address is handed around, and which pointers its own code can hold.
     pub format_1: (Vec<Format1Pointer>, Option<String>),
     /// Whether its code reaches the register that says where a Cortex-M's vector table is.
@@ -150,6 +157,10 @@ impl Function {
     /// The functions of the same artifact that it calls.
     pub fn callees(&self) -> impl Iterator<Item = FunctionId> {
         self.calls.iter().filter_map(Call::function)
+    }
+
+    pub fn is_default_handler(&self) -> bool {
+        self.entry.is_some() && self.names().any(|name| name.to_lowercase().contains("default"))
     }
 
     pub fn calls_indirectly(&self) -> bool {

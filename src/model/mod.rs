@@ -2,6 +2,7 @@
 
 mod artifact;
 mod coverage;
+pub(crate) mod firmware;
 pub(crate) mod five_column;
 pub(crate) mod folded;
 mod frame;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::firmware::TaskFuture;
 use super::id::FunctionId;
 use super::stack::{Pool, StackSource, Static};
 use super::types::PointerType;
@@ -117,6 +118,12 @@ pub(crate) struct Linkage {
     /// Format 1 has a size without its source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stack_source: Option<StackSource>,
+    /// What the linker's script reserves for a heap.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heap_size: Option<crate::units::Bytes>,
+    /// From debug info. Sorted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub futures: Vec<TaskFuture>,
     /// Only where they share their RAM with the stack. Sorted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub statics: Vec<Static>,

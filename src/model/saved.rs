@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::firmware::Mark;
 use super::pointer::{Doubt, Entry, Format1Pointer, Linkage, TakenAddress, Through};
 use super::stack::AskedSize;
 use super::types::PointerType;
@@ -85,6 +86,12 @@ struct Row<'a> {
     entry: Option<Entry>,
     #[serde(default, skip_serializing_if = "is_default")]
     more_vectors: u16,
+    #[serde(default, skip_serializing_if = "is_default")]
+    priorities: Cow<'a, [u8]>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    marks: Cow<'a, [Mark]>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    tasks: Cow<'a, [String]>,
     #[serde(default, skip_serializing_if = "is_default")]
     moves_vectors: bool,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -334,6 +341,9 @@ impl<'a> Row<'a> {
             aliases: (&function.aliases).into(),
             entry: function.entry,
             more_vectors: function.more_vectors,
+            priorities: (&function.priorities).into(),
+            marks: (&function.marks).into(),
+            tasks: (&function.tasks).into(),
             moves_vectors: function.moves_vectors,
             no_format_args: function.is_handed_no_arguments,
             no_writer: function.is_handed_no_writer,
@@ -370,6 +380,9 @@ impl<'a> Row<'a> {
             aliases: self.aliases.to_vec(),
             entry: self.entry,
             more_vectors: self.more_vectors,
+            priorities: self.priorities.to_vec(),
+            marks: self.marks.to_vec(),
+            tasks: self.tasks.to_vec(),
             moves_vectors: self.moves_vectors,
             is_handed_no_arguments: self.no_format_args,
             is_handed_no_writer: self.no_writer,

@@ -33,7 +33,12 @@ impl Project<'_> {
         let mut packages: Option<Settings> = None;
         let manifests = members.iter().map(|member| member.manifest_path.as_std_path());
         for file in manifests.filter(|file| *file != root_manifest) {
-            let package = read(file)?.package.unwrap_or_default();
+            let mut package = read(file)?.package.unwrap_or_default();
+            // A bootloader and an application each have their own stack.
+            if members.len() > 1 {
+                let shown = file.strip_prefix(self.workspace.root()).unwrap_or(file).to_owned();
+                package.of_members = vec![(shown, package.thresholds.take_those_on_roots())];
+            }
             packages = Some(match packages {
                 Some(others) => package.beside(others).map_err(in_file(file))?,
                 None => package,

@@ -81,6 +81,7 @@ impl<'a> Twins<'a> {
             self.copy_address_types(&by_member, address);
         }
         // Builds that have nothing in common must not be compared as if both had types.
+        shipped.linkage.futures.clone_from(&self.typed.linkage.futures);
         shipped.linkage.has_types = has_typed_call(shipped) || !has_typed_call(self.typed);
     }
 
@@ -130,15 +131,16 @@ impl<'a> Twins<'a> {
 fn copy_details(namesakes: &[&Function], function: &mut Function) {
     #[rustfmt::skip]
     let Details {
-        location, instance_of, is_handed_no_arguments, is_handed_no_writer, stored_traits,
+        location, instance_of, is_handed_no_arguments, is_handed_no_writer, stored_traits, tasks,
         calls: _, aliases: _, symbols: _, mangling: _, crate_name: _, unit: _, origin: _, uncertainty: _,
         red_zone: _, code_size: _, always_calls: _, entry: _, more_vectors: _, format_1: _, moves_vectors: _,
-        thread_stacks: _, spills: _, async_fn: _, inlined_async_fns: _,
+        thread_stacks: _, spills: _, async_fn: _, inlined_async_fns: _, priorities: _, marks: _,
     } = &mut **function;
     *location = location.take().or_else(|| namesakes.iter().find_map(|it| it.location.clone()));
     *instance_of = instance_of.take().or_else(|| namesakes.iter().find_map(|it| it.instance_of.clone()));
     *is_handed_no_arguments = namesakes.iter().map(|it| it.is_handed_no_arguments).min().flatten();
     *is_handed_no_writer = namesakes.iter().map(|it| it.is_handed_no_writer).min().flatten();
+    *tasks = namesakes.first().map(|it| it.tasks.clone()).unwrap_or_default();
     let stored = BTreeSet::from_iter(namesakes.iter().flat_map(|it| &it.stored_traits));
     *stored_traits = stored.into_iter().cloned().collect();
 }

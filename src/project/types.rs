@@ -26,7 +26,7 @@ impl Project<'_> {
         base: &mut Batch,
         new: &mut Batch,
     ) -> Result<(), Failure> {
-        self.progress.note("the verdict hangs on where a pointer leads, which debug info can tell");
+        self.progress.note("the verdict or its cause hangs on what only debug info can tell");
         self.add_types(new)?;
         if let Baseline::Commit(repository, revision) = baseline
             && base.lacks_types()

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::ram::Occupants;
 use crate::gate::findings::Finding;
 use crate::gate::outcome::{Change, FORMAT, Outcome, Summary, Verdict, Violation};
 use crate::location::Location;
@@ -24,6 +25,8 @@ struct Frames<'a> {
     source: Source,
     #[serde(skip_serializing_if = "Option::is_none")]
     leaves_out: Option<String>,
+    #[serde(flatten)]
+    occupants: Option<Occupants<'a>>,
 }
 
 #[derive(Serialize)]
@@ -148,6 +151,7 @@ pub(crate) fn frames<'a>(batch: &'a Batch) -> serde_json::Result<String> {
         rustc: batch.rustc.as_deref(),
         source: batch.source,
         leaves_out: batch.leaves_out(),
+        occupants: Occupants::of(batch),
     };
     // The lists were written on all cores, and are joined inside the object without their brackets.
     let head = serde_json::to_string(&frames)?;

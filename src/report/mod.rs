@@ -20,6 +20,7 @@ pub(crate) mod junit;
 #[cfg(feature = "cli")]
 pub(crate) mod markdown;
 #[cfg(feature = "cli")]
+mod ram;
 pub(crate) mod sarif;
 pub(crate) mod style;
 pub(crate) mod terminal;

@@ -3,6 +3,7 @@
 use owo_colors::{OwoColorize, Style};
 
 use super::depth::notes;
+use super::ram::Occupants;
 use super::style::{Align, heading, labelled, left_out, table};
 use super::text::{indented, one_line};
 use super::wording;
@@ -117,6 +118,7 @@ pub(crate) fn frames(batch: &Batch, top: Option<usize>) -> String {
     lines.extend(batch.leaves_out().map(|text| labelled("note", &text)));
     let columns = [("bytes", Align::Right), ("slots", Align::Right)];
     lines.extend(table(columns, "function", rows.collect(), functions.len()));
+    lines.extend(Occupants::of(batch).into_iter().flat_map(|it| it.tables(top, names.len() > 1)));
     let count = |certainty| {
         Grouped(functions.iter().filter(|(_, function)| function.frame.certainty() == certainty).count())
     };

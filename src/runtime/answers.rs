@@ -1,9 +1,11 @@
 //! The questions that each runtime answers.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::ram::Symbols;
 use super::spawning::{Part, Workers};
 use crate::model::Artifact;
 use crate::units::Bytes;
@@ -18,6 +20,16 @@ pub(crate) struct Runtime {
     pub stack_entry_points: &'static [&'static str],
     /// Pairs of linker symbols at the top and the bottom of the main stack, the surest first.
     pub stack_symbols: &'static [(&'static str, &'static str)],
+    /// What one core's stack may use of the range between those. `None` where the symbols do not settle that.
+    pub settle_stack: fn(Range<u64>, Symbols<'_>) -> Option<Range<u64>>,
+    /// The symbols at the top and the bottom of a heap that the linker reserves.
+    pub heap_symbols: Option<(&'static str, &'static str)>,
+    /// The functions that set the stack pointer to the top of the main stack.
+    pub stack_setters: &'static [&'static str],
+    /// Its crate, and how the name starts of the type whose first argument is the future of a task.
+    pub task_holder: Option<(&'static str, &'static str)>,
+    /// The task whose state a static of this name holds.
+    pub task_in_static: fn(&str) -> Option<String>,
     /// Words that the setting `stack-size` takes in place of a size.
     pub named_stacks: &'static [(&'static str, Bytes)],
     /// Whether a function or an import of this name is called only to panic.
@@ -36,6 +48,11 @@ impl Runtime {
         find_roots: |_, _| {},
         stack_entry_points: &[],
         stack_symbols: &[],
+        settle_stack: |stack, _| Some(stack),
+        heap_symbols: None,
+        stack_setters: &[],
+        task_holder: None,
+        task_in_static: |_| None,
         named_stacks: &[],
         starts_panic: |_| false,
         spawning_modules: &[],

@@ -1,13 +1,30 @@
 //! embassy, an executor for firmware.
 
 use super::answers::{RootKind, Runtime};
-use crate::model::Function;
+use crate::model::{Artifact, Function};
+use crate::units::Bytes;
 
 const TASK_POLL: &str = "embassy_executor::raw::TaskStorage::poll";
+pub(super) const ARENA: &str = "embassy_executor::_export::ARENA";
+/// The arena ends in a pointer to what is free.
+const ARENA_POINTER: Bytes = Bytes(4);
 
-pub(super) const RUNTIME: Runtime = Runtime { roots: &[(TASK_POLL, RootKind::Task)], ..Runtime::NOTHING };
+pub(super) const RUNTIME: Runtime = Runtime {
+    roots: &[(TASK_POLL, RootKind::Task)],
+    task_holder: Some(("embassy_executor", "TaskPool<")),
+    task_in_static: |name| {
+        let task = name.strip_suffix("::POOL")?;
+        Some(task.strip_suffix("__embassy_main").map_or(task.to_owned(), |module| format!("{module}main")))
+    },
+    ..Runtime::NOTHING
+};
 
-pub(super) fn polls_task(function: &Function) -> bool {
+/// Up to version 0.7, each task takes its state from one arena when it is first spawned.
+pub(crate) fn arena_size(artifact: &Artifact) -> Option<Bytes> {
+    artifact.linkage.statics.iter().find(|it| it.name == ARENA).map(|arena| arena.bytes - ARENA_POINTER)
+}
+
+pub(crate) fn polls_task(function: &Function) -> bool {
     super::is_named(function, TASK_POLL)
 }
 

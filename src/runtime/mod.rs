@@ -7,10 +7,15 @@ pub(crate) mod async_fns;
 pub(crate) mod c;
 mod cortex_m_rt;
 pub(crate) mod embassy;
+pub(crate) mod futures;
 mod other_stacks;
+pub(crate) mod panic_probe;
+pub(crate) mod ram;
 mod rayon;
-mod riscv_rt;
+pub(crate) mod riscv_rt;
+pub(crate) mod rtic;
 pub(crate) mod rust_std;
+pub(crate) mod second_core;
 mod smol;
 pub(crate) mod spawning;
 pub(crate) mod started;
@@ -32,6 +37,8 @@ const ALL: &[Runtime] = &[
     embassy::RUNTIME,
     other_stacks::RUNTIME,
     rayon::RUNTIME,
+    rtic::RUNTIME,
+    second_core::RUNTIME,
     smol::RUNTIME,
     systems::RUNTIME,
     tokio::RUNTIME,
@@ -73,10 +80,29 @@ pub(crate) fn is_stack_entry_point(name: &str) -> bool {
     ALL.iter().flat_map(|runtime| runtime.stack_entry_points).any(|start| name.starts_with(start))
 }
 
-/// The size of the main stack, from the addresses of the linker's symbols.
-pub(crate) fn stack_size(address_of: impl Fn(&str) -> Option<u64>) -> Option<u64> {
-    let mut ends = ALL.iter().flat_map(|runtime| runtime.stack_symbols);
-    ends.find_map(|(top, bottom)| address_of(top)?.checked_sub(address_of(bottom)?).filter(|&size| size > 0))
+/// Whether the function sets the stack pointer to the top of the main stack, as start-up code does.
+pub(crate) fn sets_up_stack(function: &Function) -> bool {
+    function.names().any(|name| ALL.iter().any(|runtime| runtime.stack_setters.contains(&name)))
+}
+
+/// Whether a type of this crate and name in debug info holds the future of a task.
+pub(crate) fn holds_task(crate_name: &str, name: &str) -> bool {
+    let mut holders = ALL.iter().filter_map(|runtime| runtime.task_holder);
+    holders.any(|(runtime, start)| crate_name == runtime && name.starts_with(start))
+}
+
+/// The task whose state a static of this name holds.
+pub(crate) fn task_in_static(name: &str) -> Option<String> {
+    ALL.iter().find_map(|runtime| (runtime.task_in_static)(name))
+}
+
+/// Whether it is firmware on a framework that keeps its tasks for the whole run.
+pub(crate) fn has_static_tasks(artifact: &Artifact) -> bool {
+    !artifact.linkage.statics.is_empty()
+        && artifact
+            .functions
+            .iter()
+            .any(|function| embassy::polls_task(function) || rtic::runs_init(function))
 }
 
 /// The stack that a word such as `tokio` stands for in the setting `stack-size`.
@@ -91,5 +117,5 @@ pub(crate) fn keeps_vectors(function: &Function) -> bool {
 
 /// Whether a function that has several names should go by this one.
 pub(crate) fn is_preferred_name(name: &str) -> bool {
-    name == cortex_m_rt::DEFAULT_HANDLER
+    [cortex_m_rt::DEFAULT_HANDLER, c::ENTRY_POINT].contains(&name)
 }

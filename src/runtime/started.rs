@@ -180,7 +180,8 @@ impl<'a> Uses<'a> {
         };
         // rayon's root is the loop of a worker, which runs every job.
         let is_one_task = workers_of(&function.name).is_none_or(|workers| workers.needs_builder);
-        let name = future.map(innermost_future).or_else(only_closure).filter(|_| is_one_task);
+        let name = future.or_else(only_closure).filter(|_| is_one_task);
+        let name = function.tasks.first().map(String::as_str).or(name);
         let name = name.map_or_else(|| function.name.clone(), task_name);
         Started { name, future: future.map(str::to_owned), spawner: None, sizes: BTreeSet::new() }
     }
@@ -216,7 +217,8 @@ pub(crate) fn async_fn(future: &str) -> String {
     embassy::task_name(name).unwrap_or_else(|| name.to_owned())
 }
 
-fn task_name(future: &str) -> String {
+pub(crate) fn task_name(future: &str) -> String {
+    let future = innermost_future(future);
     // `main` is a root of its own.
     let is_in_main = without_closures(&without_generics(future)).ends_with("::main");
     async_fn(future) + if is_in_main { CLOSURE } else { "" }

@@ -40,8 +40,11 @@ pub(crate) fn obeys(target: &str, source: StackSource) -> bool {
     source != StackSource::PtGnuStack || target.ends_with("-freebsd")
 }
 
+pub(crate) fn is_bare_metal(target: &str) -> bool {
+    target.split('-').any(|part| part == "none")
+}
+
 /// Whether all of a program's code runs on its main stack, as on bare metal and in wasm.
 pub(crate) fn has_one_stack(target: &str) -> bool {
-    target.split('-').any(|part| part == "none")
-        || (target.starts_with("wasm") && !target.ends_with("-threads"))
+    is_bare_metal(target) || (target.starts_with("wasm") && !target.ends_with("-threads"))
 }

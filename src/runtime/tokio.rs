@@ -13,6 +13,7 @@ const NAME: &str = "tokio";
 pub(super) const RUNTIME: Runtime = Runtime {
     roots: &[("tokio::runtime::task::raw::poll", RootKind::Task)],
     named_stacks: &[(NAME, THREAD_STACK), ("tokio-thread", THREAD_STACK)],
+    task_holder: Some((NAME, "Core<")),
     spawning_modules: &[BUILDER],
     spawning_part,
     workers: Some(Workers {

@@ -11,6 +11,7 @@ use crate::graph::Precision;
 use crate::graph::result::{Figure, Gap, Parting, Root, Unknown};
 use crate::model::FunctionId;
 use crate::name::short_name;
+use crate::runtime;
 use crate::units::Bytes;
 
 pub(in crate::gate) struct RootFacts<'a> {
@@ -119,7 +120,13 @@ impl RootFacts<'_> {
         let grown = statics.map(|it| (it.bytes - old_bytes(&it.name).unwrap_or_default(), it));
         let cause = grown.filter(|(growth, _)| *growth > Bytes::ZERO).max().map(|(growth, it)| {
             let name = short_name(&it.name);
-            format!(", as the static `{name}` grew by {growth} bytes to {}", it.bytes)
+            let task = runtime::task_in_static(&it.name)
+                .map(|task| format!(", which holds the future of `{task}`,"));
+            format!(
+                ", as the static `{name}`{} grew by {growth} bytes to {}",
+                task.unwrap_or_default(),
+                it.bytes
+            )
         });
         Some(format!("; the stack shrank from {}{}", before.in_words(), cause.unwrap_or_default()))
     }

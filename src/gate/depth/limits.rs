@@ -3,6 +3,7 @@
 use super::defaults;
 use super::facts::{Finding, RootFacts};
 use crate::gate::thresholds::InForce;
+use crate::gate::thresholds::limit::Limit;
 use crate::gate::thresholds::table::MAX_DEPTH;
 use crate::graph::result::Unknown;
 use crate::units::Bytes;
@@ -24,8 +25,16 @@ pub(in crate::gate) fn is_too_deep(facts: &RootFacts<'_>, limit: InForce) -> Opt
 }
 
 pub(in crate::gate) fn overflows(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {
-    let Some(size) = limit.bytes() else { return defaults::overflows(facts, limit) };
-    overrun(facts, limit, size).or_else(|| Some(needs_bound(facts, limit, forbidden_unknown(facts)?)))
+    let unbounded = || Some(needs_bound(facts, limit, forbidden_unknown(facts)?));
+    if let Some(size) = limit.bytes() {
+        return overrun(facts, limit, size).or_else(unbounded);
+    }
+    // Nobody chose a platform's default, so it asks for no bound.
+    let asks_for_bound = limit.limit != Limit::Off && !facts.root.has_default_stack;
+    match defaults::overflows(facts, limit) {
+        Some(violation) if violation.need.is_some() => Some(violation),
+        other => unbounded().filter(|_| asks_for_bound).or(other),
+    }
 }
 
 pub(in crate::gate) fn has_too_little_room(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {
@@ -102,7 +111,8 @@ fn forbidden_unknown<'a>(facts: &'a RootFacts<'_>) -> Option<&'a Unknown> {
 }
 
 fn no_bound(limit: InForce, unknown: &Unknown) -> String {
-    format!("has no bound to hold against {limit}, because of {unknown}")
+    let against = limit.bytes().map_or("its stack".to_owned(), |_| limit.to_string());
+    format!("has no bound to hold against {against}, because of {unknown}")
 }
 
 fn needs_bound(facts: &RootFacts<'_>, limit: InForce, unknown: &Unknown) -> Finding {

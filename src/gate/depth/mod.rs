@@ -4,6 +4,8 @@ mod cycles;
 pub(super) mod defaults;
 pub(super) mod facts;
 mod findings;
+mod firmware;
+pub(super) mod futures;
 mod hidden;
 mod levels;
 mod likely;
@@ -134,12 +136,18 @@ impl<'a> Stacks<'a> {
         };
         for sides in &self.artifacts {
             sides.solve();
+            let first_warning = examined.warnings.len();
             let mut roots = roots::judge_all(sides, settings);
             let functions: Vec<_> = roots.iter().map(|judged| judged.function).collect();
             examined.depths.assumptions.extend(sides.new.assumptions(&functions));
             examined.depths.calls += sides.new.counts();
+            examined.depths.ram.extend(firmware::ram(sides));
             cycles::examine(sides, &mut roots, settings, &self.batch.target, &mut examined);
             roots::report(sides, roots, most_roots, &mut examined);
+            for warning in examined.warnings[first_warning..].iter_mut().filter(|_| self.artifacts.len() > 1)
+            {
+                *warning += &format!(" (in {})", sides.new.artifact.name);
+            }
         }
         let Depths { roots, cycles, assumptions, .. } = &mut examined.depths;
         if roots.is_empty() && settings.has_depth_limits() {

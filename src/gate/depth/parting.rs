@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::likely;
 use super::sides::Sides;
+use super::{firmware, likely};
 use crate::graph::Paths;
 use crate::graph::result::{Parting, Step};
 use crate::model::{FunctionId, Origin};
@@ -21,6 +21,8 @@ pub(super) struct Change<'a> {
     added: Vec<Bytes>,
     /// By step of the new path: the growth of its function's depth that does not come from the next step.
     own_growth: Vec<Bytes>,
+    /// A handler whose new priority is at fault, and that change in words.
+    new_priority: Option<(FunctionId, String)>,
 }
 
 impl<'a> Change<'a> {
@@ -50,7 +52,10 @@ impl<'a> Change<'a> {
             *growth = *growth + (in_graph - before);
         }
         let now = sides.new.depth(root, paths);
-        Some(Self { sides, paths, before, now, old_path, new_path, added, own_growth })
+        let of_functions: Bytes = own_growth.iter().copied().sum();
+        let new_priority =
+            firmware::new_priority(sides, root, paths).filter(|_| of_functions + of_functions < now - before);
+        Some(Self { sides, paths, before, now, old_path, new_path, added, own_growth, new_priority })
     }
 
     /// What allowed and ignored functions add.
@@ -72,6 +77,9 @@ impl<'a> Change<'a> {
 
     /// The last of the workspace's functions down to the step at fault, since that is where the user can act.
     pub fn culprit(&self) -> Option<FunctionId> {
+        if let Some((handler, _)) = self.new_priority {
+            return Some(handler);
+        }
         let mut above = self.new_path[..=self.at_fault()?].iter().filter_map(|step| step.function);
         above.rfind(|&function| self.sides.new.artifact.functions[function].origin == Origin::Workspace)
     }
@@ -83,6 +91,9 @@ impl<'a> Change<'a> {
     }
 
     pub fn cause(&self) -> Option<String> {
+        if let Some((_, words)) = &self.new_priority {
+            return Some(words.clone());
+        }
         let place = self.at_fault()?;
         let (step, growth) = (&self.new_path[place], self.own_growth[place]);
         let short = |step: &Step| short_name(&step.name);

@@ -26,7 +26,10 @@ pub(super) fn check(
         !settings.is_about_unselected(pattern) && !names.iter().any(|names| pattern.matches(names))
     };
     let started = batch.artifacts.iter().flat_map(|it| started::all(it, &runtime::roots(it)).into_values());
-    let started: Vec<_> = started.map(|root| Function::new(root.name, Frame::Unknown)).collect();
+    let inlined =
+        batch.functions().flat_map(|(_, function)| &function.tasks).map(|it| started::task_name(it));
+    let names = started.map(|root| root.name).chain(inlined);
+    let started: Vec<_> = names.map(|name| Function::new(name, Frame::Unknown)).collect();
     let reported: Vec<_> = started.iter().map(Spellings::of).collect();
     if let Some(pattern) = roots().find(|pattern| is_idle(pattern, &defined) && is_idle(pattern, &reported)) {
         return Err(GateError::UnusedRoot(pattern.explain_no_match(batch)));

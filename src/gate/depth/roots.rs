@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use super::facts::RootFacts;
 use super::findings::Findings;
@@ -13,7 +14,7 @@ use crate::gate::thresholds::table::STACK_SIZE;
 use crate::graph::result::{Figure, Root, Via};
 use crate::graph::{Paths, Stack};
 use crate::model::{Frame, Function, FunctionId, Origin, Spellings};
-use crate::runtime::RootKind;
+use crate::runtime::{RootKind, futures};
 use crate::units::{Bytes, counted};
 
 /// A library can have thousands of roots, and each one's details take a search of the whole graph.
@@ -33,8 +34,16 @@ pub(super) struct JudgedRoot {
 /// The deepest first.
 pub(super) fn judge_all(sides: &Sides<'_>, settings: &Settings) -> Vec<JudgedRoot> {
     let (functions, hidden_growth) = (sides.new.artifact.ids(), &OnceCell::new());
-    let mut roots: Vec<_> =
-        functions.filter_map(|function| judge(sides, function, settings, hidden_growth)).collect();
+    let names = |function: FunctionId| match sides.new.kinds[function] {
+        Some(_) => sides.new.root_names(function).into_iter().map(Some).collect(),
+        None => vec![None],
+    };
+    let named = functions.flat_map(|function| names(function).into_iter().map(move |name| (function, name)));
+    let mut roots: Vec<_> = named.filter_map(|root| judge(sides, root, settings, hidden_growth)).collect();
+    // A task's name also matches the user's own function, which is only a part of that root.
+    let tasks = roots.iter().filter(|it| it.root.kind == RootKind::Task).map(|it| it.root.name.clone());
+    let tasks = BTreeSet::from_iter(tasks);
+    roots.retain(|it| it.root.kind != RootKind::Chosen || !tasks.contains(&it.root.name));
     drop_echoes_of_main(sides, &mut roots);
     roots.sort_by_key(|judged| Reverse(judged.root.without_panics.bytes));
     roots
@@ -110,17 +119,17 @@ fn add_details(sides: &Sides<'_>, function: FunctionId, root: &mut Root, has_bra
     root.deepened &= has_cause(&root.without_panics);
 }
 
-/// `None` for a function that is no root.
+/// `None` for a function that is no root. It has a `name` if it is one without any setting.
 fn judge(
     sides: &Sides<'_>,
-    function: FunctionId,
+    (function, name): (FunctionId, Option<String>),
     settings: &Settings,
     hidden_growth: &OnceCell<Bytes>,
 ) -> Option<JudgedRoot> {
     let (artifact, chosen) = (sides.new.artifact, &settings.depth.roots);
     let own_kind = sides.new.kinds[function];
     // A thread or a task goes by the name that reports give it, and by that of its function.
-    let reported = own_kind.map(|_| Function::new(sides.new.root_name(function), Frame::Unknown));
+    let reported = name.clone().map(|name| Function::new(name, Frame::Unknown));
     let known_as = std::iter::once(&artifact.functions[function]).chain(&reported);
     let has_patterns = !chosen.is_empty() || !settings.root.is_empty();
     let names = Vec::from_iter(known_as.filter(|_| has_patterns).map(Spellings::of));
@@ -128,18 +137,22 @@ fn judge(
     let is_chosen = names.iter().any(|names| chosen.iter().any(|pattern| pattern.matches(names)));
     let is_root = is_chosen || (chosen.is_empty() && own_kind.is_some()) || tables.clone().next().is_some();
     let kind = is_root.then(|| own_kind.unwrap_or(RootKind::Chosen))?;
-    let limits = tables.fold(settings.thresholds.clone(), |lower, table| table.thresholds.over(lower));
+    let limits = tables.fold(settings.thresholds_of(artifact), |lower, table| table.thresholds.over(lower));
     let given = limits.get(&STACK_SIZE).bytes();
     let stack = given.map(|bytes| Stack { bytes, source: "the settings".to_owned(), is_stated: true });
     let stack = stack.or_else(|| sides.new.stack_of(function));
     let stack_size = stack.as_ref().map(|stack| stack.bytes);
     let [with_panics, without_panics] =
         [true, false].map(|counts_panics| sides.summary(function, counts_panics));
+    let name = name.unwrap_or_else(|| artifact.functions[function].name.clone());
+    let future_bytes =
+        (kind == RootKind::Task).then(|| futures::bytes_of(artifact, &artifact.functions[function], &name));
     let mut root = Root {
-        name: sides.new.root_name(function),
+        name,
         artifact: artifact.name.clone(),
         kind,
         runs: None,
+        future_bytes: future_bytes.flatten(),
         deepened: without_panics
             .base_bytes
             .is_some_and(|base| is_notable(base, without_panics.bytes, Bytes(512))),

@@ -28,7 +28,7 @@ impl Largest {
         let threshold = |row: &Row| {
             let is_given = |limits: &Thresholds| limits.get(row).is_set && limits.get(row).is_on();
             let is_overall = is_given(&settings.thresholds);
-            let is_per_root = !is_overall && settings.root.iter().any(|table| is_given(&table.thresholds));
+            let is_per_root = !is_overall && settings.narrower_thresholds().any(is_given);
             let limit = if is_per_root {
                 "per root".to_owned()
             } else {

@@ -26,6 +26,7 @@ pub(crate) struct DepthSettings {
     pub costs: BTreeMap<String, Size>,
     pub calls: BTreeMap<String, Targets>,
     pub recursion: BTreeMap<String, NonZeroU64>,
+    pub priorities: BTreeMap<String, u8>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -96,6 +97,7 @@ impl DepthSettings {
         lower.costs.append(&mut self.costs);
         lower.calls.append(&mut self.calls);
         lower.recursion.append(&mut self.recursion);
+        lower.priorities.append(&mut self.priorities);
         Self {
             roots: if self.roots.is_empty() { lower.roots } else { self.roots },
             panics: self.panics.or(lower.panics),
@@ -114,6 +116,7 @@ impl DepthSettings {
             || clash(&self.costs, &other.costs)
             || clash(&self.calls, &other.calls)
             || clash(&self.recursion, &other.recursion)
+            || clash(&self.priorities, &other.priorities)
     }
 
     pub fn assumptions(&self) -> Assumptions {
@@ -122,6 +125,7 @@ impl DepthSettings {
             costs: self.costs.iter().map(|(text, size)| (pattern(text), size.0)).collect(),
             calls: self.calls.iter().map(|(text, targets)| (pattern(text), targets.0.clone())).collect(),
             recursion: self.recursion.iter().map(|(text, levels)| (pattern(text), *levels)).collect(),
+            priorities: self.priorities.iter().map(|(text, priority)| (pattern(text), *priority)).collect(),
             nesting: self.nesting,
             exception_frame: self.exception_frame.map(|size| size.0),
             ..Assumptions::default()

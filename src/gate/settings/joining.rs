@@ -18,6 +18,8 @@ impl Settings {
         lower.rule.append(&mut self.rule);
         lower.metrics.append(&mut self.metrics);
         lower.root.append(&mut self.root);
+        lower.of_members.iter_mut().for_each(|(_, own)| *own = self.thresholds.over(std::mem::take(own)));
+        lower.of_members.append(&mut self.of_members);
         Self {
             thresholds: self.thresholds.over(lower.thresholds),
             depth: self.depth.over(lower.depth),

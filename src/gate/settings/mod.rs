@@ -5,7 +5,7 @@ mod reading;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU8;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
@@ -15,10 +15,11 @@ pub(crate) use self::reading::ManifestSettings;
 use super::depth::settings::{DepthSettings, RecursionAllowance, RootAllowance, RootSettings};
 use super::rule::{Definition, Rule};
 use super::thresholds::limit::Size;
-use super::thresholds::table::{self, MAX_GROWTH, MAX_SPILL_COST_GROWTH};
+use super::thresholds::table::{self, MAX_FUTURE, MAX_GROWTH, MAX_SPILL_COST_GROWTH, TASK_ARENA};
 use super::thresholds::{ThresholdKeys, Thresholds};
 use crate::model::folded::Profile;
-use crate::model::{Batch, Pattern};
+use crate::model::{Artifact, Batch, Pattern};
+use crate::runtime::{self, embassy};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum SettingsError {
@@ -38,6 +39,9 @@ pub(crate) enum SettingsError {
 pub(crate) struct Settings {
     #[serde(skip)]
     pub thresholds: Thresholds,
+    /// Where several packages are built: the limits of each on its own roots, by the file of its manifest.
+    #[serde(skip)]
+    pub of_members: Vec<(PathBuf, Thresholds)>,
     pub depth: DepthSettings,
     pub root: Vec<RootSettings>,
     pub spills: Option<bool>,
@@ -109,10 +113,39 @@ impl Settings {
         patterns.filter_map(|pattern| pattern.explain_inlining(batch)).collect()
     }
 
+    /// The limits on an artifact's roots, before any `[[root]]` table.
+    pub fn thresholds_of(&self, artifact: &Artifact) -> Thresholds {
+        let own = self
+            .of_members
+            .iter()
+            .find(|(file, _)| Some(file.as_path()) == artifact.manifest.as_deref().map(Path::new));
+        own.map_or_else(|| self.thresholds.clone(), |(_, own)| own.over(self.thresholds.clone()))
+    }
+
+    /// The limits that hold only for some roots.
+    pub fn narrower_thresholds(&self) -> impl Iterator<Item = &Thresholds> {
+        self.root.iter().map(|table| &table.thresholds).chain(self.of_members.iter().map(|(_, own)| own))
+    }
+
+    /// Whether the verdict needs the names and futures of tasks, which only debug info has.
+    pub fn needs_tasks_of(&self, batch: &Batch) -> bool {
+        let mut all = self.narrower_thresholds().chain([&self.thresholds]);
+        let names_roots =
+            !self.root.is_empty() || !self.depth.roots.is_empty() || !self.allow_root.is_empty();
+        let has_arena = |it| self.thresholds.get(&TASK_ARENA).is_on() && embassy::arena_size(it).is_some();
+        all.any(|limits| limits.get(&MAX_FUTURE).is_on())
+            || batch
+                .artifacts
+                .iter()
+                .any(|it| has_arena(it) || (names_roots && runtime::has_static_tasks(it)))
+    }
+
     pub fn has_depth_limits(&self) -> bool {
         let mut limits =
             table::ALL.iter().filter(|row| row.is_about_depth()).map(|row| self.thresholds.get(row));
-        limits.any(|limit| limit.is_set && limit.is_on()) || !self.root.is_empty()
+        limits.any(|limit| limit.is_set && limit.is_on())
+            || !self.root.is_empty()
+            || self.of_members.iter().any(|(_, own)| own.first_difference(&Thresholds::default()).is_some())
     }
 
     /// Whether the defaults on growth and recursion are on. Who turned `max-growth` off wants none of them.

@@ -89,6 +89,12 @@ impl Thresholds {
         lower
     }
 
+    /// Takes out the limits that are held against each root.
+    pub fn take_those_on_roots(&mut self) -> Self {
+        let rows = table::ALL.iter().filter(|row| matches!(row.check, Check::Root { .. }));
+        Self(rows.filter_map(|row| self.0.remove_entry(row.name)).collect())
+    }
+
     /// The name of a threshold that the two do not set alike.
     pub fn first_difference(&self, other: &Self) -> Option<&'static str> {
         table::ALL.iter().map(|row| row.name).find(|name| self.0.get(name) != other.0.get(name))

@@ -2,7 +2,7 @@
 
 use super::limit::{COST, COUNT, Limit, PERCENT, SIZE, STACK_SIZE_OR_PRESET, SWITCH};
 use super::{Check, Row};
-use crate::gate::depth::{defaults, limits as depth};
+use crate::gate::depth::{defaults, futures, limits as depth};
 use crate::gate::per_function;
 use crate::units::{Bytes, Percent};
 
@@ -21,6 +21,8 @@ pub(crate) const ALL: &[Row] = &[
     LOST_BOUND,
     STACK_SIZE,
     MIN_HEADROOM,
+    MAX_FUTURE,
+    TASK_ARENA,
     MAX_SPILL_COST_GROWTH,
 ];
 
@@ -161,6 +163,34 @@ pub(crate) const MIN_HEADROOM: Row = Row {
         is_minimum: true,
         figure: depth::headroom,
         finding: depth::has_too_little_room,
+    },
+};
+
+pub(crate) const MAX_FUTURE: Row = Row {
+    name: "max-future",
+    help: "The largest future of any task",
+    unit: SIZE,
+    default: Limit::Off,
+    check: Check::Root {
+        needs_baseline: false,
+        is_about_room: false,
+        is_minimum: false,
+        figure: futures::bytes,
+        finding: futures::is_too_large,
+    },
+};
+
+pub(crate) const TASK_ARENA: Row = Row {
+    name: "task-arena",
+    help: "Fail tasks that outgrow the arena which their executor keeps them in",
+    unit: SWITCH,
+    default: Limit::On,
+    check: Check::Root {
+        needs_baseline: false,
+        is_about_room: true,
+        is_minimum: false,
+        figure: |_| None,
+        finding: futures::fill_arena,
     },
 };
 

@@ -227,7 +227,10 @@ impl<'a, 'data> Described<'a, 'data> {
         let is_in_frame = |parameter: Node<'_, '_>| {
             let location =
                 parameter.entry.attr_value(gimli::DW_AT_location).and_then(|it| it.exprloc_value());
-            location.is_some_and(|expression| expression.0.first() == Some(&gimli::DW_OP_fbreg.0))
+            // On 32-bit Arm, LLVM counts from the stack pointer where that is nearer than the frame pointer.
+            let from_sp = Some(gimli::DW_OP_breg13.0).filter(|_| parameter.unit.encoding().address_size == 4);
+            let first = location.and_then(|expression| expression.0.first().copied());
+            first.is_some_and(|first| first == gimli::DW_OP_fbreg.0 || Some(first) == from_sp)
         };
         self.node.children(gimli::DW_TAG_formal_parameter).next().map(is_in_frame)
     }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::paths::Paths;
 use super::placing::Placing;
 use crate::location::Location;
-use crate::runtime::rust_std::crates;
+use crate::runtime::{self, rust_std::crates};
 
 /// The result of one pass over all debug info, for what cannot be reached from a function's own entry.
 pub(super) struct Index<'data> {
@@ -32,6 +32,8 @@ pub(super) struct Index<'data> {
     crates: Vec<(DebugInfoOffset, Option<&'data str>)>,
     /// The variables that have a fixed address, vtables among them. Sorted.
     pub statics: Vec<(u64, DebugInfoOffset)>,
+    /// The types in which runtimes keep the futures of tasks.
+    pub task_holders: Vec<DebugInfoOffset>,
     /// By the start of each unit that has types: whether it is Rust.
     typed_units: FxHashMap<Option<DebugInfoOffset>, bool>,
 }
@@ -42,6 +44,7 @@ enum Found<'data> {
     Definition(&'data str),
     FutureType(String),
     FutureBody(String),
+    TaskHolder,
     Crate(Option<&'data str>),
     /// The address of a symbol, and the variable's offset from that.
     Static((u64, u64)),
@@ -64,6 +67,7 @@ impl<'data> Index<'data> {
             future_bodies,
             crates,
             statics,
+            task_holders: Vec::new(),
             typed_units,
         };
         let found: Vec<_> =
@@ -73,6 +77,7 @@ impl<'data> Index<'data> {
                 Found::Definition(symbol) => index.definitions.entry(symbol).or_default().push(offset),
                 Found::FutureType(path) => _ = index.future_paths.insert(offset, path),
                 Found::FutureBody(path) => _ = index.future_bodies.insert(path, offset),
+                Found::TaskHolder => index.task_holders.push(offset),
                 Found::TypedUnit(is_rust) => _ = index.typed_units.insert(Some(offset), is_rust),
                 Found::Crate(name) => index.crates.push((offset, name)),
                 Found::Static(address) => {
@@ -155,6 +160,10 @@ impl<'data> Index<'data> {
                 follows_crate |= depth == 1;
                 found.extend((depth == 1).then_some((offset, Found::Crate(Some(name).filter(|_| is_rust)))));
                 namespaces.push((depth, name));
+            } else if tag == gimli::DW_TAG_structure_type
+                && namespaces.first().is_some_and(|(_, crate_name)| runtime::holds_task(crate_name, name))
+            {
+                found.push((offset, Found::TaskHolder));
             } else if name.starts_with("{async_") || name.starts_with("{coroutine") {
                 let path = namespaces.iter().flat_map(|&(_, outer)| [outer, "::"]).chain([name]).collect();
                 let is_type = tag == gimli::DW_TAG_structure_type;

@@ -8,6 +8,7 @@ mod paths;
 mod placing;
 mod pointer_types;
 mod subprogram;
+mod tasks;
 mod type_reader;
 mod types;
 

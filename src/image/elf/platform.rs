@@ -8,6 +8,7 @@ use crate::image::platform::Platform;
 // Tags of ARM's build attributes.
 const CPU_ARCH: u64 = 6;
 const CPU_ARCH_PROFILE: u64 = 7;
+const FP_ARCH: u64 = 10;
 const ABI_VFP_ARGS: u64 = 28;
 const COMPATIBILITY: u64 = 32;
 
@@ -23,7 +24,8 @@ pub(super) fn of(file: &File<'_>) -> Platform {
         Architecture::Riscv64 => "riscv64gc-unknown-none-elf".to_owned(),
         other => format!("{other:?}-unknown-unknown").to_lowercase(),
     };
-    Platform { is_thumb, rustc: rustc_version(file), ..Platform::new(file, target) }
+    let has_fpu = is_thumb && arm_attributes(file).get(&FP_ARCH).is_some_and(|&version| version != 0);
+    Platform { is_thumb, has_fpu, rustc: rustc_version(file), ..Platform::new(file, target) }
 }
 
 /// Whether an ARM file is for a microcontroller, or else has more Thumb code than A32 code.

@@ -73,6 +73,7 @@ pub(crate) fn platform(modules: &[Module<'_>]) -> Platform {
         target: format!("{name}-unknown-unknown"),
         word_bytes,
         is_thumb: false,
+        has_fpu: false,
         is_windows: false,
         rustc: modules.iter().find_map(|module| module.rustc).map(str::to_owned),
     }

@@ -14,6 +14,7 @@ use super::Architecture;
 use super::disassembler::Disassembler;
 use crate::measure::effect::{Effect, Flow, Operand, Operation, Register, Width};
 use crate::measure::listing::Listing;
+use crate::model::firmware::Mark;
 
 pub(super) const RV32: Architecture = Architecture {
     decode: |start, bytes, listing| NARROW.with(|narrow| decode(narrow, 4, start, bytes, listing)),
@@ -60,7 +61,7 @@ struct Decoded<'a> {
     immediate: Option<i64>,
 }
 
-/// The latest `auipc`. If a `jalr` through its register follows at once, the two call a constant address.
+/// The latest `auipc`, with any `addi` after it. If a `jalr` through its register follows at once, the two call a constant address.
 #[derive(Clone, Copy)]
 struct UpperTarget {
     register: Register,
@@ -83,6 +84,7 @@ fn decode(disassembler: &Disassembler, word_bytes: u8, start: u64, bytes: &[u8],
         let immediate = split_operands(detail.operands(), &mut registers);
         let mnemonic = mnemonic.trim_start_matches("c.");
         let decoded = Decoded { address: instruction.address(), mnemonic, registers: &registers, immediate };
+        listing.extend(mark(instruction.bytes()).map(Effect::Mark));
         if let Some(flow) = decoded.flow(upper, word_bytes, listing) {
             return flow;
         }
@@ -91,13 +93,37 @@ fn decode(disassembler: &Disassembler, word_bytes: u8, start: u64, bytes: &[u8],
                 .add(decoded.tracked_effect(written, word_bytes).unwrap_or(Effect::Clobber(written.bit())));
             if written == Register::STACK {
                 push_and_pop.note_stack_move();
-            } else if mnemonic == "auipc" {
-                let end = decoded.address.wrapping_add(4);
-                upper = decoded.upper_address().map(|value| UpperTarget { register: written, value, end });
             }
+            let before = upper.filter(|it| it.end == decoded.address && it.register == written);
+            let value = match (mnemonic, before) {
+                ("auipc", _) => decoded.upper_address(),
+                ("addi" | "mv", Some(before)) if registers.iter().all(|&it| it == Some(written)) => {
+                    Some(before.value.wrapping_add_signed(immediate.unwrap_or(0)))
+                }
+                _ => None,
+            };
+            let end = decoded.address.wrapping_add(instruction.len() as u64);
+            upper = value.map(|value| UpperTarget { register: written, value, end });
         }
         Flow::Next
     });
+}
+
+/// Read from the encoding, since capstone gives no operand for a control register.
+fn mark(bytes: &[u8]) -> Option<Mark> {
+    const SYSTEM: u32 = 0x73;
+    const MRET_AND_SRET: [u32; 2] = [0x3020_0073, 0x1020_0073];
+    const MEPC_AND_SEPC: [u32; 2] = [0x341, 0x141];
+    const MSTATUS_AND_SSTATUS: [u32; 2] = [0x300, 0x100];
+    let word = u32::from_le_bytes(bytes.try_into().ok()?);
+    let (register, has_source, kind) = (word >> 20, word >> 15 & 31 != 0, word >> 12 & 3);
+    let writes_or_sets = word & 0x7F == SYSTEM && has_source && matches!(kind, 1 | 2);
+    match word {
+        _ if MRET_AND_SRET.contains(&word) => Some(Mark::ReturnsFromTrap),
+        _ if writes_or_sets && MEPC_AND_SEPC.contains(&register) => Some(Mark::SetsTrapReturn),
+        _ if writes_or_sets && MSTATUS_AND_SSTATUS.contains(&register) => Some(Mark::SetsStatus),
+        _ => None,
+    }
 }
 
 /// Fills `registers`, and returns the immediate or the offset.

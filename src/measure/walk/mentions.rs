@@ -2,15 +2,16 @@
 //!
 //! x86-64 makes many direct calls through a register, so loading an address is not yet handing it on.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 
 use crate::measure::effect::{Effect, Operand, Operation, Register};
+use crate::measure::priorities::{SYSTEM, VTOR};
 use crate::measure::program::Program;
 use crate::measure::state::{Observed, State};
 use crate::measure::value::Value;
-
-/// The register of a Cortex-M that holds the address of its vector table.
-const VTOR: u64 = 0xE000_ED08;
+use crate::model::firmware::Mark;
 
 /// One place where a routine hands an address around.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +39,9 @@ pub(super) struct Mentions {
     position: u32,
     /// It writes to `VTOR`, or has that address at hand.
     pub moves_vectors: bool,
+    /// It has the address of any register of a Cortex-M itself.
+    pub has_system_address: bool,
+    pub marks: BTreeSet<Mark>,
     handed_on: Vec<Mention>,
     /// The functions that were in a register, perhaps only to be called.
     loaded: Vec<u64>,
@@ -66,10 +70,11 @@ impl Mentions {
         let (architecture, memory) = (program.architecture, &program.image.memory);
         match effect {
             Effect::Keep(Operand::Register(register)) => self.leave_sight(register.bit(), How::Kept, state),
+            Effect::Mark(mark) => _ = self.marks.insert(mark),
             Effect::Store(register, base, offset) => {
                 if let Some(Value::Constant(address)) = state.value(base.into()) {
-                    self.moves_vectors |=
-                        program.image.platform.is_thumb && address.wrapping_add_signed(offset) == VTOR;
+                    self.moves_vectors |= program.image.platform.is_thumb
+                        && address.wrapping_add_signed(offset) == u64::from(VTOR);
                 }
                 let is_on_stack = matches!(state.value(base.into()), Some(Value::Stack(_)));
                 self.leave_sight(register.bit(), if is_on_stack { How::Spilled } else { How::Kept }, state);
@@ -99,7 +104,11 @@ impl Mentions {
                     self.compute_with(source, to, program, state);
                 }
                 state.apply(effect, architecture, memory, observed);
+                // Thumb makes an address in two steps or reads it. Where flash starts at 0, a number can equal one.
+                let is_number =
+                    is_copy && matches!(left, Operand::Constant(_)) && program.image.platform.is_thumb;
                 match state.value(to.into()) {
+                    Some(Value::Constant(number)) if is_number && number <= u16::MAX.into() => {}
                     Some(Value::Constant(address)) => self.load(to, address, program, state),
                     _ if source.is_some() && is_copy => state.may_hold_function |= to.bit(),
                     _ => {}
@@ -120,8 +129,9 @@ impl Mentions {
             }
         } else if program.may_start_table(address) {
             self.add(address, How::Loaded);
-        } else {
-            self.moves_vectors |= address == VTOR && program.image.platform.is_thumb;
+        } else if program.image.platform.is_thumb {
+            self.moves_vectors |= address == u64::from(VTOR);
+            self.has_system_address |= SYSTEM.contains(&(address as u32));
         }
     }
 

@@ -26,6 +26,7 @@ use crate::measure::program::Program;
 use crate::measure::state::{Observed, State};
 use crate::measure::trace::CallRecord;
 use crate::measure::value::Table;
+use crate::model::firmware::Mark;
 use crate::model::{Call, Frame, Reason, Uncertainty};
 use crate::units::Bytes;
 
@@ -40,6 +41,8 @@ pub(super) struct Walked {
     pub uncertainty: Option<Uncertainty>,
     pub red_zone: Bytes,
     pub moves_vectors: bool,
+    pub has_system_address: bool,
+    pub marks: Vec<Mark>,
     pub calls: Vec<Call>,
     /// The addresses of functions and vtables that the routine stores, passes or returns.
     pub mentions: Vec<Mention>,
@@ -318,6 +321,12 @@ impl<'a, 'data> Walk<'a, 'data> {
             walked.record = self.record();
             self.add_edges(&mut walked);
         }
-        Walked { moves_vectors: self.mentions.moves_vectors, mentions: self.mentions.finish(), ..walked }
+        Walked {
+            moves_vectors: self.mentions.moves_vectors,
+            has_system_address: self.mentions.has_system_address,
+            marks: self.mentions.marks.iter().copied().collect(),
+            mentions: self.mentions.finish(),
+            ..walked
+        }
     }
 }

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use crate::gate::depth::is_about_depth;
 use crate::gate::outcome::{Outcome, Violation};
-use crate::graph::result::{Cycle, Depths, Figure, Parting, Root, Step, Via};
+use crate::graph::result::{Cycle, Depths, Figure, Parting, RamChange, Root, Step, Via};
 use crate::report::wording::{short_name, signed};
+use crate::runtime::RootKind;
+use crate::runtime::ram::RamUse;
 use crate::units::{Bytes, Grouped, counted};
 
 const MOST_NOTES: usize = 3;
@@ -24,7 +26,7 @@ pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
     let mut roots: Vec<_> = depths
         .roots
         .iter()
-        .filter(|root| root.parting.is_none())
+        .filter(|root| root.parting.is_none() && !is_part_of_start(root, depths))
         .filter(|root| root.deepened || (root.with_panics.growth().0 > 0 && breaks_limit(root)))
         .collect();
     // Where only the root's own frame grew, the table of changes says it all.
@@ -47,8 +49,17 @@ pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
         .chain(roots.into_iter().take(most).map(deepened))
         .chain(cycles.take(most).map(costlier).map(plain))
         .chain(least_headroom(depths).map(plain))
+        .chain(ram(depths).map(plain))
         .chain(assumed)
         .collect()
+}
+
+/// Firmware's start-up code calls `main`, whose path would only repeat that one.
+pub(super) fn is_part_of_start(root: &Root, depths: &Depths) -> bool {
+    let has_it = |start: &Root| start.without_panics.path.iter().any(|step| step.name == root.name);
+    let mut starts =
+        depths.roots.iter().filter(|it| it.kind == RootKind::Start && it.artifact == root.artifact);
+    root.kind == RootKind::Main && starts.any(has_it)
 }
 
 /// The artifact and the name of each root that breaks a limit on depth.
@@ -65,16 +76,22 @@ fn parted(root: &Root, counts_panics: bool) -> Option<Note> {
         text: format!("the deepest path of `{}`, from where it changed", short_name(&root.name)),
         details: [format!("was: {}", chain(before)), format!("now: {}", chain(now))]
             .into_iter()
+            .chain(sum_of_levels(root.figure(counts_panics)))
             .chain(room)
             .collect(),
     })
 }
 
-/// The first step and the largest others, each with its bytes.
-fn chain(steps: &[Step]) -> String {
+/// The places of the steps that a shortened path keeps.
+pub(super) fn first_and_largest(steps: &[Step], most: usize) -> BTreeSet<usize> {
     let mut by_size: Vec<_> = (0..steps.len()).collect();
     by_size.sort_by_key(|&place| (place != 0, std::cmp::Reverse(steps[place].bytes)));
-    let shown: BTreeSet<_> = by_size.into_iter().take(MOST_STEPS).collect();
+    by_size.into_iter().take(most).collect()
+}
+
+/// The first step and the largest others, each with its bytes.
+fn chain(steps: &[Step]) -> String {
+    let shown = first_and_largest(steps, MOST_STEPS);
     let places = Vec::from_iter(0..steps.len());
     let runs = places.chunk_by(|a, b| !shown.contains(a) && !shown.contains(b)).map(|run| {
         let bytes: Bytes = run.iter().map(|&place| steps[place].bytes).sum();
@@ -87,6 +104,38 @@ fn chain(steps: &[Step]) -> String {
         }
     });
     Vec::from_iter(runs).join(" → ")
+}
+
+fn sum_of_levels(figure: &Figure) -> Option<String> {
+    let on_top: Bytes = figure.nested.iter().map(|level| level.exception_frame + level.bytes).sum();
+    let levels = figure.nested.iter().map(|level| {
+        let handler =
+            level.handler.as_deref().map(|name| format!(" `{}`", short_name(name))).unwrap_or_default();
+        format!(" + {} + {} ({}{handler})", level.exception_frame, level.bytes, level.priority)
+    });
+    let sum = format!("{}{} = {}", figure.bytes - on_top, String::from_iter(levels), figure.bytes);
+    (!figure.nested.is_empty())
+        .then(|| format!("the worst case, with an exception frame and a handler for each level: {sum}"))
+}
+
+/// For each artifact that is firmware.
+pub(super) fn ram(depths: &Depths) -> impl Iterator<Item = String> {
+    depths.ram.iter().map(|RamChange { artifact, now, base }| {
+        let shares = |it: &RamUse| [Some(it.statics), Some(it.futures), Some(it.heap), it.stack];
+        let in_words = |bytes: Option<Bytes>| bytes.map_or("unknown".to_owned(), |bytes| bytes.to_string());
+        let changes = shares(base.as_ref().unwrap_or(now)).into_iter().zip(shares(now));
+        let parts =
+            ["statics", "futures", "heap", "stack"].into_iter().zip(changes).map(|(share, (before, now))| {
+                let before = (before != now).then(|| format!("{} → ", in_words(before)));
+                format!("{share} {}{}", before.unwrap_or_default(), in_words(now))
+            });
+        let advice = if now.stack.is_none() {
+            "; the linker's symbols do not settle that, so set `stack-size`"
+        } else {
+            ""
+        };
+        format!("the RAM of {artifact}, in bytes: {}{advice}", Vec::from_iter(parts).join(" · "))
+    })
 }
 
 fn deepened(root: &Root) -> Note {
@@ -158,7 +207,9 @@ fn least_headroom(depths: &Depths) -> Option<String> {
     let stated = depths.roots.iter().filter(|root| root.headroom.is_some() && !root.has_default_stack);
     let root = stated.min_by_key(|root| root.headroom).filter(|root| root.parting.is_none())?;
     let figure = root.figure(depths.counts_panics);
-    Some(format!("`{}` uses {figure} bytes, and {}", short_name(&root.name), headroom(root, figure)?))
+    let is_one_of_several = depths.roots.iter().any(|other| other.artifact != root.artifact);
+    let place = if is_one_of_several { format!(" in {}", root.artifact) } else { String::new() };
+    Some(format!("`{}`{place} uses {figure} bytes, and {}", short_name(&root.name), headroom(root, figure)?))
 }
 
 /// A figure for a table. Only a path without a guess may be called "at least".

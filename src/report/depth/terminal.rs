@@ -1,13 +1,10 @@
 //! The report of `depth` for a terminal.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
-
 use owo_colors::{OwoColorize, Style};
 
 use super::notes;
 use crate::gate::outcome::DepthOutcome;
-use crate::graph::result::{Cycle, Depths, Figure, Root, Step, Via};
+use crate::graph::result::{Cycle, Depths, Figure, Nested, Root, Step, Via};
 use crate::report::style::{Align, heading, labelled, table};
 use crate::report::text::one_line;
 use crate::report::wording::{build, short_name};
@@ -26,13 +23,22 @@ pub(crate) fn report(outcome: &DepthOutcome, top: Option<usize>) -> String {
     let mut lines = vec![heading("Depth", &subject)];
     lines.extend(outcome.warnings.iter().map(|warning| labelled("warning", warning)));
     lines.extend(roots(depths, top.unwrap_or(ROWS), artifacts.len() > 1));
-    for root in depths.roots.iter().take(top.unwrap_or(ROOTS_WITH_PATHS)) {
-        lines.extend(paths(root, depths.counts_panics, top));
+    let place = |artifact: &str| if artifacts.len() > 1 { format!(" in {artifact}") } else { String::new() };
+    let with_paths = depths.roots.iter().filter(|root| !notes::is_part_of_start(root, depths));
+    for root in with_paths.take(top.unwrap_or(ROOTS_WITH_PATHS)) {
+        let name = short_name(&root.name) + &place(&root.artifact);
+        lines.extend(levels(root.figure(depths.counts_panics), &name));
+        lines.extend(paths(root, &name, depths.counts_panics, top));
     }
     lines.extend(cycles(&depths.cycles, top.unwrap_or(ROWS)));
     lines.push(String::new());
     lines.extend(depths.assumptions.iter().map(|assumption| labelled("assumed", assumption)));
-    lines.extend(outcome.violations.iter().map(|violation| labelled("error", &violation.message)));
+    lines.extend(notes::ram(depths).map(|text| labelled("note", &text)));
+    lines.extend(outcome.violations.iter().map(|violation| {
+        let artifact =
+            violation.artifact.as_ref().filter(|_| artifacts.len() > 1).map(|it| format!(" (in {it})"));
+        labelled("error", &format!("{}{}", violation.message, artifact.unwrap_or_default()))
+    }));
     if depths.roots.iter().any(|root| !root.figure(depths.counts_panics).bounded) {
         let help = "`≥` is no bound; the `depth` settings can state an import's cost, a call's targets and a recursion's limit";
         lines.push(labelled("help", help));
@@ -51,6 +57,7 @@ fn roots(depths: &Depths, top: usize, names_artifact: bool) -> Vec<String> {
                     .filter(|&name| *name != root.name)
                     .map(|name| format!("runs {}", short_name(name))),
             )
+            .chain(root.future_bytes.map(|bytes| format!("future: {bytes}")))
             .chain(notes::headroom(root, root.figure(depths.counts_panics)));
         let style =
             if root.headroom.is_some_and(|bytes| bytes < 0) { Style::new().red() } else { Style::new() };
@@ -65,8 +72,32 @@ fn roots(depths: &Depths, top: usize, names_artifact: bool) -> Vec<String> {
     table(columns, "root", rows.collect(), depths.roots.len())
 }
 
-fn paths(root: &Root, counts_panics: bool, top: Option<usize>) -> Vec<String> {
-    let (plain, worst, name) = (&root.without_panics, &root.with_panics, short_name(&root.name));
+/// The worst case as a sum: the root's own code, and each level of interrupts on top.
+fn levels(figure: &Figure, name: &str) -> Vec<String> {
+    let on_top: Bytes = figure.nested.iter().map(|level| level.exception_frame + level.bytes).sum();
+    let mut total = figure.bytes - on_top;
+    let own = ([String::new(), String::new(), total.to_string(), total.to_string()], name.to_owned());
+    let nested = figure.nested.iter().map(|Nested { priority, handler, exception_frame, bytes }| {
+        total = total + *exception_frame + *bytes;
+        let handler =
+            handler.as_deref().map_or("a non-secure handler, on its own stack".to_owned(), short_name);
+        ([priority.to_string(), exception_frame.to_string(), bytes.to_string(), total.to_string()], handler)
+    });
+    let rows =
+        std::iter::once(own).chain(nested).map(|(cells, name)| (cells, Style::new(), name, Vec::new()));
+    let columns = [
+        ("", Align::Left),
+        ("exception frame", Align::Right),
+        ("bytes", Align::Right),
+        ("total", Align::Right),
+    ];
+    let rows = Vec::from_iter(rows.filter(|_| !figure.nested.is_empty()));
+    let count = rows.len();
+    table(columns, &format!("worst case of {name}, with each level of interrupts on top"), rows, count)
+}
+
+fn paths(root: &Root, name: &str, counts_panics: bool, top: Option<usize>) -> Vec<String> {
+    let (plain, worst) = (&root.without_panics, &root.with_panics);
     let differs = counts_panics && (worst.bytes, &worst.unknowns) != (plain.bytes, &plain.unknowns);
     let title = format!("deepest path of {name}{}", if differs { ", without panics" } else { "" });
     let mut lines = paths_of(plain, &title, top);
@@ -89,9 +120,7 @@ fn paths_of(figure: &Figure, title: &str, top: Option<usize>) -> Vec<String> {
 
 /// A long path is cut to its root and its largest steps.
 fn path(steps: &[Step], title: &str, top: Option<usize>) -> Vec<String> {
-    let mut by_size: Vec<_> = (0..steps.len()).collect();
-    by_size.sort_by_key(|&place| (place != 0, Reverse(steps[place].bytes)));
-    let shown: BTreeSet<_> = by_size.into_iter().take(top.map_or(STEPS, |top| top.max(STEPS))).collect();
+    let shown = notes::first_and_largest(steps, top.map_or(STEPS, |top| top.max(STEPS)));
     let totals = steps.iter().scan(Bytes::ZERO, |total, step| {
         *total = *total + step.bytes;
         Some((step, *total))

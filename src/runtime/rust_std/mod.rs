@@ -3,7 +3,7 @@
 pub(crate) mod crates;
 pub(crate) mod fmt;
 pub(crate) mod futures;
-mod panics;
+pub(crate) mod panics;
 pub(crate) mod pointers;
 pub(crate) mod recursion;
 pub(crate) mod threads;

@@ -1,6 +1,6 @@
 //! Where a panic starts, and how it is caught.
 
-use crate::model::Function;
+use crate::model::{Artifact, Function, FunctionId};
 use crate::name;
 
 /// Parts of the names of std's functions that do nothing but panic.
@@ -34,4 +34,18 @@ pub(super) fn is_half_of_catch(function: &Function) -> bool {
     ["std::panicking::catch_unwind::do_", "std::panicking::try::do_"]
         .iter()
         .any(|start| function.name.starts_with(start))
+}
+
+/// The program's `#[panic_handler]`, or else the functions of `core` that it was inlined into.
+pub(crate) fn handlers(artifact: &Artifact) -> Vec<FunctionId> {
+    let named = |ends: &[&str]| {
+        let has_name = |&id: &FunctionId| ends.iter().any(|end| artifact.functions[id].name.ends_with(end));
+        Vec::from_iter(artifact.ids().filter(has_name))
+    };
+    let own = named(&["rust_begin_unwind"]);
+    if own.is_empty() {
+        named(&["core::panicking::panic_fmt", "core::panicking::panic_nounwind_fmt"])
+    } else {
+        own
+    }
 }

@@ -63,3 +63,6 @@ pub(crate) fn is_guard<'a>(name: &str, mut fields: impl Iterator<Item = &'a str>
         }
     }
 }
+
+/// How the name of a `Pin` starts in debug info.
+pub(crate) const PIN: &str = "Pin<";

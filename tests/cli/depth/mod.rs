@@ -1,6 +1,7 @@
 //! The `depth` command, and the limits on depth.
 
 mod canary;
+mod firmware;
 mod gate;
 mod graphs;
 mod known;

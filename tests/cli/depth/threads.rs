@@ -108,6 +108,30 @@ fn a_task_has_the_name_of_its_async_fn_and_the_stack_of_its_executor() {
         assert_eq!(stacks(profile, "app::serve"), [Some(333 * 1024)], "{profile}");
         assert_eq!(stacks(profile, "rayon_core::registry::ThreadBuilder::run"), [Some(444_000)], "{profile}");
     }
+    project.edit(
+        "src/main.rs",
+        "{ black_box(&mut [0u8; 50_000]); }",
+        "{ let mut held = [0u8; 50_000]; async {}.await; black_box(&mut held); }",
+    );
+    project.edit(
+        "src/main.rs",
+        "let mut builder",
+        "println!(\"{}\", size_of_val(&serve())); let mut builder",
+    );
+    let of_compiler =
+        project.run("cargo", &["run", "--quiet", "--offline"]).exits(0).stdout.trim().to_owned();
+    let limited = |most| {
+        project.frame_diff(&[
+            "depth",
+            "--offline",
+            "--profile=dev",
+            "--max-future",
+            most,
+            "--fail-on-regression",
+        ])
+    };
+    limited(&of_compiler).exits(0);
+    limited("50000").exits(1).says("app::serve has a future of 50,00");
     project.edit("src/main.rs", "333 * 1024", "std::env::args().count() << 20");
     for profile in ["dev", "release"] {
         assert_eq!(stacks(profile, "app::serve"), [None], "{profile}");

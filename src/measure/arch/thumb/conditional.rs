@@ -5,7 +5,7 @@
 
 use capstone::arch::arm::ArmInsn::{ARM_INS_B, ARM_INS_IT};
 
-use super::decoded::Decoded;
+use super::decoded::{Decoded, PC};
 use crate::measure::effect::{Effect, Flow, Operand, Register};
 use crate::measure::listing::Listing;
 
@@ -114,8 +114,16 @@ impl<'a> ItBlock<'a> {
 
         for index in self.start..=last {
             let instruction = &self.code.instructions[index];
-            if is_followed(index) {
-                listing.extend(self.code.effects(index..=index).iter().copied());
+            for &effect in self.code.effects(index..=index) {
+                match effect {
+                    _ if is_followed(index) => listing.add(effect),
+                    Effect::Mark(_) => listing.add(effect),
+                    // A store that may happen leaves memory unknown, as the program counter is here.
+                    Effect::Set(Register::SCRATCH, ..) if listing.has_moves => listing.add(effect),
+                    Effect::StoreBytes(_, bytes, base, offset) => listing
+                        .extend([Effect::Clobber(PC.bit()), Effect::StoreBytes(PC, bytes, base, offset)]),
+                    _ => {}
+                }
             }
             let flow = match instruction.flow {
                 _ if index == self.start => Flow::Branch(self.code.instructions[last].end()),

@@ -4,14 +4,21 @@ use capstone::arch::arm::ArmInsn::*;
 use capstone::arch::arm::ArmReg::{ARM_REG_D0, ARM_REG_D31};
 use capstone::arch::arm::ArmShift;
 
-use super::AAPCS;
 use super::decoded::{Decoded, PC};
+use super::{AAPCS, moves};
 use crate::measure::effect::{Effect, Operand, Operation, Register, Width};
 use crate::measure::listing::Listing;
+use crate::model::firmware::Mark;
 
 const ALL_ONES: Operand = Operand::signed(-1);
 
 pub(super) fn add(decoded: &Decoded<'_>, listing: &mut Listing) {
+    match decoded.id {
+        ARM_INS_BXNS | ARM_INS_BLXNS => listing.add(Effect::Mark(Mark::IsSecure)),
+        _ if decoded.mnemonic().starts_with('v') => listing.add(Effect::Mark(Mark::UsesFloats)),
+        _ if listing.has_moves && moves::add(decoded, listing).is_some() => return,
+        _ => {}
+    }
     let mut unfollowed = written(decoded);
     for effect in [result(decoded, listing), writeback(decoded)].into_iter().flatten() {
         if let Effect::Set(register, ..) = effect {
@@ -96,7 +103,7 @@ fn result(decoded: &Decoded<'_>, listing: &mut Listing) -> Option<Effect> {
     Some(Effect::Set(to, operation, left, right))
 }
 
-fn shifted(value: Operand, shift: ArmShift, listing: &mut Listing) -> Option<Operand> {
+pub(super) fn shifted(value: Operand, shift: ArmShift, listing: &mut Listing) -> Option<Operand> {
     let (operation, by) = match shift {
         ArmShift::Invalid => return Some(value),
         ArmShift::Lsl(by) => (Operation::ShiftLeft, by),
@@ -119,7 +126,7 @@ fn load(decoded: &Decoded<'_>, bytes: u8, listing: &mut Listing) -> Option<(Oper
 }
 
 /// How a load or a store moves its base register.
-fn writeback(decoded: &Decoded<'_>) -> Option<Effect> {
+pub(super) fn writeback(decoded: &Decoded<'_>) -> Option<Effect> {
     let (base, direction, first_listed) = match decoded.id {
         ARM_INS_PUSH | ARM_INS_VPUSH => (Register::STACK, -1, 0),
         ARM_INS_POP | ARM_INS_VPOP => (Register::STACK, 1, 0),

@@ -3,6 +3,7 @@
 mod conditional;
 mod decoded;
 mod effects;
+mod moves;
 #[cfg(test)]
 mod tests;
 
@@ -40,7 +41,7 @@ thread_local! {
 
 fn decode(start: u64, bytes: &[u8], listing: &mut Listing) {
     // What an `it` does depends on the instructions after it, so all are first read as unconditional.
-    let mut unconditional = Listing::default();
+    let mut unconditional = if listing.has_moves { Listing::with_moves() } else { Listing::default() };
     let mut predications = Vec::new();
     let mut popped = None;
     DISASSEMBLER.with(|disassembler| {
@@ -54,6 +55,9 @@ fn decode(start: u64, bytes: &[u8], listing: &mut Listing) {
                 effects::add(&decoded, listing);
                 return Flow::Jump(Register::SCRATCH.into());
             }
+            if leaves_program(bytes, end - instruction.len()) {
+                return Flow::Trap;
+            }
             effects::add(&decoded, listing);
             let flow = flow(&decoded, popped, listing);
             popped = just_popped(&decoded, popped);
@@ -62,6 +66,15 @@ fn decode(start: u64, bytes: &[u8], listing: &mut Listing) {
     });
     predications.resize_with(unconditional.instructions.len(), Default::default);
     conditional::apply(&unconditional, &predications, listing);
+}
+
+/// Whether an instruction is one of `msr msp, rN; bx rM`, by which a bootloader starts another program on
+/// that one's own stack.
+fn leaves_program(bytes: &[u8], offset: usize) -> bool {
+    [Some(offset), offset.checked_sub(4)].into_iter().flatten().any(|start| {
+        let pair = bytes.get(start..start + 6);
+        matches!(pair, Some(&[0x80..=0x8C, 0xF3, 0x08, 0x88, jump @ ..0x68, 0x47]) if jump & 7 == 0)
+    })
 }
 
 fn length_of(bytes: &[u8]) -> u8 {
@@ -127,9 +140,16 @@ fn flow(decoded: &Decoded<'_>, popped: Option<Register>, listing: &mut Listing) 
 /// `tbb` or `tbh`. Each entry of its table counts halfwords from the end of the instruction.
 fn table_branch(decoded: &Decoded<'_>, bytes: u8, listing: &mut Listing) -> Flow {
     let Some(memory) = decoded.memory() else { return Flow::Invalid };
-    let entry = Operation::LoadEntry(Width { bytes, signed: false });
+    let width = Width { bytes, signed: false };
+    let entry = if listing.has_moves {
+        let address = moves::address(decoded, listing);
+        listing.extend(address);
+        Effect::Set(PC, Operation::Load(width), Register::SCRATCH.into(), Operand::ZERO)
+    } else {
+        Effect::Set(PC, Operation::LoadEntry(width), decoded.read(memory.base), Operand::ZERO)
+    };
     listing.extend([
-        Effect::Set(PC, entry, decoded.read(memory.base), Operand::ZERO),
+        entry,
         Effect::Set(PC, Operation::ShiftLeft, PC.into(), Operand::Constant(1)),
         Effect::Set(PC, Operation::Add, PC.into(), decoded.read(PC)),
     ]);
