@@ -132,7 +132,10 @@ fn add_entries(image: &Image<'_>, vector_table: Option<&VectorTable>, functions:
     }
     // Code that the walk cannot read may use the FPU too.
     if let Some(start) = image.start().filter(|_| image.platform.has_fpu) {
-        functions[start].marks = vec![Mark::UsesFloats];
+        let marks = &mut functions[start].marks;
+        if let Err(place) = marks.binary_search(&Mark::UsesFloats) {
+            marks.insert(place, Mark::UsesFloats);
+        }
     }
 }
 

@@ -35,15 +35,18 @@ fn build(target: &str, data: &str, functions: &[(&str, &str)], script: &str) -> 
 
 /// Its start runs `start` in a frame of 8 bytes. Interrupts 0 and 1 have frames of 200 and 400 bytes.
 fn cortex_m(target: &str, start: &str, script: &str) -> Project {
+    cortex_m_with(target, start, script, &[])
+}
+
+fn cortex_m_with(target: &str, start: &str, script: &str, more: &[(&str, &str)]) -> Project {
     let vectors = ".section .vectors, \"a\"\n.word _stack_start, _start\n.zero 56\n.word small, large";
     let start = format!("push {{r7, lr}}\n{start}\n1: b 1b");
     let functions = [
         ("_start", &*start),
         ("small", "sub sp, #200\nadd sp, #200\nbx lr"),
         ("large", "sub sp, #400\nadd sp, #400\nbx lr"),
-        ("set_priority", "ldr r2, =0xE000E400\nstrb r1, [r2, r0]\nbx lr"),
     ];
-    build(target, vectors, &functions, script)
+    build(target, vectors, &[&functions, more].concat(), script)
 }
 
 fn start_root(project: &Project, flags: &[&str]) -> Value {
@@ -64,6 +67,7 @@ fn handlers_share_a_level_only_if_every_write_gives_them_one_priority() {
         )
     };
     let unknown = "ldr r3, =COUNT\nldr r3, [r3]\n";
+    let setter = [("set_priority", "ldr r2, =0xE000E400\nstrb r1, [r2, r0]\nbx lr")];
     for (start, bytes) in [
         (both.clone(), ONE_LEVEL),
         (replace_byte(0xFF, 0x80) + &replace_byte(0xFF00, 0x8000), ONE_LEVEL),
@@ -75,8 +79,11 @@ fn handlers_share_a_level_only_if_every_write_gives_them_one_priority() {
         (format!("{both}{unknown}movs r0, r3\nmovs r1, #0x40\nbl set_priority"), NESTED),
         (format!("{both}ldr r0, =0xE000E401\nldr r1, =COUNT\nstr r0, [r1]"), NESTED),
     ] {
+        // A linker leaves out a function that nothing calls.
+        let more = if start.contains("set_priority") { &setter[..] } else { &[] };
         for target in [V6M, V7M] {
-            assert_eq!(start_root(&cortex_m(target, &start, ""), &[])["bytes"], bytes, "{target}:\n{start}");
+            let project = cortex_m_with(target, &start, "", more);
+            assert_eq!(start_root(&project, &[])["bytes"], bytes, "{target}:\n{start}");
         }
     }
 }
@@ -115,8 +122,11 @@ fn the_exception_frame_has_the_registers_that_the_program_uses() {
 fn starting_another_program_ends_a_path() {
     let start =
         "ldr r0, =0x8000\nldr r3, =0xE000ED08\nstr r0, [r3]\nldr r1, [r0]\nldr r2, [r0, #4]\nmsr msp, r1\n";
-    let with_pointer = "ldr r0, =set_priority\nldr r1, =COUNT\nstr r0, [r1]\n";
-    let root = |last| start_root(&cortex_m(V7M, &format!("{with_pointer}{start}{last}"), ""), &[]);
+    let with_pointer = "ldr r0, =callback\nldr r1, =COUNT\nstr r0, [r1]\nbl leave";
+    let root = |last| {
+        let leave = format!("{start}{last}");
+        start_root(&cortex_m_with(V7M, with_pointer, "", &[("leave", &leave), ("callback", "bx lr")]), &[])
+    };
     assert_eq!([&root("bx r2")["bounded"], &root("bx r2")["bytes"]], [&json!(true), &json!(NESTED)]);
     assert_eq!(column(&root("bl small")["unknowns"], "kind"), ["dynamic-frame", "moved-vectors"]);
 }
