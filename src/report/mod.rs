@@ -19,8 +19,8 @@ pub(crate) mod json;
 pub(crate) mod junit;
 #[cfg(feature = "cli")]
 pub(crate) mod markdown;
-#[cfg(feature = "cli")]
 mod ram;
+#[cfg(feature = "cli")]
 pub(crate) mod sarif;
 pub(crate) mod style;
 pub(crate) mod terminal;
