@@ -11,6 +11,7 @@ use crate::image::ImageError;
 use crate::image::stack_sizes::DamagedStackSizes;
 use crate::image::wasm::WasmError;
 use crate::measure::UnsupportedArchitecture;
+use crate::model::call_graph::CallGraphError;
 use crate::model::five_column::ColumnsError;
 use crate::model::folded::FoldedError;
 use crate::model::saved::SavedError;
@@ -64,6 +65,10 @@ pub(crate) enum InputError {
         "{0}. It has no `.stack_sizes` section either; let `cargo frame-diff` build it, or compile it with `-Zemit-stack-sizes` (rustc) or `-fstack-size-section` (clang), or pass the `.su` files of `-fstack-usage`"
     )]
     NoStackSizes(UnsupportedArchitecture),
+    #[error(
+        "BPF code is not decoded, and it has no `.stack_sizes` section. For C, compile it with clang's `-fstack-size-section`. rustc leaves BPF code to its linker, so no flag of rustc gives figures; the kernel refuses a program that needs over 512 bytes when it is loaded"
+    )]
+    Bpf,
     #[error("its `.stack_sizes` section has none of the workspace's functions")]
     FewStackSizes,
     #[error("{0}. The compiler printed no figures for its functions either")]
@@ -78,12 +83,16 @@ pub(crate) enum InputError {
     Folded(#[from] FoldedError),
     #[error(transparent)]
     StackUsage(#[from] DamagedLine),
-    #[error("it holds no binary and no batch; for `.su` files, compile with `-fstack-usage`")]
+    #[error(transparent)]
+    CallGraph(#[from] CallGraphError),
+    #[error(
+        "it holds no binary and no batch; for `.su` files, compile with `-fstack-usage`, and for `.ci` files with `-fcallgraph-info=su`"
+    )]
     EmptyFolder,
     #[error("it holds batches of different kinds or builds; pass one file, or a folder with one build")]
     MixedFolder,
     #[error(
-        "it is not a binary, an object file, an archive or a batch (ours, five columns or `.su`), or it is empty; a batch needs a row within its first 64 KiB"
+        "it is not a binary, an object file, an archive or a batch (ours, five columns, `.su` or `.ci`), or it is empty; a batch needs a row within its first 64 KiB"
     )]
     Unrecognised,
     #[error(transparent)]

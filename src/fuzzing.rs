@@ -10,6 +10,7 @@ use crate::gate::outcome::{Outcome, Verdict};
 use crate::gate::rule::Rule;
 use crate::gate::settings::Settings;
 use crate::measure::Detail;
+use crate::model::call_graph::CallGraphs;
 use crate::model::five_column::{self, Columns};
 use crate::model::folded::Profile;
 use crate::model::stack_usage::StackUsage;
@@ -52,6 +53,14 @@ pub fn stack_usage(data: &[u8]) {
     sides(data, |text| {
         let mut usage = StackUsage::default();
         usage.add_file("a.su", text).ok().map(|()| usage.into_batch(DEFAULT_SLOT_BYTES))
+    });
+}
+
+/// Fuzzes `compare` on two `.ci` files, with a form feed between them.
+pub fn call_graphs(data: &[u8]) {
+    sides(data, |text| {
+        let mut graphs = CallGraphs::default();
+        graphs.add_file(text).ok().map(|()| graphs.into_batch(DEFAULT_SLOT_BYTES))
     });
 }
 

@@ -6,7 +6,7 @@ use super::format::Format;
 use crate::error::Failure;
 use crate::gate::GateError;
 use crate::graph::CallGraph;
-use crate::model::{Pattern, Source, Spellings};
+use crate::model::{Pattern, Spellings};
 use crate::report::calls::Listing;
 
 pub(super) fn calls(
@@ -14,7 +14,7 @@ pub(super) fn calls(
 ) -> Result<(), Failure> {
     let destinations = output.destinations(&[Format::Terminal, Format::Json, Format::Dot])?;
     let (settings, batch) = one_build(input.as_deref(), config_file.as_deref(), selection, output)?;
-    if batch.source != Source::Code {
+    if !batch.source.has_calls() {
         return Err(GateError::NoCalls(batch.source).into());
     }
     let patterns: Vec<_> = function.iter().cloned().map(Pattern::from).collect();

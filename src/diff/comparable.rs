@@ -64,6 +64,7 @@ pub(super) fn warnings(base: &Batch, new: &Batch) -> Vec<String> {
 }
 
 fn convention_warning(base: Source, new: Source) -> Option<String> {
+    let [base, new] = [base, new].map(|it| if it == Source::GccCallGraph { Source::Gcc } else { it });
     let has_gcc = [base, new].iter().any(|source| matches!(source, Source::Gcc | Source::GccAndClang));
     // A five-column file does not say whether it counts the return address, so it gets no warning.
     let conventions_differ = base != new && has_gcc && ![base, new].contains(&Source::FiveColumn);

@@ -18,7 +18,7 @@ use self::moved::{Moves, Side};
 pub(crate) use self::moved::{Recorded, Shift, shifts_from_records};
 use self::pairing::Pairing;
 use crate::graph::{Assumptions, CallGraph, Precision};
-use crate::model::{Artifact, Batch, Frame, Function, FunctionId, Origin, Source};
+use crate::model::{Artifact, Batch, Frame, Function, FunctionId, Origin};
 use crate::units::Bytes;
 
 /// Up to this size, a frame is no evidence of which function it is, and mistaking it for another hides little.
@@ -128,7 +128,11 @@ impl<'a> Sides<'a> {
 impl<'a> Diff<'a> {
     /// Pairs the functions, and finds what moved by the call graphs, which follow the `assumptions`.
     pub fn of(base: &'a Batch, new: &'a Batch, assumptions: &Assumptions) -> Result<Self, DiffError> {
-        Self::build(base, new, Some(assumptions).filter(|_| [base.source, new.source] == [Source::Code; 2]))
+        Self::build(
+            base,
+            new,
+            Some(assumptions).filter(|_| base.source.has_calls() && new.source.has_calls()),
+        )
     }
 
     /// Only pairs the functions, and builds no call graph.

@@ -107,6 +107,9 @@ pub(crate) struct Linkage {
     /// Other files can hand it pointers, as they can to a library.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_open: bool,
+    /// Nothing shows which of its functions are handlers, tasks or the targets of pointers, as in `.ci` files.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hides_entries: bool,
     /// Whether debug info gave types to its calls and addresses.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_types: bool,

@@ -18,12 +18,18 @@ pub(crate) enum Source {
     Gcc,
     Clang,
     GccAndClang,
+    /// GCC's figures with its calls, from `.ci` files.
+    GccCallGraph,
 }
 
 impl Source {
     /// Whether its batches list all the symbols of a binary, as against what another tool wrote.
     pub fn is_binary(self) -> bool {
         matches!(self, Self::Code | Self::StackSizes | Self::Remarks)
+    }
+
+    pub fn has_calls(self) -> bool {
+        matches!(self, Self::Code | Self::GccCallGraph)
     }
 
     /// What a reader would take to be in the figures, and is not.
@@ -57,7 +63,7 @@ impl fmt::Display for Source {
             Self::StackSizes => "`.stack_sizes`",
             Self::Remarks => "the compiler's remarks",
             Self::FiveColumn => "five columns",
-            Self::Gcc => "GCC",
+            Self::Gcc | Self::GccCallGraph => "GCC",
             Self::Clang => "clang",
             Self::GccAndClang => "GCC and clang",
         })

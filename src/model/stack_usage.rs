@@ -5,6 +5,8 @@ use crate::location::Location;
 use crate::name;
 use crate::units::Bytes;
 
+pub(super) const ARTIFACT: &str = "stack usage";
+
 #[derive(Debug, thiserror::Error)]
 #[error(
     "line {line} is not a place, a size and `static`, `dynamic` or `dynamic,bounded`; compile with `-fstack-usage` again"
@@ -36,19 +38,35 @@ pub(crate) fn is_row(line: &str) -> bool {
 fn row(text: &str) -> Option<Row<'_>> {
     let (rest, qualifier) = text.trim().rsplit_once(char::is_whitespace)?;
     let (place, size) = rest.trim_end().rsplit_once(char::is_whitespace)?;
-    let bytes = Bytes(size.parse().ok()?);
-    let frame = match qualifier.to_ascii_lowercase().as_str() {
-        // A bounded figure is the most that the function takes, as ours is with pushed arguments.
-        "static" | "dynamic,bounded" => Frame::Exact(bytes),
-        "dynamic" => Frame::Dynamic(bytes),
-        _ => return None,
-    };
+    let frame = frame(size, qualifier)?;
     let (file, after_file) = split_file(place.trim_end())?;
     let (line, name, source) = split_line(after_file);
     let name = name.trim();
     // Rows that ran together would read as one with a long name.
     let is_one_name = !name.is_empty() && !name.contains(['\t', '\r']);
     is_one_name.then_some(Row { file, line, name, frame, source })
+}
+
+pub(super) fn frame(size: &str, qualifier: &str) -> Option<Frame> {
+    let (bytes, qualifier) = (Bytes(size.parse().ok()?), qualifier.to_ascii_lowercase());
+    // No compiler's figure has what inline assembly pushes. Only STM32CubeIDE's says so.
+    match qualifier.replace(",ignoring_inline_asm", "").as_str() {
+        // A bounded figure is the most that the function takes, as ours is with pushed arguments.
+        "static" | "dynamic,bounded" => Some(Frame::Exact(bytes)),
+        "dynamic" => Some(Frame::Dynamic(bytes)),
+        _ => None,
+    }
+}
+
+pub(super) fn function(name: &str, frame: Frame, file: &str, line: Option<u64>) -> Function {
+    let file = normalised(file);
+    // A C++ namespace is no crate, even if it is called `core` or `test`.
+    let details = Details {
+        location: line.map(|line| Location { file: file.clone(), line }),
+        unit: Some(file),
+        ..Details::default()
+    };
+    Function::with_details(name::demangle(name).name, frame, details)
 }
 
 /// Splits `LINE:COLUMN:NAME`, where either number may be missing. Its shape tells who wrote it.
@@ -131,18 +149,11 @@ impl StackUsage {
         } else {
             Source::GccAndClang
         });
-        let file = normalised(row.file);
-        // A C++ namespace is no crate, even if it is called `core` or `test`.
-        let details = Details {
-            location: row.line.map(|line| Location { file: file.clone(), line }),
-            unit: Some(file),
-            ..Details::default()
-        };
-        self.functions.push(Function::with_details(name::demangle(row.name).name, row.frame, details));
+        self.functions.push(function(row.name, row.frame, row.file, row.line));
     }
 
     pub fn into_batch(self, slot_bytes: u8) -> Batch {
-        let artifact = Artifact::new("stack usage".to_owned(), self.functions);
+        let artifact = Artifact::new(ARTIFACT.to_owned(), self.functions);
         Batch {
             skipped: self.skipped,
             ..Batch::of_figures(self.source.unwrap_or(Source::Gcc), slot_bytes, artifact)

@@ -2,6 +2,7 @@
 
 mod brackets;
 mod demangle;
+mod overloads;
 mod respell;
 
 use std::borrow::Cow;
@@ -9,6 +10,7 @@ use std::borrow::Cow;
 pub(crate) use self::brackets::split_list;
 use self::brackets::{closing_bracket, split_outside_brackets, takes_arguments};
 pub(crate) use self::demangle::{OUTLINED, demangle, without_suffixes};
+pub(crate) use self::overloads::told_apart;
 pub(crate) use self::respell::{respell, respell_type};
 
 pub(crate) const WIDTH_IN_A_SENTENCE: usize = 72;
@@ -112,14 +114,21 @@ pub(crate) fn shortened(name: &str, width: usize) -> Cow<'_, str> {
     if name.chars().count() <= width {
         return name.into();
     }
+    if let Some(short) = overloads::shortened(name, width) {
+        return short.into();
+    }
     let plain = without_generics(name);
     let marked = if plain.len() < name.len() { format!("{plain}<…>") } else { plain.into_owned() };
-    let characters: Vec<char> = marked.chars().collect();
+    without_middle(&marked, width).into()
+}
+
+fn without_middle(text: &str, width: usize) -> String {
+    let characters: Vec<char> = text.chars().collect();
     if characters.len() <= width {
-        return marked.into();
+        return text.to_owned();
     }
     let (head, tail) = (&characters[..width / 3], &characters[characters.len() - (width - width / 3 - 1)..]);
-    head.iter().chain(&['…']).chain(tail).collect::<String>().into()
+    head.iter().chain(&['…']).chain(tail).collect()
 }
 
 #[cfg(test)]

@@ -79,7 +79,9 @@ fn of_image(
     };
     // A library of generic code has no functions, and so lacks no figures.
     let has_none = functions.iter().all(|function| function.frame.bytes().is_none());
+    let is_bpf = image.platform.architecture == object::Architecture::Bpf;
     match source {
+        _ if is_bpf && has_none => Err(InputError::Bpf),
         Source::StackSizes if has_none => Err(InputError::NoStackSizes(unsupported)),
         _ if has_none && !functions.is_empty() => Err(InputError::NoRemarks(unsupported)),
         _ => Ok((

@@ -1,6 +1,7 @@
 //! Turns a file, a folder or standard input into a batch. Kinds are told by content, never by name.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Deref;
@@ -18,6 +19,7 @@ use crate::image::dwarf::DebugInfo;
 use crate::image::{Image, Sidecars, wasm};
 use crate::location::make_relative;
 use crate::measure::Detail;
+use crate::model::call_graph::{self, CallGraphs};
 use crate::model::five_column::{self, Columns};
 use crate::model::stack_usage::{self, StackUsage};
 use crate::model::{Batch, saved};
@@ -33,6 +35,7 @@ const MOST_LINES: usize = 10_000_000;
 /// In the order in which a folder's files are preferred: a build leaves objects beside `.su` files.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
+    CallGraph,
     StackUsage,
     FiveColumn,
     Saved,
@@ -91,8 +94,10 @@ impl Input {
 fn load(path: &Path, wanted: Detail, slot_bytes: u8) -> Result<Input, Failure> {
     let _timer = Timer::start(format_args!("reading {}", path.display()));
     let (mut usage, mut columns, mut batches) = (StackUsage::default(), Columns::default(), Vec::new());
+    let mut graphs = CallGraphs::default();
     let mut add = |kind, file: &Path, contents: &[u8], name: &Path| -> Result<(), InputError> {
         match kind {
+            Kind::CallGraph => graphs.add_file(&text_of(contents)?)?,
             Kind::StackUsage => usage.add_file(&file.to_string_lossy(), &text_of(contents)?)?,
             Kind::FiveColumn => columns.add_file(&file.to_string_lossy(), &text_of(contents)?)?,
             Kind::Saved => batches.push(saved::read(&text_of(contents)?)?),
@@ -115,6 +120,7 @@ fn load(path: &Path, wanted: Detail, slot_bytes: u8) -> Result<Input, Failure> {
         kind
     };
     match kind {
+        Kind::CallGraph => Ok(Input::Batch(graphs.into_batch(slot_bytes))),
         Kind::StackUsage => Ok(Input::Batch(usage.into_batch(slot_bytes))),
         Kind::FiveColumn => Ok(Input::Columns(columns)),
         Kind::Saved | Kind::Binary => {
@@ -144,8 +150,15 @@ fn folder_members(folder: &Path) -> Result<(Kind, Vec<PathBuf>), Failure> {
             found.extend(kind.map(|kind| (kind, file)));
         }
     }
+    // A `.ci` file has all that the `.su` file beside it has. Where one is missing, only the `.su` files are whole.
+    let stems = |wanted| {
+        BTreeSet::from_iter(found.iter().filter(|it| it.0 == wanted).map(|(_, file)| file.with_extension("")))
+    };
+    if !stems(Kind::StackUsage).is_subset(&stems(Kind::CallGraph)) {
+        found.retain(|(kind, _)| *kind != Kind::CallGraph);
+    }
     let has = |wanted| found.iter().any(|(kind, _)| *kind == wanted);
-    if has(Kind::StackUsage) && has(Kind::FiveColumn) {
+    if (has(Kind::StackUsage) || has(Kind::CallGraph)) && has(Kind::FiveColumn) {
         return Err(about(folder)(InputError::MixedFolder));
     }
     let preferred =
@@ -157,12 +170,18 @@ fn folder_members(folder: &Path) -> Result<(Kind, Vec<PathBuf>), Failure> {
 /// rows, since any text can have one line that happens to look like a row.
 fn recognise(contents: &[u8], is_among_others: bool) -> Option<Kind> {
     const SAMPLE_BYTES: usize = 1 << 16;
+    const TITLE_LINES: usize = 4;
     if Image::recognises(contents) || wasm::recognises(contents) {
         return Some(Kind::Binary);
     }
     let text = files::decode(&contents[..contents.len().min(SAMPLE_BYTES)]);
     if text.trim_start().starts_with('{') {
         return (!is_among_others || text.contains("\"slot_bytes\"")).then_some(Kind::Saved);
+    }
+    // A graph that starts further down is a quotation in some other text.
+    if text.lines().filter(|line| !line.trim().is_empty()).take(TITLE_LINES + 1).any(call_graph::starts_graph)
+    {
+        return (!is_among_others || call_graph::has_figures(&text)).then_some(Kind::CallGraph);
     }
     let count = |is_row: fn(&str) -> bool| text.lines().filter(|line| is_row(line)).count();
     let (usage_rows, column_rows) = (count(stack_usage::is_row), count(five_column::is_row));

@@ -9,6 +9,7 @@ use super::text::{indented, one_line};
 use super::wording;
 use crate::gate::outcome::{Outcome, Status, Verdict};
 use crate::model::{Batch, Certainty};
+use crate::name::told_apart;
 use crate::units::{Grouped, counted};
 
 /// A report that passes lists fewer changes, since none of them needs action.
@@ -50,7 +51,8 @@ fn outcome(outcome: &Outcome, top: Option<usize>) -> String {
 
 fn changes(outcome: &Outcome, top: usize) -> Vec<String> {
     let shown: Vec<_> = outcome.changes.iter().filter(|change| change.status != Status::Ignored).collect();
-    let rows = shown.iter().take(top).map(|change| {
+    let names = shown.iter().take(top).map(|change| &**change.async_fn.as_ref().unwrap_or(&change.name));
+    let rows = shown.iter().zip(told_apart(&Vec::from_iter(names))).map(|(change, name)| {
         let [base, new, difference] = wording::sizes(change);
         let style = match change.status {
             Status::Worsened | Status::Uncertain => Style::new().red(),
@@ -59,7 +61,7 @@ fn changes(outcome: &Outcome, top: usize) -> Vec<String> {
             _ => Style::new().dimmed(),
         };
         let cells = [change.status.to_string(), base, new, difference];
-        (cells, style, change.short_name(), wording::remarks(change, outcome))
+        (cells, style, name, wording::remarks(change, outcome))
     });
     let columns =
         [("", Align::Left), ("base", Align::Right), ("new", Align::Right), ("change", Align::Right)];
@@ -102,17 +104,20 @@ fn verdict(outcome: &Outcome, top: Option<usize>) -> Vec<String> {
 pub(crate) fn frames(batch: &Batch, top: Option<usize>) -> String {
     let functions = batch.largest_first();
     let names: Vec<_> = batch.artifacts.iter().map(|artifact| artifact.name.as_str()).collect();
-    let rows = functions.iter().take(top.unwrap_or(ROWS)).map(|(artifact, function)| {
-        let slots = function.frame.bytes().map(|bytes| Grouped(bytes.slots(batch.slot_bytes).0).to_string());
-        let cells = [function.frame.to_string(), slots.unwrap_or("?".to_owned())];
-        let remarks = (names.len() > 1)
-            .then(|| format!("in {}", artifact.name))
-            .into_iter()
-            .chain(function.uncertainty.as_ref().map(ToString::to_string))
-            .chain(function.spills.filter(|it| it.cost > 0.0).map(|it| format!("spill cost {}", it.cost)))
-            .chain(function.location.as_ref().map(ToString::to_string));
-        (cells, Style::new(), wording::short_name(&function.name), remarks.collect())
-    });
+    let shown = functions.iter().take(top.unwrap_or(ROWS)).map(|(_, function)| &*function.name);
+    let rows =
+        functions.iter().zip(told_apart(&Vec::from_iter(shown))).map(|((artifact, function), name)| {
+            let slots =
+                function.frame.bytes().map(|bytes| Grouped(bytes.slots(batch.slot_bytes).0).to_string());
+            let cells = [function.frame.to_string(), slots.unwrap_or("?".to_owned())];
+            let remarks = (names.len() > 1)
+                .then(|| format!("in {}", artifact.name))
+                .into_iter()
+                .chain(function.uncertainty.as_ref().map(ToString::to_string))
+                .chain(function.spills.filter(|it| it.cost > 0.0).map(|it| format!("spill cost {}", it.cost)))
+                .chain(function.location.as_ref().map(ToString::to_string));
+            (cells, Style::new(), name, remarks.collect())
+        });
     let build = wording::build(batch.profile.as_deref(), &batch.target);
     let mut lines = vec![heading("Frames", &format!("{} · {build}", names.join(", ")))];
     lines.extend(batch.leaves_out().map(|text| labelled("note", &text)));

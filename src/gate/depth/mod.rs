@@ -35,7 +35,7 @@ use super::settings::Settings;
 use crate::diff::{ArtifactPair, Diff};
 use crate::graph::result::Depths;
 use crate::graph::{Assumptions, CallGraph, Paths};
-use crate::model::{Artifact, Batch, Function, Source};
+use crate::model::{Artifact, Batch, Function};
 use crate::units::Bytes;
 
 /// The call graph of each artifact of a build, beside that of its baseline.
@@ -59,7 +59,7 @@ pub(crate) struct Examined {
 
 impl<'a> Stacks<'a> {
     pub fn of_batch(batch: &'a Batch, settings: &'a Settings) -> Result<Self, GateError> {
-        if batch.source != Source::Code {
+        if !batch.source.has_calls() {
             return Err(GateError::NoCalls(batch.source));
         }
         Ok(Self::new(batch, &[], &[], settings))
@@ -72,9 +72,7 @@ impl<'a> Stacks<'a> {
         settings: &'a Settings,
     ) -> Result<Option<Self>, GateError> {
         let Some(base) = diff.base else { return Ok(None) };
-        if let Some(source) =
-            [diff.new.source, base.source].into_iter().find(|&source| source != Source::Code)
-        {
+        if let Some(source) = [diff.new.source, base.source].into_iter().find(|source| !source.has_calls()) {
             return if settings.has_depth_limits() { Err(GateError::NoCalls(source)) } else { Ok(None) };
         }
         Ok(Some(Self::new(diff.new, &diff.pairs, functions, settings)))

@@ -67,8 +67,9 @@ pub(super) fn section(outcome: &Outcome) -> Markup {
 
 fn cells(change: &Change, outcome: &Outcome) -> [String; 6] {
     let [base, new, difference] = wording::sizes(change);
-    let [name, remarks] = [change.async_fn.as_ref().unwrap_or(&change.name), &wording::remarks(change, outcome).join(" · ")]
-        .map(|text| one_line(text).into_owned());
+    let [name, remarks] =
+        [change.async_fn.as_ref().unwrap_or(&change.name), &wording::remarks(change, outcome).join(" · ")]
+            .map(|text| one_line(text).into_owned());
     [change.status.to_string(), base, new, difference, name, remarks]
 }
 

@@ -1,5 +1,6 @@
 //! Other tools' batches, from files, folders and standard input.
 
+mod call_graph;
 mod five_column;
 mod model;
 mod stack_usage;

@@ -202,3 +202,15 @@ fn real_files_from_gxx_compare_where_it_is_installed() {
     let Some(project) = compiled("g++", "unit.cpp", source) else { return };
     assert_only_growth(&project, "::pop()");
 }
+
+#[test]
+fn stm32cubeide_adds_a_word_to_the_qualifier() {
+    let text = "../Src/main.c:7:6:idle\t8\tstatic,ignoring_inline_asm\n../Src/main.c:9:6:fill\t24\tdynamic,ignoring_inline_asm\n";
+    assert_eq!(
+        rows(
+            &folder_with(&[("Debug/main.su", text), ("Debug/main.cyclo", "../Src/main.c:7:6:idle\t1\n")]),
+            "Debug"
+        ),
+        json!([["fill", 24, "dynamic", "../Src/main.c", 9], ["idle", 8, "exact", "../Src/main.c", 7]])
+    );
+}
