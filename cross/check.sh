@@ -175,3 +175,7 @@ echo "embassy: statics that take the stack's RAM fail and are named, and so does
 enter frameworks
 # shellcheck source=cross/frameworks.sh
 source "$fixtures/../../cross/frameworks.sh"
+
+enter c_firmware
+# shellcheck source=cross/c_firmware.sh
+source "$fixtures/../../cross/c_firmware.sh"

@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use super::levels::Level;
+use super::levels::{EXCEPTION_FRAME, Level};
 use super::result::{Nested, Priority, Step, Via};
 use super::{CallGraph, Paths};
 use crate::model::{Artifact, FunctionId};
@@ -102,7 +102,7 @@ impl<'g> WorstCase<'g> {
 
     pub fn steps(&self) -> Vec<Step> {
         let frame = Step {
-            name: "(exception frame)".to_owned(),
+            name: EXCEPTION_FRAME.to_owned(),
             bytes: self.graph.levels.frame,
             via: Some(Via::Exception),
             ..Step::default()

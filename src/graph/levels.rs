@@ -10,6 +10,8 @@ use crate::model::{Artifact, FunctionId, Spellings};
 use crate::runtime::{riscv_rt, started};
 use crate::units::{Bytes, counted};
 
+pub(super) const EXCEPTION_FRAME: &str = "(exception frame)";
+
 /// Eight registers, and a word to align them.
 const BASIC_FRAME: Bytes = Bytes(36);
 /// s0 to s15, their status, and a reserved word.
@@ -72,6 +74,13 @@ impl Levels {
     }
 }
 
+pub(super) fn cortex_m_frame(has_floats: bool, is_secure: bool) -> Bytes {
+    let more =
+        [(has_floats, FLOAT_STATE), (is_secure, SECURE_STATE), (is_secure && has_floats, SECURE_FLOAT_STATE)];
+    BASIC_FRAME
+        + more.into_iter().filter_map(|(is_stacked, bytes)| is_stacked.then_some(bytes)).sum::<Bytes>()
+}
+
 fn of_cortex_m(
     artifact: &Artifact,
     installed: &[FunctionId],
@@ -98,10 +107,7 @@ fn of_cortex_m(
 
     let has = |mark| is_recorded && artifact.functions.iter().any(|function| function.marks.contains(&mark));
     let (has_floats, is_secure) = (target.ends_with("hf") || has(Mark::UsesFloats), has(Mark::IsSecure));
-    let more =
-        [(has_floats, FLOAT_STATE), (is_secure, SECURE_STATE), (is_secure && has_floats, SECURE_FLOAT_STATE)];
-    let more: Bytes = more.into_iter().filter_map(|(is_stacked, bytes)| is_stacked.then_some(bytes)).sum();
-    let frame = assumptions.exception_frame.unwrap_or(BASIC_FRAME + more);
+    let frame = assumptions.exception_frame.unwrap_or(cortex_m_frame(has_floats, is_secure));
 
     let unknown_rule = format!(
         "no priority is known for {}, so each can preempt every other handler, once; `depth.priorities` can state them",

@@ -22,6 +22,7 @@ pub(crate) mod result;
 mod roots;
 mod solve;
 pub(crate) mod stacks;
+mod tasks;
 #[cfg(test)]
 pub(crate) mod testing;
 #[cfg(test)]
@@ -64,6 +65,7 @@ pub(crate) struct CallGraph<'a> {
     /// Only for firmware.
     panic_roles: Option<PanicRoles>,
     levels: Levels,
+    stated_exception_frame: Option<Bytes>,
     jobs: Vec<Job>,
     /// The calls that are made with interrupts off, each as its caller and its callee.
     masked_calls: Vec<(FunctionId, FunctionId)>,
@@ -129,6 +131,7 @@ impl<'a> CallGraph<'a> {
             recursion_limits: unroll::limits(assumptions, &spellings),
             panic_roles: is_firmware.then(|| PanicRoles::of(artifact)),
             levels,
+            stated_exception_frame: assumptions.exception_frame,
             jobs: if has_handlers { exceptions::jobs(artifact, has_types) } else { Vec::new() },
             masked_calls: if has_handlers { rtic::calls_during_init(artifact) } else { Vec::new() },
             has: Paths {

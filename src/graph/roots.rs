@@ -10,17 +10,17 @@ use crate::model::{Artifact, FunctionId};
 use crate::runtime::{self, RootKind};
 use crate::units::Bytes;
 
-/// By function. In a file that has no other roots, they are the functions that nothing calls.
+/// By function. Where a file has no other roots or may hide some, the functions that nothing calls are roots.
 pub(super) fn kinds(artifact: &Artifact) -> Vec<Option<RootKind>> {
     let mut kinds = runtime::roots(artifact);
-    if kinds.iter().all(Option::is_none) {
-        for (id, function) in artifact.ids().zip(&artifact.functions) {
-            kinds[id] = function.format_1.0.is_empty().then_some(RootKind::Uncalled);
+    if artifact.linkage.hides_entries || kinds.iter().all(Option::is_none) {
+        for (kind, function) in kinds.iter_mut().zip(&artifact.functions) {
+            *kind = kind.or(function.format_1.0.is_empty().then_some(RootKind::Uncalled));
         }
         let taken = artifact.addresses().iter().flat_map(|address| &address.functions).map(|&(_, id)| id);
         let called =
             artifact.ids().flat_map(|id| artifact.functions[id].callees().filter(move |&it| it != id));
-        taken.chain(called).for_each(|id| kinds[id] = None);
+        taken.chain(called).for_each(|id| _ = kinds[id].take_if(|kind| *kind == RootKind::Uncalled));
     }
     kinds
 }
@@ -42,7 +42,9 @@ impl CallGraph<'_> {
     }
 
     fn bytes_by(&self, root: FunctionId, paths: Paths) -> Bytes {
-        self.worst_case(root, paths).map_or_else(|| self.view(paths).depth(root), |case| case.bytes())
+        let on_top: Bytes = self.on_top_of_task(root, paths).iter().map(|step| step.bytes).sum();
+        self.worst_case(root, paths)
+            .map_or_else(|| self.view(paths).depth(root) + on_top, |case| case.bytes())
     }
 
     /// Within a recursion the search is not exact, so leaving out the guesses can find a deeper path.
@@ -57,7 +59,8 @@ impl CallGraph<'_> {
 
     pub fn path(&self, root: FunctionId, paths: Paths) -> Vec<Step> {
         let paths = self.deepest(root, paths);
-        self.worst_case(root, paths).map_or_else(|| self.view(paths).path(root), |case| case.steps())
+        let alone = || [self.view(paths).path(root), self.on_top_of_task(root, paths)].concat();
+        self.worst_case(root, paths).map_or_else(alone, |case| case.steps())
     }
 
     /// The levels of handlers on that path.

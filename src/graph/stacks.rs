@@ -34,6 +34,7 @@ impl CallGraph<'_> {
     pub fn stack_of(&self, root: FunctionId) -> Option<Stack> {
         let is_symbols = self.artifact.linkage.stack_source == Some(StackSource::LinkerSymbols);
         match self.kinds[root] {
+            _ if !self.artifact.functions[root].task_stacks.is_empty() => self.own_stack(root),
             Some(RootKind::Thread) => self.thread_stack(root),
             // Which core's executor runs a task is not known.
             Some(RootKind::Task) if self.threads().has_second_core => None,
@@ -107,7 +108,7 @@ impl CallGraph<'_> {
     }
 
     /// Whether the threads of one root can differ in what they run, since they are handed a pointer to it.
-    fn may_run_other_code(&self, root: FunctionId) -> bool {
+    pub(super) fn may_run_other_code(&self, root: FunctionId) -> bool {
         let functions = &self.artifact.functions;
         let is_own = |&id: &FunctionId| {
             functions[id].origin != Origin::Std || spawning::forwards_call(&functions[id].name)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use object::{ExportTarget, File, Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
+use object::{ExportTarget, File, Object, ObjectKind, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
 use super::loaded::Image;
 
@@ -39,7 +39,7 @@ impl Image<'_> {
     }
 
     pub fn start(&self) -> Option<usize> {
-        self.routine_at(self.linked_file()?.entry())
+        self.routine_at(self.linked_file()?.entry() | u64::from(self.platform.is_thumb))
     }
 
     /// The routines that other files can call. Damage ends the list, since frames do not need it.
@@ -79,12 +79,21 @@ impl Image<'_> {
             word(section.address(), 1).and_then(|pointer| self.routine_at(pointer)) == Some(start)
         })?;
         let table = section.address();
+        // In a section of its own every word is a vector. Elsewhere, the first that is no handler ends the table.
+        let is_whole_section =
+            section.kind() != SectionKind::Text && section.name().is_ok_and(|it| it.contains("vector"));
+        // The address of a label that has no type lacks the bit that marks Thumb code.
+        let handler = |pointer: u64| match pointer {
+            0 => None,
+            _ if is_whole_section => self.routines.containing(pointer & !1),
+            _ => self.routine_at(pointer | 1),
+        };
         let (mut handlers, mut count) = (Vec::new(), 2);
         for number in 2..MOST_VECTORS.min(section.size() / u64::from(VECTOR_BYTES)) {
-            match word(table, number).map(|pointer| (pointer, self.routine_at(pointer))) {
+            match word(table, number).map(|pointer| (pointer, handler(pointer))) {
                 Some((_, Some(handler))) => handlers.push((handler, number as u32)),
                 // Some vendors keep a checksum in the reserved ones of the first sixteen.
-                Some((pointer, None)) if pointer == 0 || number < 16 => {}
+                Some((pointer, None)) if pointer == 0 || number < 16 || is_whole_section => {}
                 _ => break,
             }
             count = number + 1;

@@ -1,6 +1,8 @@
 //! The addresses that a program's data holds when it starts.
 
-use object::{BinaryFormat, Object, ObjectKind, ObjectSection, Section, SectionKind};
+use object::{
+    BinaryFormat, Object, ObjectKind, ObjectSection, ObjectSymbol, Section, SectionKind, SymbolKind,
+};
 
 use super::loaded::Image;
 use super::memory::little_endian;
@@ -55,6 +57,23 @@ impl Image<'_> {
         }
         found.sort_unstable();
         found
+    }
+
+    /// The word at an address when the program starts, also in a linked file's writable data.
+    pub fn initial_word(&self, address: u64) -> Option<u64> {
+        let bytes = self.platform.word_bytes;
+        self.memory.read(address, bytes).or_else(|| {
+            let mut data = self.linked_file()?.sections().filter(|it| it.kind() == SectionKind::Data);
+            data.find_map(|section| section.data_range(address, bytes.into()).ok()?).map(little_endian)
+        })
+    }
+
+    /// The name and the address of each static.
+    pub fn data_symbols(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.objects.iter().flat_map(|object| {
+            let data = object.file.symbols().filter(|it| it.kind() == SymbolKind::Data && it.is_definition());
+            data.filter_map(|symbol| Some((symbol.name().ok()?, object.symbol_address(&symbol))))
+        })
     }
 
     fn is_address(&self, value: u64) -> bool {

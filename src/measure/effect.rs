@@ -104,7 +104,7 @@ pub(super) enum Effect {
     Either(Register, Register),
     /// Writes the first register to memory, at an offset from the second.
     Store(Register, Register, i64),
-    /// The same for so many of its low bytes. Only Thumb's listing with moves has these, in place of `Store`.
+    /// The same for so many of its low bytes. Only some listings with moves have these, in place of `Store`.
     StoreBytes(Register, u8, Register, i64),
     /// Copies a value to where the walk cannot follow it, such as a vector register. A constant may be the
     /// value itself, or the address that the value is read from.

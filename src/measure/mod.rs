@@ -18,6 +18,7 @@ mod spawns;
 mod state;
 pub(crate) mod stated;
 mod stored;
+mod tasks;
 mod trace;
 mod traps;
 mod typing;
@@ -128,6 +129,7 @@ fn with_calls(image: &Image<'_>, architecture: &'static Architecture) -> (Vec<Fu
     }
     priorities::add(&program, &records, with_system_address, &linkage, &mut functions);
     traps::add(&mut functions, &mut linkage);
+    tasks::add(&program, &records, &mut functions, &mut linkage);
     spawns::add(&program, &records, &mut functions, &mut linkage);
     if let Some(debug_info) = &debug_info {
         naming::add_instances(debug_info, &mut functions);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::firmware::Mark;
 use super::id::FunctionId;
 use super::pointer::{Doubt, Entry, Format1Pointer, Through};
-use super::stack::AskedSize;
+use super::stack::{AskedSize, TaskStack};
 use super::types::PointerType;
 use super::{Frame, Origin, Uncertainty};
 use crate::location::Location;
@@ -64,6 +64,8 @@ pub(crate) struct Details {
     pub stored_traits: Vec<PointerType>,
     /// If it is the boxed closure that threads start with: the sizes of their stacks. Sorted.
     pub thread_stacks: Vec<AskedSize>,
+    /// If tasks of an RTOS or threads of C code start with it: their stacks. Sorted.
+    pub task_stacks: Vec<TaskStack>,
     /// From debug info, for a runtime's wrapper around a closure or a future: that type.
     pub instance_of: Option<String>,
     /// The `async fn` whose body it is, or the function that has it as an `async` block. Neither this nor

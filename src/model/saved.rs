@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::firmware::Mark;
 use super::pointer::{Doubt, Entry, Format1Pointer, Linkage, TakenAddress, Through};
-use super::stack::AskedSize;
+use super::stack::{AskedSize, TaskStack};
 use super::types::PointerType;
 use super::{
     Artifact, Batch, Call, Callee, Certainty, Details, Frame, Function, FunctionId, Mangling, Origin, Source,
@@ -104,6 +104,8 @@ struct Row<'a> {
     mangling: Mangling,
     #[serde(default, skip_serializing_if = "is_default")]
     thread_stacks: Cow<'a, [AskedSize]>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    task_stacks: Cow<'a, [TaskStack]>,
     #[serde(default, skip_serializing_if = "is_default")]
     instance_of: Option<Cow<'a, str>>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -350,6 +352,7 @@ impl<'a> Row<'a> {
             stored_traits: (&function.stored_traits).into(),
             mangling: function.mangling,
             thread_stacks: (&function.thread_stacks).into(),
+            task_stacks: (&function.task_stacks).into(),
             instance_of: function.instance_of.as_deref().map(Cow::from),
             pointers: (&function.format_1.0).into(),
             scope: function.format_1.1.as_deref().map(Cow::from),
@@ -389,6 +392,7 @@ impl<'a> Row<'a> {
             stored_traits: self.stored_traits.to_vec(),
             mangling: self.mangling,
             thread_stacks: self.thread_stacks.to_vec(),
+            task_stacks: self.task_stacks.to_vec(),
             instance_of: self.instance_of.as_deref().map(str::to_owned),
             format_1: (self.pointers.to_vec(), self.scope.as_deref().map(str::to_owned)),
             crate_name: self.crate_name.as_deref().map(str::to_owned),

@@ -37,6 +37,14 @@ pub(crate) enum AskedSize {
     Bytes(Bytes),
 }
 
+/// The stack that a task of an RTOS, or a thread of C code, is created with.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct TaskStack {
+    /// The function that is called for that, or the static that describes the task.
+    pub given_by: String,
+    pub size: AskedSize,
+}
+
 /// A place at which a program builds a runtime's pool of threads.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Pool {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::ram::Symbols;
+use super::rtos::Tasks;
 use super::spawning::{Part, Workers};
 use crate::model::Artifact;
 use crate::units::Bytes;
@@ -24,8 +25,14 @@ pub(crate) struct Runtime {
     pub settle_stack: fn(Range<u64>, Symbols<'_>) -> Option<Range<u64>>,
     /// The symbols at the top and the bottom of a heap that the linker reserves.
     pub heap_symbols: Option<(&'static str, &'static str)>,
+    /// The symbol whose value is the size of a heap that lies at the bottom of the stack's range.
+    pub heap_size_symbol: Option<&'static str>,
     /// The functions that set the stack pointer to the top of the main stack.
     pub stack_setters: &'static [&'static str],
+    /// Whether a function of this name that uses the address of a Cortex-M's vector table installs no handler.
+    pub keeps_vectors: fn(&str) -> bool,
+    /// How it starts a function on a stack of its own.
+    pub tasks: Option<Tasks>,
     /// Its crate, and how the name starts of the type whose first argument is the future of a task.
     pub task_holder: Option<(&'static str, &'static str)>,
     /// The task whose state a static of this name holds.
@@ -50,7 +57,10 @@ impl Runtime {
         stack_symbols: &[],
         settle_stack: |stack, _| Some(stack),
         heap_symbols: None,
+        heap_size_symbol: None,
         stack_setters: &[],
+        keeps_vectors: |_| false,
+        tasks: None,
         task_holder: None,
         task_in_static: |_| None,
         named_stacks: &[],

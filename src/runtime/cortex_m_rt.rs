@@ -17,13 +17,12 @@ pub(super) const RUNTIME: Runtime = Runtime {
     // Older versions have no `_stack_end`. The stack then reaches down to the statics.
     stack_symbols: &[("_stack_start", "_stack_end"), ("_stack_start", "__sheap")],
     settle_stack,
-    // The second is the name in Arm's own start-up files.
-    stack_setters: &[RESET, "Reset_Handler"],
+    stack_setters: &[RESET],
     ..Runtime::NOTHING
 };
 
 /// A script can move the top of the stack to another region, while the symbol for its bottom stays in RAM.
-fn settle_stack(stack: Range<u64>, symbols: Symbols<'_>) -> Option<Range<u64>> {
+pub(super) fn settle_stack(stack: Range<u64>, symbols: Symbols<'_>) -> Option<Range<u64>> {
     let crosses_end = symbols("_ram_end").is_some_and(|end| stack.start <= end && end < stack.end);
     (!crosses_end && stack.end.saturating_sub(stack.start) <= LARGEST_RAM).then_some(stack)
 }

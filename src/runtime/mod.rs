@@ -5,15 +5,19 @@
 mod answers;
 pub(crate) mod async_fns;
 pub(crate) mod c;
+mod cmsis;
 mod cortex_m_rt;
 pub(crate) mod embassy;
+pub(crate) mod freertos;
 pub(crate) mod futures;
 mod other_stacks;
 pub(crate) mod panic_probe;
+mod pthread;
 pub(crate) mod ram;
 mod rayon;
 pub(crate) mod riscv_rt;
 pub(crate) mod rtic;
+pub(crate) mod rtos;
 pub(crate) mod rust_std;
 pub(crate) mod second_core;
 mod smol;
@@ -21,6 +25,7 @@ pub(crate) mod spawning;
 pub(crate) mod started;
 pub(crate) mod systems;
 pub(crate) mod tokio;
+mod zephyr;
 
 pub(crate) use self::answers::{RootKind, Runtime};
 use crate::model::pointer::Entry;
@@ -34,14 +39,18 @@ const ALL: &[Runtime] = &[
     // riscv-rt also has the `__sheap` that cortex-m-rt falls back on, so it is asked first.
     riscv_rt::RUNTIME,
     cortex_m_rt::RUNTIME,
+    cmsis::RUNTIME,
     embassy::RUNTIME,
+    freertos::RUNTIME,
     other_stacks::RUNTIME,
+    pthread::RUNTIME,
     rayon::RUNTIME,
     rtic::RUNTIME,
     second_core::RUNTIME,
     smol::RUNTIME,
     systems::RUNTIME,
     tokio::RUNTIME,
+    zephyr::RUNTIME,
 ];
 
 /// For each function of an artifact, the kind of root that it is, if it is one.
@@ -49,8 +58,8 @@ pub(crate) fn roots(artifact: &Artifact) -> Vec<Option<RootKind>> {
     let kind = |function: &Function| match function.entry {
         Some(Entry::Start) => Some(RootKind::Start),
         Some(Entry::Fault | Entry::Interrupt) => Some(RootKind::Interrupt),
-        Some(Entry::Export) => Some(RootKind::Export),
-        None => listed_root(function),
+        Some(Entry::Export) => rtos::root_kind(function).or(Some(RootKind::Export)),
+        None => rtos::root_kind(function).or_else(|| listed_root(function)),
     };
     let mut kinds: Vec<_> = artifact.functions.iter().map(kind).collect();
     ALL.iter().for_each(|runtime| (runtime.find_roots)(artifact, &mut kinds));
@@ -112,10 +121,13 @@ pub(crate) fn named_stack(word: &str) -> Option<Bytes> {
 
 /// Whether a function that sets the address of the vector table is known to install no handler.
 pub(crate) fn keeps_vectors(function: &Function) -> bool {
-    function.entry == Some(Entry::Start) && function.names().any(|name| name == cortex_m_rt::RESET)
+    function.names().any(|name| {
+        (function.entry == Some(Entry::Start) && name == cortex_m_rt::RESET)
+            || ALL.iter().any(|runtime| (runtime.keeps_vectors)(name))
+    })
 }
 
 /// Whether a function that has several names should go by this one.
 pub(crate) fn is_preferred_name(name: &str) -> bool {
-    [cortex_m_rt::DEFAULT_HANDLER, c::ENTRY_POINT].contains(&name)
+    [cortex_m_rt::DEFAULT_HANDLER, cmsis::DEFAULT_HANDLER, c::ENTRY_POINT].contains(&name)
 }

@@ -42,10 +42,13 @@ impl Ram {
                 && extent.end > stack.start
         });
         let bottom = inside.map(|(_, extent)| extent.end).max().unwrap_or(stack.start);
+        let heap_at_bottom =
+            runtime.heap_size_symbol.and_then(symbols).map(|it| bottom..bottom.saturating_add(it));
+        let bottom = heap_at_bottom.as_ref().map_or(bottom, |heap| heap.end);
         let size = |range: Range<u64>| (!range.is_empty()).then(|| Bytes(range.end - range.start));
         Some(Self {
             stack: (runtime.settle_stack)(bottom..stack.end, symbols).and_then(size),
-            heap: runtime.heap_symbols.as_ref().and_then(range).and_then(size),
+            heap: runtime.heap_symbols.as_ref().and_then(range).or(heap_at_bottom).and_then(size),
         })
     }
 }

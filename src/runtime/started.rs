@@ -33,9 +33,13 @@ struct Uses<'a> {
     vtables: FxHashMap<FunctionId, Vec<&'a TakenAddress>>,
 }
 
-/// One entry for each root that is a thread or a task.
+/// One entry for each root that is a thread or a task, unless C code starts it.
 pub(crate) fn all(artifact: &Artifact, kinds: &[Option<RootKind>]) -> BTreeMap<FunctionId, Started> {
-    let of_kind = |kind| artifact.ids().filter(move |&id| kinds[id] == Some(kind));
+    let of_kind = |kind| {
+        artifact
+            .ids()
+            .filter(move |&id| kinds[id] == Some(kind) && artifact.functions[id].task_stacks.is_empty())
+    };
     if of_kind(RootKind::Thread).chain(of_kind(RootKind::Task)).next().is_none() {
         return BTreeMap::new();
     }

@@ -44,6 +44,31 @@ pub(crate) fn is_bare_metal(target: &str) -> bool {
     target.split('-').any(|part| part == "none")
 }
 
+/// The kinds of processor that differ in how they take an interrupt.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Processor {
+    CortexM,
+    CortexAOrR,
+    RiscV,
+    Xtensa,
+}
+
+/// `None` where an operating system takes the interrupts, and for any other processor.
+pub(crate) fn processor(target: &str) -> Option<Processor> {
+    let mut parts = target.split('-');
+    let set = parts.next()?;
+    parts.find(|part| ["none", "espidf", "nuttx"].contains(part))?;
+    match set {
+        _ if set.starts_with("riscv") => Some(Processor::RiscV),
+        "xtensa" => Some(Processor::Xtensa),
+        "thumbv4t" | "thumbv5te" | "thumbv6" | "thumbv7" | "thumbv7a" | "thumbv7r" | "thumbv8r" => {
+            Some(Processor::CortexAOrR)
+        }
+        _ if set.starts_with("thumb") => Some(Processor::CortexM),
+        _ => set.starts_with("arm").then_some(Processor::CortexAOrR),
+    }
+}
+
 /// Whether all of a program's code runs on its main stack, as on bare metal and in wasm.
 pub(crate) fn has_one_stack(target: &str) -> bool {
     is_bare_metal(target) || (target.starts_with("wasm") && !target.ends_with("-threads"))

@@ -16,6 +16,8 @@ const PARTS_OF_THE_STACK: u64 = 20;
 const MOST_GROWTH: Bytes = Bytes::kibibytes(64);
 /// Who sets `stack-size` has said what is enough, so a small one must not make the default fail every edit.
 const ALWAYS_WITHIN_A_GIVEN_STACK: Bytes = Bytes::kibibytes(1);
+/// The same for the stack that a task is created with, which is often only a few hundred bytes.
+const ALWAYS_WITHIN_A_TASK: Bytes = Bytes(256);
 
 const LEADS_ELSEWHERE: &str = ". That path goes through a pointer, which may well lead elsewhere";
 
@@ -106,6 +108,8 @@ fn most_growth(facts: &RootFacts<'_>) -> Option<Bytes> {
     let share = stack.map_or(MOST_GROWTH, |size| Bytes(size.0 / PARTS_OF_THE_STACK).min(MOST_GROWTH));
     let is_stack_given = facts.limits.get(&STACK_SIZE).is_on();
     let share = if is_stack_given { share.max(ALWAYS_WITHIN_A_GIVEN_STACK) } else { share };
+    let is_task = !facts.sides.new.artifact.functions[facts.function].task_stacks.is_empty();
+    let share = if is_task { share.max(ALWAYS_WITHIN_A_TASK) } else { share };
     let given = [MAX_GROWTH, MAX_NEW_FRAME].map(|row| facts.limits.get(&row));
     given
         .into_iter()

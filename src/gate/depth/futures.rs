@@ -19,7 +19,9 @@ pub(in crate::gate) fn is_too_large(facts: &RootFacts<'_>, limit: InForce) -> Op
     let Some(bytes) = facts.root.future_bytes else {
         let words =
             format!("has a future of unknown size to hold against {limit}; build it with `debug = 2`");
-        let is_unknown = facts.root.kind == RootKind::Task && !artifact.linkage.has_types;
+        let is_async =
+            facts.root.kind == RootKind::Task && artifact.functions[facts.function].task_stacks.is_empty();
+        let is_unknown = is_async && !artifact.linkage.has_types;
         return is_unknown.then(|| Finding::violation(words, Bytes::ZERO).hanging_if(true));
     };
     (bytes > most).then(|| Finding::violation(format!("has a future of {bytes} bytes, over {limit}"), bytes))

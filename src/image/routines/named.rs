@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::routine::{Extent, Routine};
 use crate::image::code_map::Label;
+use crate::runtime;
 
 /// How many later labels a routine with no size may run through. The limit keeps the work linear.
 const MOST_INNER_LABELS: usize = 32;
@@ -35,8 +36,11 @@ fn routines_of<'data>(labels: &[Label<'data>]) -> Vec<(Routine<'data>, usize)> {
                 .find(|(passed, place)| *passed == MOST_INNER_LABELS || !place.iter().all(Label::is_plain));
             (boundary.map_or(u64::MAX, |(_, place)| place[0].address).min(largest.section_end), Extent::Open)
         };
-        // A plain label at the start of a function is a linker's marker, such as `_stext`.
-        let names = place.iter().filter(|label| !has_function || label.kind == SymbolKind::Text);
+        // A plain label at the start of a function is a linker's marker, such as `_stext`. ST's default
+        // handler is such a label too, and only its aliases have a type.
+        let is_name =
+            |label: &&Label<'_>| label.kind == SymbolKind::Text || runtime::is_preferred_name(label.name);
+        let names = place.iter().filter(|label| !has_function || is_name(label));
         let symbols = names.map(|label| label.name).filter(|name| !name.is_empty()).collect();
         routines.push((Routine::new(symbols, largest.address..end, extent), largest.scope));
     }

@@ -24,6 +24,7 @@ pub(super) const AARCH64: Architecture = Architecture {
     stack_alignment: 16,
     // x0 to x18, and the link register.
     caller_saved: 0x7_FFFF | LINK.bit(),
+    arguments: [Register(0), Register(1), Register(2), Register(3)],
     passing: None,
     convention: Some(Convention {
         arguments: &[

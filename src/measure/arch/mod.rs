@@ -25,6 +25,8 @@ pub(super) struct Architecture {
     pub stack_alignment: u8,
     /// The bit set of registers that a callee may change.
     pub caller_saved: u64,
+    /// The first arguments of a call, as its caller has them.
+    pub arguments: [Register; 4],
     /// Set only if the decoder reports every `Store` and `Keep`. The walk then sees each way in which a
     /// function's address can leave a routine, so one that is loaded only to be called does not count as
     /// taken.

@@ -24,6 +24,7 @@ pub(super) const RV32: Architecture = Architecture {
     stack_alignment: 16,
     // ra, t0 to t2, a0 to a7 and t3 to t6.
     caller_saved: 0xF003_FCE2,
+    arguments: [Register(10), Register(11), Register(12), Register(13)],
     passing: None,
     convention: None,
 };
@@ -88,7 +89,9 @@ fn decode(disassembler: &Disassembler, word_bytes: u8, start: u64, bytes: &[u8],
         if let Some(flow) = decoded.flow(upper, word_bytes, listing) {
             return flow;
         }
-        if let Some(written) = decoded.written() {
+        if let Some(effect) = decoded.move_of_word().filter(|_| listing.has_moves) {
+            listing.add(effect);
+        } else if let Some(written) = decoded.written() {
             listing
                 .add(decoded.tracked_effect(written, word_bytes).unwrap_or(Effect::Clobber(written.bit())));
             if written == Register::STACK {
@@ -192,6 +195,20 @@ impl Decoded<'_> {
                 listing.add(Effect::Clobber(A0.bit() | A1.bit()));
                 if self.mnemonic == "ebreak" { Flow::Padding } else { Flow::Next }
             }
+            _ => return None,
+        })
+    }
+
+    /// The stores, and the loads from the stack, which the walk itself does without.
+    fn move_of_word(&self) -> Option<Effect> {
+        let &[Some(value), Some(base)] = self.registers else { return None };
+        let offset = self.immediate?;
+        let load = |bytes| Operation::Load(Width { bytes, signed: true });
+        Some(match self.mnemonic {
+            "sw" | "swsp" => Effect::StoreBytes(value, 4, base, offset),
+            "sd" | "sdsp" => Effect::StoreBytes(value, 8, base, offset),
+            "lwsp" => Effect::Set(value, load(4), base.into(), Operand::signed(offset)),
+            "ldsp" => Effect::Set(value, load(8), base.into(), Operand::signed(offset)),
             _ => return None,
         })
     }

@@ -19,6 +19,7 @@ pub(super) const SYSTEM_V: Architecture = Architecture {
     stack_alignment: 16,
     // rax, rcx, rdx, rsi, rdi and r8 to r11.
     caller_saved: 0b1111_1100_0111,
+    arguments: [Register(7), Register(6), Register(2), Register(1)],
     // rcx, rdx, rsi, rdi, r8 and r9; then rax, rcx and rdx.
     passing: Some(PassingRegisters { arguments: 0b11_1100_0110, results: 0b111 }),
     // rdi, rsi, rdx, rcx, r8 and r9.
@@ -34,6 +35,7 @@ pub(super) const WINDOWS: Architecture = Architecture {
     // rax, rcx, rdx and r8 to r11.
     caller_saved: 0b1111_0000_0111,
     // rcx, rdx, r8 and r9.
+    arguments: [Register(1), Register(2), Register(8), Register(9)],
     convention: Some(Convention {
         arguments: &[Register(1), Register(2), Register(8), Register(9)],
         result: Register(0),

@@ -24,6 +24,7 @@ pub(super) const AAPCS: Architecture = Architecture {
     stack_alignment: 8,
     // r0 to r3, r12 and lr.
     caller_saved: 0b101_0000_0000_1111,
+    arguments: [Register(0), Register(1), Register(2), Register(3)],
     passing: None,
     convention: None,
 };

@@ -1,0 +1,24 @@
+//! Zephyr's threads.
+
+use super::answers::{RootKind, Runtime};
+use super::rtos::{StackSize, TaskCall, Tasks};
+use crate::units::Bytes;
+
+const CREATES: TaskCall = TaskCall::Creates { function: 3, size: StackSize::Bytes(2) };
+
+pub(super) const RUNTIME: Runtime = Runtime {
+    tasks: Some(Tasks {
+        kind: RootKind::Task,
+        // The first is mostly inlined, and the kernel starts its own threads by the last.
+        calls: &[
+            ("k_thread_create", CREATES),
+            ("z_impl_k_thread_create", CREATES),
+            ("z_setup_new_thread", CREATES),
+        ],
+        // What `K_THREAD_DEFINE` makes.
+        statics: Some(("_k_thread_data_", [3, 2])),
+        // The registers go into the thread's record. This is the frame of the kernel's function that calls it.
+        saved_on_cortex_m: |_, _| Bytes(16),
+    }),
+    ..Runtime::NOTHING
+};
