@@ -53,6 +53,9 @@ inputs:
   baseline-rev:
     description: A commit to compare with. By default, the event decides.
     default: ""
+  baseline-version:
+    description: A published version of the package to compare with.
+    default: ""
   # Start of the thresholds' inputs, which a test writes.
   max-avg-growth:
     description: "The most that the average frame may grow [default: 5%]"
@@ -237,6 +240,7 @@ runs:
         FRAME_DIFF_LOCKED: ${{ inputs.locked }}
         FRAME_DIFF_BASELINE: ${{ inputs.baseline }}
         FRAME_DIFF_BASELINE_REV: ${{ inputs.baseline-rev }}
+        FRAME_DIFF_BASELINE_VERSION: ${{ inputs.baseline-version }}
         # Start of the thresholds' variables, which a test writes.
         FRAME_DIFF_MAX_AVG_GROWTH: ${{ inputs.max-avg-growth }}
         FRAME_DIFF_MAX_WORSENED: ${{ inputs.max-worsened }}

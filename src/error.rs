@@ -41,10 +41,8 @@ pub(crate) enum Failure {
         "nothing was measured: these flags select no binary or library; choose one with `-p`, `--bin`, `--example` or `--tests`"
     )]
     NothingSelected,
-    #[error(
-        "it has no {0}, so there is nothing to compare. For the change that adds a crate, also select something that it has, as with `--workspace`. Or commit the batch that `cargo frame-diff save --workspace` writes, which is the baseline from then on"
-    )]
-    NotInBaseline(String),
+    #[error("it has none of the selected packages and targets")]
+    NotInBaseline,
     #[error(
         "the baseline, {0}, has nothing of the selected packages; write it again with `cargo frame-diff save --workspace`, or pass `--baseline-rev REV`"
     )]
@@ -104,6 +102,14 @@ pub(crate) enum InputError {
 impl Failure {
     pub fn input(file: &Path, error: impl Into<InputError>) -> Self {
         Self::Input { file: file.to_owned(), source: Box::new(error.into()) }
+    }
+
+    /// Whether a baseline is missing only because all that is selected is new.
+    pub fn is_of_new_crate(&self) -> bool {
+        match self {
+            Self::Side { source, .. } => source.is_of_new_crate(),
+            other => matches!(other, Self::NotInBaseline),
+        }
     }
 
     pub fn in_side(self, side: impl Into<String>) -> Self {

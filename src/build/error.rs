@@ -26,6 +26,10 @@ pub(crate) enum BuildError {
     NoRepository(String),
     #[error("there is no baseline: {0}, or pass `--baseline FILE`")]
     NoHistory(&'static str),
+    #[error(
+        "that version of `{name}` cannot be fetched; name one that is published and not yanked, and select only packages that have it. Cargo says:\n{problem}"
+    )]
+    NotPublished { name: String, problem: String },
     #[error("`{0}` is no commit of this repository; check its spelling, or fetch it")]
     UnknownRevision(String),
     #[error("{what}; fetch it with `{}`", CommandLine::new("git", arguments))]

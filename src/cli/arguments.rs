@@ -98,7 +98,7 @@ pub(super) struct Explain {
     #[command(flatten)]
     pub baseline: BaselineFlags,
     /// Explain the frame as it is now, and build no baseline
-    #[arg(long, help_heading = "Baseline", conflicts_with_all = ["baseline", "baseline_rev"])]
+    #[arg(long, help_heading = "Baseline", conflicts_with_all = ["baseline", "baseline_rev", "baseline_version"])]
     pub no_baseline: bool,
     /// Read the baseline's setting from this file, and not from Cargo.toml
     #[arg(long, value_name = "FILE", help_heading = "Baseline")]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::arguments::Gate;
-use crate::build::shell_word;
+use crate::build::{Selection, shell_word};
 use crate::diff::{Diff, Entry};
 use crate::gate::findings::Clues;
 use crate::gate::outcome::Outcome;
@@ -11,21 +11,29 @@ use crate::model::Batch;
 use crate::project::{Baseline, Project, explain_files};
 
 /// Only the functions that grew most are looked up in the debug info.
-const MOST_EXPLAINED: usize = 200;
+pub(super) const MOST_EXPLAINED: usize = 200;
+
+/// How the user asked for a build to be judged.
+pub(super) struct Asked<'a> {
+    pub arguments: &'a Gate,
+    pub explains: bool,
+    pub is_one_of_several: bool,
+}
 
 /// It cannot fail, since the verdict stands without clues.
 pub(super) fn investigate<'a>(
     outcome: &mut Outcome,
     suspects: &[&'a Entry<'a>],
     diff: &'a Diff<'a>,
-    arguments: &Gate,
+    asked: &Asked<'_>,
     project: &Project<'_>,
     (baseline, base): (&Baseline, &Batch),
 ) -> Clues {
     let suspects = &suspects[..suspects.len().min(MOST_EXPLAINED)];
     let mut explanations = Vec::new();
-    if !arguments.explain {
-        outcome.explain_command = outcome.first_culprit().map(|function| command(function, arguments));
+    if !asked.explains {
+        outcome.explain_command =
+            outcome.first_culprit().map(|function| command(function, asked, project.selection()));
         explanations = project.explain_as_built(baseline, diff, suspects).unwrap_or_default();
     } else if outcome.first_culprit().is_some() {
         let chosen = [suspects, &outcome.culprits(diff)].concat();
@@ -46,9 +54,12 @@ pub(super) fn investigate_files(suspects: &[&Entry<'_>], diff: &Diff<'_>, files:
     Clues { explanations: explanations.unwrap_or_default(), ..Clues::default() }
 }
 
-fn command(function: &str, Gate { selection, baseline, judging, .. }: &Gate) -> String {
-    let mut flags = selection.arguments();
-    flags.retain(|flag| flag != "--profile=release");
+fn command(function: &str, asked: &Asked<'_>, built: &Selection) -> String {
+    let Gate { selection, baseline, judging, .. } = asked.arguments;
+    let mut flags = built.arguments();
+    // Without the flag, the settings could choose another profile.
+    let names_profile = asked.is_one_of_several || selection.release || selection.profile.is_some();
+    flags.retain(|flag| flag != "--profile=release" || names_profile);
     let paths = [
         ("manifest-path", &selection.manifest_path),
         ("target-dir", &selection.target_dir),
@@ -59,6 +70,7 @@ fn command(function: &str, Gate { selection, baseline, judging, .. }: &Gate) -> 
         paths.iter().filter_map(|(name, path)| Some(format!("--{name}={}", path.as_ref()?.display()))),
     );
     flags.extend(baseline.baseline_rev.iter().map(|revision| format!("--baseline-rev={revision}")));
+    flags.extend(baseline.baseline_version.iter().map(|it| format!("--baseline-version={}", it.0)));
     let flags: String = flags.iter().map(|flag| format!(" {}", shell_word(flag))).collect();
     format!("cargo frame-diff explain {}{flags}", shell_word(function))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::arguments::Depth;
 use super::format::Format;
 use super::output::Output;
-use super::process::{leave_to_exit, open_project};
+use super::process::{leave_to_exit, open_first_build};
 use crate::build::Selection;
 use crate::error::Failure;
 use crate::gate::judge_depth;
@@ -14,7 +14,7 @@ use crate::gate::settings::Settings;
 use crate::measure::Detail;
 use crate::model::Batch;
 use crate::progress::Progress;
-use crate::project::{input, read_config_file};
+use crate::project::{Build, input, read_config_file};
 use crate::report::depth::{dot, folded, terminal};
 use crate::report::html;
 use crate::units::counted;
@@ -57,8 +57,8 @@ pub(super) fn one_build(
         }
         return Ok((settings, batch));
     }
-    let mut project = open_project(selection, output)?;
-    let (settings, mut batch) = (project.settings(config_file)?, project.measure()?);
+    let Build { mut project, settings } = open_first_build(selection, config_file, output)?;
+    let mut batch = project.measure()?;
     project.add_types(&mut batch)?;
     Ok((settings, batch))
 }

@@ -4,20 +4,20 @@ use super::arguments::Explain;
 use super::choose::choose;
 use super::format::Format;
 use super::output::Output;
-use super::process::open_project;
+use super::process::open_first_build;
 use crate::diff::{Diff, Entry, Sides};
 use crate::error::Failure;
 use crate::gate::outcome::FORMAT;
 use crate::gate::settings::Settings;
 use crate::progress::Progress;
-use crate::project::Baseline;
+use crate::project::{Baseline, Build};
 use crate::report::explanation::{self, Explained};
 
 pub(super) fn explain(arguments: &Explain) -> Result<(), Failure> {
     let Explain { function, selection, baseline, config_file, output, .. } = arguments;
     let destinations = output.destinations(&[Format::Terminal, Format::Json])?;
-    let mut project = open_project(selection, output)?;
-    let settings = baseline.settings().over(project.settings(config_file.as_deref())?);
+    let Build { mut project, settings } = open_first_build(selection, config_file.as_deref(), output)?;
+    let settings = baseline.settings().over(settings);
     let baseline = (!arguments.no_baseline).then(|| project.find_baseline(&settings));
     let baseline = unless_missing(baseline, &settings, output)?;
     let new = project.measure()?;
@@ -53,8 +53,10 @@ fn unless_missing<T>(
     output: &Output,
 ) -> Result<Option<T>, Failure> {
     match found.transpose() {
-        Err(failure) if settings.baseline.is_none() && settings.baseline_rev.is_none() => {
-            output.note(&format!("the frame is explained as it is now, since {failure}"));
+        Err(failure) if settings.baseline_keys().is_empty() || failure.is_of_new_crate() => {
+            let reason =
+                if failure.is_of_new_crate() { "its crate is new".to_owned() } else { failure.to_string() };
+            output.note(&format!("the frame is explained as it is now, since {reason}"));
             Ok(None)
         }
         found => found,

@@ -1,16 +1,18 @@
 //! The commands on the frames of one build: `show` and `save`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::arguments::{Save, Show};
 use super::format::{Destination, Format};
-use super::process::{leave_to_exit, open_project, with_short_paths};
+use super::output::Output;
+use super::process::{leave_to_exit, open_builds, open_first_build, with_short_paths};
 use crate::diff::DiffError;
 use crate::error::Failure;
 use crate::measure::Detail;
 use crate::model::{Batch, five_column, saved};
 use crate::progress::Progress;
-use crate::project::{self, input};
+use crate::project::{self, Project, input};
 use crate::report::{json, terminal};
 use crate::runtime;
 use crate::units::counted;
@@ -18,7 +20,8 @@ use crate::units::counted;
 pub(super) fn show(arguments: &Show) -> Result<(), Failure> {
     let output = &arguments.output;
     let destinations = output.destinations(&[Format::Terminal, Format::Json])?;
-    let (batch, _) = one_batch(arguments, Detail::Lines)?;
+    let first = || open_first_build(&arguments.selection, None, output).map(|build| build.project);
+    let (batch, _) = one_batch(arguments, first, Detail::Lines)?;
     let batch = with_short_paths(batch);
     for destination in &destinations {
         let report = match destination.format {
@@ -36,8 +39,33 @@ pub(super) fn save(Save { label, what }: &Save) -> Result<(), Failure> {
     let mut destinations = output.destinations(&[Format::Json, Format::Classic])?;
     // Unlike a report, a batch is not also written by default once a format is asked for.
     destinations.truncate(output.formats.len().max(1));
-    let (batch, default_file) = one_batch(what, Detail::Calls)?;
-    for Destination { format, file } in destinations {
+    let is_baseline = destinations.iter().all(|it| it.format == Format::Json && it.file.is_none());
+    if what.input.is_some() || !is_baseline {
+        let first = || open_first_build(&what.selection, None, output).map(|build| build.project);
+        return write(one_batch(what, first, Detail::Calls)?, &destinations, label, output);
+    }
+    let builds = open_builds(&what.selection, None, output)?;
+    let mut files = BTreeSet::new();
+    if let Some(file) =
+        builds.iter().map(|it| it.project.snapshot_path()).find(|it| !files.insert(it.clone()))
+    {
+        return Err(Failure::Usage(format!(
+            "two builds would be saved to {}; save each by its flags with `--output FILE`, and name that file as the `baseline` of its table",
+            file.display()
+        )));
+    }
+    builds.into_iter().try_for_each(|build| {
+        write(one_batch(what, || Ok(build.project), Detail::Calls)?, &destinations, label, output)
+    })
+}
+
+fn write(
+    (batch, default_file): (Batch, PathBuf),
+    destinations: &[Destination],
+    label: &str,
+    output: &Output,
+) -> Result<(), Failure> {
+    for Destination { format, file } in destinations.iter().cloned() {
         // The default file is the gate's baseline, which five columns must not replace.
         let file = file.or_else(|| (format == Format::Json).then(|| default_file.clone()));
         let text =
@@ -58,8 +86,9 @@ pub(super) fn save(Save { label, what }: &Save) -> Result<(), Failure> {
 }
 
 /// The batch of the input or else of the project, and where `save` puts it by default.
-fn one_batch(
+fn one_batch<'a>(
     Show { input, slot_bytes, spills, selection, output }: &Show,
+    open: impl FnOnce() -> Result<Project<'a>, Failure>,
     wanted: Detail,
 ) -> Result<(Batch, PathBuf), Failure> {
     let (batch, default_file) = if let Some(file) = input {
@@ -68,7 +97,7 @@ fn one_batch(
             project::snapshot_file(&batch.target, batch.profile.as_deref().unwrap_or(selection.profile()));
         (batch, default_file)
     } else {
-        let mut project = open_project(selection, output)?;
+        let mut project = open()?;
         let mut batch = project.measure()?;
         // A baseline cannot be built again once it is a file, and only debug info has the futures of tasks.
         if wanted == Detail::Calls || batch.artifacts.iter().any(runtime::has_static_tasks) {

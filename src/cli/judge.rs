@@ -1,10 +1,10 @@
 //! The commands that give the gate's verdict: the gate itself, `compare` and `report`.
 
 use super::arguments::{Compare, Gate, Report};
-use super::causes::{investigate, investigate_files};
+use super::causes::{Asked, investigate, investigate_files};
 use super::format::{Destination, Format};
 use super::output::Output;
-use super::process::{leave_to_exit, open_project, with_short_paths};
+use super::process::{leave_to_exit, open_builds, with_short_paths};
 use crate::diff::{Diff, Entry};
 use crate::error::Failure;
 use crate::files;
@@ -15,34 +15,62 @@ use crate::gate::settings::Settings;
 use crate::gate::{GateError, judge_with};
 use crate::model::{Batch, Source, five_column};
 use crate::progress::{Progress, Timer};
-use crate::project::{Project, input, read_config_file};
+use crate::project::{Baseline, Build, input, read_config_file};
 use crate::report::{classic, github, gitlab, html, json, junit, markdown, sarif, terminal};
 use crate::runtime;
 
-pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
-    let Gate { selection, output, .. } = arguments;
-    let destinations = output.destinations(Format::OF_OUTCOMES)?;
-    let mut project = open_project(selection, output)?;
-    let settings = settings(arguments, &project)?;
+/// The results of a run, one for each build.
+pub(super) struct Ruling {
+    pub outcomes: Vec<Outcome>,
+    /// Whether a build failed, for which a flag or a setting asks for an exit status.
+    pub is_regression: bool,
+}
 
-    let baseline = project.find_baseline(&settings)?;
+pub(super) fn gate(arguments: &Gate) -> Result<Ruling, Failure> {
+    let output = &arguments.output;
+    let destinations = output.destinations(Format::OF_OUTCOMES)?;
+    let builds = builds(arguments)?;
+    let has_several = builds.len() > 1;
+    let mut ruling = Ruling { outcomes: Vec::new(), is_regression: false };
+    for build in builds {
+        let flags = build.project.selection().arguments().join(" ");
+        let sets_status = build.settings.fail_on_regression == Some(true);
+        let outcome = gate_one(build, arguments, has_several).map_err(|failure| match has_several {
+            true => failure.in_side(format!("the build with `{flags}`")),
+            false => failure,
+        })?;
+        ruling.is_regression |= sets_status && outcome.verdict == Verdict::Fail;
+        ruling.outcomes.push(outcome);
+    }
+    write(output, &ruling.outcomes, &destinations)?;
+    Ok(ruling)
+}
+
+fn gate_one(
+    Build { mut project, settings }: Build<'_>,
+    arguments: &Gate,
+    is_one_of_several: bool,
+) -> Result<Outcome, Failure> {
+    let mut baseline = project.find_baseline(&settings)?;
     let description = baseline.description().to_owned();
-    output.status("Comparing", &format!("with {description}"));
+    arguments.output.status("Comparing", &format!("with {description}"));
     let mut new = project.measure()?;
-    let mut base = project.measure_baseline(&baseline, &new)?;
+    let mut base = project.measure_baseline_or_empty(&mut baseline, &new)?;
+    let is_first = matches!(baseline, Baseline::Empty { .. });
+    let asked = Asked { arguments, explains: settings.explain == Some(true), is_one_of_several };
     if settings.needs_tasks_of(&new) {
         project.add_types(&mut new)?;
     }
-    let needs_spills = arguments.spills || settings.needs_spills();
+    let needs_spills = settings.needs_spills();
     if needs_spills {
         project.add_spills(&mut new)?;
         project.add_baseline_spills(&baseline, &mut base)?;
     }
     let judged = |base: &Batch, new: &Batch, may_add_types: bool| {
-        judge_batches(base, new, &settings, &description, |outcome, suspects, diff| {
+        judge_batches([base, new], is_first, &settings, &description, |outcome, suspects, diff| {
             match may_add_types && wants_types(outcome, new) {
                 true => Clues::default(),
-                false => investigate(outcome, suspects, diff, arguments, &project, (&baseline, base)),
+                false => investigate(outcome, suspects, diff, &asked, &project, (&baseline, base)),
             }
         })
     };
@@ -58,8 +86,9 @@ pub(super) fn gate(arguments: &Gate) -> Result<Outcome, Failure> {
         outcome = judged(&base, &new, false)?;
     }
     outcome.folder = project.folder_in_repository();
-    write(output, std::slice::from_ref(&outcome), &destinations)?;
-    leave_to_exit((base, new));
+    if !is_one_of_several {
+        leave_to_exit((base, new));
+    }
     Ok(outcome)
 }
 
@@ -69,10 +98,14 @@ fn wants_types(outcome: &Outcome, new: &Batch) -> bool {
     outcome.hangs_on_guess || lacks_names
 }
 
-/// The flags, over the config.
-pub(super) fn settings(gate: &Gate, project: &Project<'_>) -> Result<Settings, Failure> {
-    let configured = project.settings(gate.judging.config_file.as_deref())?;
-    checked(gate.baseline.settings().over(gate.judging.settings()?).over(configured))
+/// Each build, with the flags over its settings.
+pub(super) fn builds(gate: &Gate) -> Result<Vec<Build<'_>>, Failure> {
+    let builds = open_builds(&gate.selection, gate.judging.config_file.as_deref(), &gate.output)?;
+    let (explain, spills) = (gate.explain.then_some(true), gate.spills.then_some(true));
+    let flags = Settings { explain, spills, ..gate.baseline.settings().over(gate.judging.settings()?) };
+    let with_flags =
+        |Build { project, settings }| Ok(Build { project, settings: checked(flags.clone().over(settings))? });
+    builds.into_iter().map(with_flags).collect()
 }
 
 pub(super) fn report(Report { results, output, .. }: &Report) -> Result<Verdict, Failure> {
@@ -86,31 +119,33 @@ pub(super) fn report(Report { results, output, .. }: &Report) -> Result<Verdict,
     Ok(Verdict::of(&outcomes))
 }
 
-pub(super) fn compare(Compare { base, new, judging, output }: &Compare) -> Result<Verdict, Failure> {
+/// Whether the exit status is that of a regression.
+pub(super) fn compare(Compare { base, new, judging, output }: &Compare) -> Result<bool, Failure> {
     let destinations = output.destinations(Format::OF_OUTCOMES)?;
     let settings = checked(judging.settings()?.over(read_config_file(judging.config_file.as_deref())?))?;
     let [base_batch, new_batch] = input::read_pair(base, new.as_deref(), input::slot_bytes(&settings))?;
     let new_batch = with_short_paths(new_batch);
     let (files, description) =
         ([base, new.as_ref().unwrap_or(base)].map(|it| &**it), base.display().to_string());
-    let outcome = judge_batches(&base_batch, &new_batch, &settings, &description, |_, suspects, diff| {
-        investigate_files(suspects, diff, files)
-    })?;
+    let outcome =
+        judge_batches([&base_batch, &new_batch], false, &settings, &description, |_, suspects, diff| {
+            investigate_files(suspects, diff, files)
+        })?;
     leave_to_exit((base_batch, new_batch));
     write(output, std::slice::from_ref(&outcome), &destinations)?;
-    Ok(outcome.verdict)
+    Ok(outcome.verdict == Verdict::Fail && settings.fail_on_regression == Some(true))
 }
 
 /// A mistake in a rule is found before anything is built or read.
-fn checked(settings: Settings) -> Result<Settings, Failure> {
+pub(super) fn checked(settings: Settings) -> Result<Settings, Failure> {
     Rules::of(&settings).map_err(GateError::from)?;
     Ok(settings)
 }
 
 /// Against five columns, the other side is given the names that it would have in such a file.
-fn judge_batches(
-    base: &Batch,
-    new: &Batch,
+pub(super) fn judge_batches(
+    [base, new]: [&Batch; 2],
+    is_first: bool,
     settings: &Settings,
     baseline: &str,
     investigate: impl for<'a> FnOnce(&mut Outcome, &[&'a Entry<'a>], &'a Diff<'a>) -> Clues,
@@ -121,11 +156,19 @@ fn judge_batches(
         (has_columns && batch.source != Source::FiveColumn).then(|| five_column::convert(batch))
     });
     let [base, new] = [converted[0].as_ref().unwrap_or(base), converted[1].as_ref().unwrap_or(new)];
-    let diff = Diff::of(base, new, &settings.depth.assumptions())?;
+    let diff = if is_first {
+        Diff::of_first(base, new)
+    } else {
+        Diff::of(base, new, &settings.depth.assumptions())
+    }?;
     Ok(judge_with(&diff, settings, baseline, |outcome, suspects| investigate(outcome, suspects, &diff))?)
 }
 
-fn write(output: &Output, outcomes: &[Outcome], destinations: &[Destination]) -> Result<(), Failure> {
+pub(super) fn write(
+    output: &Output,
+    outcomes: &[Outcome],
+    destinations: &[Destination],
+) -> Result<(), Failure> {
     let _timer = Timer::start("writing the reports");
     // The classic report has no place for them.
     if destinations.iter().all(|destination| destination.format == Format::Classic) {

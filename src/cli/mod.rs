@@ -46,16 +46,13 @@ pub fn main() -> ExitCode {
     };
     output.start_log();
     let _timer = Timer::start("the whole run");
-    let status = |fail_on_regression| {
-        move |verdict| match verdict {
-            Verdict::Fail if fail_on_regression => ExitCode::from(REGRESSION),
-            _ => ExitCode::SUCCESS,
-        }
-    };
+    let regression = |is_one| if is_one { ExitCode::from(REGRESSION) } else { ExitCode::SUCCESS };
+    let status =
+        |fail_on_regression| move |verdict| regression(fail_on_regression && verdict == Verdict::Fail);
     let done = |()| ExitCode::SUCCESS;
     let result = match &command {
-        None => judge::gate(&gate).map(|it| it.verdict).map(status(gate.judging.fail_on_regression)),
-        Some(Command::Compare(it)) => judge::compare(it).map(status(it.judging.fail_on_regression)),
+        None => judge::gate(&gate).map(|ruling| regression(ruling.is_regression)),
+        Some(Command::Compare(it)) => judge::compare(it).map(regression),
         Some(Command::Report(it)) => judge::report(it).map(status(it.fail_on_regression)),
         Some(Command::Depth(it)) => depth::depth(it).map(status(it.fail_on_regression)),
         Some(Command::Calls(it)) => calls::calls(it).map(done),

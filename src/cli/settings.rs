@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 
+use crate::build::PublishedVersion;
 use crate::error::Failure;
 use crate::files;
 use crate::gate::depth::settings::DepthSettings;
@@ -15,7 +16,7 @@ use crate::gate::thresholds::{Row, Thresholds, table};
 use crate::model::Pattern;
 use crate::model::folded::Profile;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(super) struct BaselineFlags {
     /// Compare with this batch or binary
     #[arg(long, value_name = "FILE", help_heading = "Baseline", conflicts_with = "baseline_rev")]
@@ -23,12 +24,15 @@ pub(super) struct BaselineFlags {
     /// Compare with this commit [default: the merge base with the default branch]
     #[arg(long, value_name = "REV", help_heading = "Baseline")]
     pub baseline_rev: Option<String>,
+    /// Compare with this published version of the package
+    #[arg(long, value_name = "VERSION", help_heading = "Baseline", conflicts_with_all = ["baseline", "baseline_rev"], value_parser = |text: &str| PublishedVersion::try_from(text.to_owned()))]
+    pub baseline_version: Option<PublishedVersion>,
 }
 
 impl BaselineFlags {
     pub fn settings(&self) -> Settings {
-        let Self { baseline, baseline_rev } = self;
-        Settings { baseline: baseline.clone(), baseline_rev: baseline_rev.clone(), ..Settings::default() }
+        let Self { baseline, baseline_rev, baseline_version } = self.clone();
+        Settings { baseline, baseline_rev, baseline_version, ..Settings::default() }
     }
 }
 
@@ -66,6 +70,7 @@ impl Judging {
             thresholds: self.thresholds.0.over(depth.thresholds),
             weights: self.weights.as_ref().map(profile).transpose()?.map(Arc::new),
             slot_bytes: self.slot_bytes,
+            fail_on_regression: self.fail_on_regression.then_some(true),
             rule: self.rule.iter().map(|expr| Rule::from_flag(expr)).collect(),
             ..depth
         })

@@ -135,6 +135,17 @@ impl<'a> Diff<'a> {
         )
     }
 
+    /// For a crate's first commit: `empty` has no artifacts, so each of `new` is judged as a new one.
+    pub fn of_first(empty: &'a Batch, new: &'a Batch) -> Result<Self, DiffError> {
+        if !new.has_figures() {
+            return Err(DiffError::NothingMeasured("new build"));
+        }
+        let mut diff =
+            Self { base: Some(empty), new, entries: Vec::new(), pairs: Vec::new(), warnings: Vec::new() };
+        new.artifacts.iter().for_each(|artifact| diff.add_new_artifact(artifact, &FxHashSet::default()));
+        Ok(diff)
+    }
+
     /// Only pairs the functions, and builds no call graph.
     pub fn without_moves(base: &'a Batch, new: &'a Batch) -> Result<Self, DiffError> {
         Self::build(base, new, None)

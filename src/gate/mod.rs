@@ -75,8 +75,9 @@ pub(crate) fn judge_with(
     let per_function = PerFunction::new(&settings.thresholds);
     let spill_limit = settings.thresholds.get(&MAX_SPILL_COST_GROWTH);
     let Classified { mut functions, unused_patterns, lapsed } = classify::classify(&diff.entries, settings);
-    if !functions.iter().any(|judged| matches!(judged.entry.sides, Sides::Both { .. }) && !judged.is_ignored)
-    {
+    let is_first = diff.base.is_some_and(|base| base.artifacts.is_empty());
+    let counts = |judged: &Judged<'_>| is_first || matches!(judged.entry.sides, Sides::Both { .. });
+    if !functions.iter().any(|judged| counts(judged) && !judged.is_ignored) {
         return Err(GateError::AllIgnored);
     }
     sort_by_importance(&mut functions);

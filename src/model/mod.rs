@@ -77,6 +77,12 @@ impl Batch {
         }
     }
 
+    /// The same build, had it made nothing.
+    pub fn without_artifacts(&self) -> Self {
+        let (target, profile, rustc) = (self.target.clone(), self.profile.clone(), self.rustc.clone());
+        Self { target, profile, rustc, artifacts: Vec::new(), skipped: Vec::new(), ..*self }
+    }
+
     /// One batch with the artifacts of all. `None` unless they are distinct parts of one build.
     pub fn joined(batches: Vec<Self>) -> Option<Self> {
         let mut batches = batches.into_iter();

@@ -1,11 +1,14 @@
-//! Finds the baseline: a file or a commit.
+//! Finds the baseline: a file, a commit or a published version.
 
 use std::path::{Path, PathBuf};
 
+use cargo_metadata::semver::Version;
+
+use super::commit::Cacheable;
 use super::rebuild::{Purpose, Rebuild};
 use super::working_tree::Project;
 use super::{input, own_folder};
-use crate::build::{RemarkTopic, Repository, Revision, Workspace};
+use crate::build::{PublishedVersion, RemarkTopic, Repository, Revision, Workspace};
 use crate::digest::digest;
 use crate::error::Failure;
 use crate::gate::settings::Settings;
@@ -13,14 +16,28 @@ use crate::measure::Detail;
 use crate::model::Batch;
 
 pub(crate) enum Baseline {
-    File { batch: Batch, description: String },
+    File {
+        batch: Batch,
+        description: String,
+    },
     Commit(Repository, Revision),
+    Published {
+        version: Version,
+        description: String,
+    },
+    /// It lacks all that is selected, as for a crate's first commit.
+    Empty {
+        description: String,
+    },
 }
 
 impl Baseline {
     pub fn description(&self) -> &str {
         match self {
-            Self::File { description, .. } | Self::Commit(_, Revision { description, .. }) => description,
+            Self::File { description, .. }
+            | Self::Commit(_, Revision { description, .. })
+            | Self::Published { description, .. }
+            | Self::Empty { description } => description,
         }
     }
 }
@@ -37,6 +54,14 @@ impl Project<'_> {
         };
         if let Some(path) = &settings.baseline {
             return file(path);
+        }
+        if let Some(PublishedVersion(version)) = &settings.baseline_version {
+            if self.workspace.publishable_members().is_empty() {
+                let problem = "no selected package is published, since each has `publish = false`";
+                return Err(Failure::Usage(format!("{problem}; use `--baseline-rev` with a release's tag")));
+            }
+            let description = format!("the published version {version}");
+            return Ok(Baseline::Published { version: version.clone(), description });
         }
         let repository = Repository::containing(self.workspace.root())?;
         if settings.baseline_rev.is_none() && repository.tracks(&self.snapshot_path()) {
@@ -81,10 +106,35 @@ impl Project<'_> {
                     Ok(batch)
                 }
             }
-            Baseline::Commit(repository, revision) => {
-                self.measure_commit(repository, revision, Purpose::Frames).map_err(in_baseline(revision))
-            }
+            _ => self.build_baseline(baseline, Purpose::Frames)?.ok_or(Failure::NotInBaseline),
         }
+    }
+
+    /// As `measure_baseline`, but a baseline that lacks all that is selected becomes an empty one.
+    pub fn measure_baseline_or_empty(&self, baseline: &mut Baseline, new: &Batch) -> Result<Batch, Failure> {
+        match self.measure_baseline(baseline, new) {
+            Err(failure) if failure.is_of_new_crate() => {
+                *baseline = Baseline::Empty { description: baseline.description().to_owned() };
+                Ok(new.without_artifacts())
+            }
+            measured => measured,
+        }
+    }
+
+    /// `None` for a baseline that has no source to build.
+    pub(super) fn build_baseline<T: Cacheable>(
+        &self,
+        baseline: &Baseline,
+        purpose: Purpose,
+    ) -> Result<Option<T>, Failure> {
+        let built = match baseline {
+            Baseline::Commit(repository, revision) => self.measure_commit(repository, revision, purpose),
+            Baseline::Published { version, .. } => self.measure_published(version, purpose),
+            Baseline::File { .. } | Baseline::Empty { .. } => return Ok(None),
+        };
+        built
+            .map(Some)
+            .map_err(|failure| failure.in_side(format!("the baseline, {}", baseline.description())))
     }
 
     /// Drops the baseline's artifacts of members that are not selected. A new artifact would otherwise pair
@@ -104,13 +154,6 @@ impl Project<'_> {
         baseline: &Baseline,
         topic: RemarkTopic,
     ) -> Result<Option<Rebuild>, Failure> {
-        let Baseline::Commit(repository, revision) = baseline else { return Ok(None) };
-        self.measure_commit(repository, revision, Purpose::Remarks(topic))
-            .map(Some)
-            .map_err(in_baseline(revision))
+        self.build_baseline(baseline, Purpose::Remarks(topic))
     }
-}
-
-pub(super) fn in_baseline(revision: &Revision) -> impl Fn(Failure) -> Failure {
-    |failure| failure.in_side(format!("the baseline, {}", revision.description))
 }

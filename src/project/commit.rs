@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use walkdir::{DirEntry, WalkDir};
+
 use super::cache::{CacheEntry, Inputs, Miss};
 use super::rebuild::{Purpose, Rebuild};
 use super::records::RecordedReads;
@@ -148,10 +150,13 @@ impl Project<'_> {
         let names_packages = selection.workspace || !selection.package.is_empty();
         let root_manifest = names_packages.then(|| self.workspace.root_manifest());
         let mut copies = std::iter::once(&own_manifest).chain(&root_manifest).map(|it| checkout.path_of(it));
-        let manifest = copies.find(|copy| copy.exists()).ok_or_else(|| {
-            let shown = own_manifest.strip_prefix(&repository.root).unwrap_or(&own_manifest);
-            Failure::NotInBaseline(format!("`{}`", shown.display()))
-        })?;
+        let (folder, manifest) = match copies.find(|copy| copy.exists()) {
+            Some(manifest) => (folder, manifest),
+            None => {
+                let manifest = self.moved_manifest(&checkout.path_of(&repository.root))?;
+                (manifest.parent().map_or(folder, Path::to_owned), manifest)
+            }
+        };
         // The copy's Cargo.lock is ours to update, and an old commit cannot be mended.
         let selection = Selection {
             manifest_path: Some(manifest),
@@ -162,14 +167,32 @@ impl Project<'_> {
         };
         let mut workspace = Workspace::open(Toolchain { folder, chooses_by_folder }, selection)?;
         let limited = workspace.selection.limited_to(&workspace.metadata, metadata);
-        workspace.selection = limited
-            .ok_or_else(|| Failure::NotInBaseline("package or target that the flags select".into()))?;
+        workspace.selection = limited.ok_or(Failure::NotInBaseline)?;
         // With the same versions on both sides, a dependency's release is not taken for a change.
         let copy = workspace.lockfile();
         if let Some(contents) = lockfile.filter(|_| !copy.exists() && checkout.contains(workspace.root())) {
             fs::write(&copy, contents).on_file("write", &copy)?;
         }
         Ok(workspace)
+    }
+
+    /// Where a commit has the selected packages, if in another folder. A package that was moved is not new.
+    fn moved_manifest(&self, copy: &Path) -> Result<PathBuf, Failure> {
+        let members = self.workspace.selection.members(&self.workspace.metadata);
+        let table = |file: &Path| files::read_text(file).ok()?.parse::<toml::Table>().ok();
+        let is_member = |file: &PathBuf| {
+            let name = || Some(table(file)?.get("package")?.get("name")?.as_str()?.to_owned());
+            file.ends_with("Cargo.toml")
+                && name().is_some_and(|name| members.iter().any(|it| *it.name == name))
+        };
+        let files = WalkDir::new(copy).sort_by_file_name().into_iter().flatten().map(DirEntry::into_path);
+        let found = files.filter(is_member).min_by_key(|file| file.iter().count());
+        let found = found.ok_or(Failure::NotInBaseline)?;
+        let mut above =
+            found.ancestors().skip(1).take_while(|it| it.starts_with(copy)).map(|it| it.join("Cargo.toml"));
+        let root = above
+            .find(|file| members.len() > 1 && table(file).is_some_and(|it| it.contains_key("workspace")));
+        Ok(root.unwrap_or(found))
     }
 
     fn build_copy(
@@ -220,7 +243,7 @@ impl Project<'_> {
     /// Copies the compiled dependencies of the working tree to the baseline. This is left out
     /// where `[env]` differs, or points into each side's own tree: a build script can read a
     /// variable without telling cargo, which would then take one side's output for the other's.
-    fn share_dependencies(&self, compiled: &[Dependencies], baseline: &Workspace, folder: &Path) {
+    pub(super) fn share_dependencies(&self, compiled: &[Dependencies], baseline: &Workspace, folder: &Path) {
         if baseline.setup == self.workspace.setup
             && let Err(error) = compiled.iter().try_for_each(|it| it.copy_to(folder))
         {

@@ -37,12 +37,11 @@ impl Project<'_> {
         diff: &Diff<'_>,
         chosen: &[&Entry<'_>],
     ) -> Option<Vec<Explanation>> {
-        let Baseline::Commit(repository, revision) = baseline else { return None };
         let root = self.workspace.root().to_owned();
         let after =
             Rebuild { root, artifacts: self.artifacts.clone() }.as_built(diff.new, chosen, Sides::current);
         after.iter().flatten().find(|it| it.has_types())?;
-        let base: Rebuild = self.measure_commit(repository, revision, Purpose::Binaries).ok()?;
+        let base: Rebuild = self.build_baseline(baseline, Purpose::Binaries).ok()??;
         // The cached frames have no symbols to find the debug info by.
         let batch = self.measure_rebuild(&base).ok()?;
         let counterparts = Counterparts::of(diff.base?, &batch, &base).ok()?;

@@ -2,6 +2,7 @@
 
 mod baseline;
 pub(crate) mod binary;
+mod builds;
 mod cache;
 mod commit;
 mod config;
@@ -11,6 +12,7 @@ mod explain;
 pub(crate) mod input;
 mod own_folder;
 mod provenance;
+mod published;
 mod rebuild;
 mod records;
 mod side;
@@ -21,6 +23,7 @@ mod types;
 mod working_tree;
 
 pub(crate) use self::baseline::Baseline;
+pub(crate) use self::builds::{Build, builds};
 pub(crate) use self::config::read_config_file;
 pub(crate) use self::explain::explain_files;
 pub(crate) use self::working_tree::{Project, snapshot_file};

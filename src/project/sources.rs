@@ -41,6 +41,19 @@ impl Project<'_> {
                 found.entry(path.clone()).or_default().1 = repository.text_at(&revision.commit, path);
             }
         }
+        if let Some(Baseline::Published { version, .. }) = baseline {
+            // The manifest is left out, since publishing rewrites it.
+            let rust = found.iter_mut().filter(|(path, _)| path.extension().is_some_and(|it| it == "rs"));
+            let members = self.workspace.publishable_members();
+            for (path, (_, before)) in rust {
+                let below = members
+                    .iter()
+                    .filter_map(|it| Some((it, path.strip_prefix(it.manifest_path.parent()?).ok()?)));
+                if let Some((member, rest)) = below.min_by_key(|(_, rest)| rest.iter().count()) {
+                    *before = files::read_text(&self.published_folder(member, version).join(rest)).ok();
+                }
+            }
+        }
         let files = found.into_iter().map(|(path, (text, before))| {
             let mut relative = path.to_string_lossy().into_owned();
             make_relative(&mut relative, root);

@@ -1,6 +1,6 @@
 //! Gives a batch the types of its pointers, from a second build with debug info.
 
-use super::baseline::{Baseline, in_baseline};
+use super::baseline::Baseline;
 use super::input;
 use super::rebuild::Purpose;
 use super::transplant::transplant;
@@ -28,11 +28,10 @@ impl Project<'_> {
     ) -> Result<(), Failure> {
         self.progress.note("the verdict or its cause hangs on what only debug info can tell");
         self.add_types(new)?;
-        if let Baseline::Commit(repository, revision) = baseline
-            && base.lacks_types()
+        if base.lacks_types()
+            && let Some(typed) = self.build_baseline(baseline, Purpose::Types)?
         {
-            *base =
-                self.measure_commit(repository, revision, Purpose::Types).map_err(in_baseline(revision))?;
+            *base = typed;
         }
         Ok(())
     }
@@ -42,6 +41,10 @@ impl Baseline {
     /// Whether there would be anything new to judge. A baseline file cannot be built again, and types on one
     /// side alone are of no use.
     pub fn can_get_types(&self, base: &Batch, new: &Batch) -> bool {
-        if base.lacks_types() { matches!(self, Self::Commit(..)) } else { new.lacks_types() }
+        if base.lacks_types() {
+            matches!(self, Self::Commit(..) | Self::Published { .. })
+        } else {
+            new.lacks_types()
+        }
     }
 }

@@ -96,6 +96,10 @@ impl<'a> Project<'a> {
         Ok(())
     }
 
+    pub fn selection(&self) -> &Selection {
+        &self.workspace.selection
+    }
+
     /// Where `save` writes by default.
     pub fn snapshot_path(&self) -> PathBuf {
         self.workspace

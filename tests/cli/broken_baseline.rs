@@ -43,19 +43,24 @@ fn a_manifest_that_cargo_refuses_is_named_by_its_path_in_the_repository() {
 }
 
 #[test]
-fn the_change_that_adds_a_crate_is_told_what_to_do_and_each_way_works() {
+fn the_change_that_adds_a_crate_is_judged_as_a_new_artifact() {
     let project = Project::repository();
     project.write("Cargo.toml", "[workspace]\nresolver = \"2\"\nmembers = [\"crates/*\"]\n");
     package(&project, "crates/old", "old", "", ("main.rs", &program(1)));
     package(project.commit(), "crates/new", "new", "", ("main.rs", &program(1)));
     project.commit();
     let by_path = "--manifest-path=crates/new/Cargo.toml";
-    project.gate(&[by_path]).exits(2).says("it has no `crates/new/Cargo.toml`").says("`--workspace`");
-    project
-        .gate(&["-p", "new"])
-        .exits(2)
-        .says("it has no package")
-        .says("`cargo frame-diff save --workspace`");
+    project.gate(&[by_path]).exits(0).says("`new` is not in the baseline");
+    project.write("crates/new/src/main.rs", &program(8));
+    let failed = project.gate(&["-p", "new", "--baseline-rev=HEAD~"]).exits(1).json();
+    assert_eq!(failed["violations"][0]["rule"], "max-new-frame");
+    assert_eq!(failed["violations"][0]["function"], "new::work");
+    project.write(
+        "accepted.toml",
+        &failed["allowances"]["toml"].as_str().unwrap().replace("workspace.metadata.frame-diff.", ""),
+    );
+    project.gate(&["-p", "new", "--baseline-rev=HEAD~", "--config-file=accepted.toml"]).exits(0);
+    project.write("crates/new/src/main.rs", &program(1));
     project.gate(&[by_path, "--workspace"]).exits(0).says("`new` is not in the baseline");
 
     let mut inside = project.command(crate::support::TOOL);
@@ -68,4 +73,13 @@ fn the_change_that_adds_a_crate_is_told_what_to_do_and_each_way_works() {
     project.commit().gate(&[by_path]).exits(0);
     project.write("crates/new/src/main.rs", &program(8));
     assert_eq!(kib_of(&project.gate(&[by_path]).exits(1), "new::work"), [1, 8]);
+}
+
+#[test]
+fn a_crate_that_moved_to_another_folder_is_not_new() {
+    let project = Project::repository();
+    package(&project, "here", "app", "", ("main.rs", &program(1)));
+    project.commit().git(&["mv", "here", "there"]);
+    project.write("there/src/main.rs", &program(8));
+    assert_eq!(kib_of(&project.gate(&["--manifest-path=there/Cargo.toml"]).exits(1), "app::work"), [1, 8]);
 }

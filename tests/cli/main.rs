@@ -7,6 +7,7 @@ mod baseline;
 mod batches;
 mod broken_baseline;
 mod build;
+mod builds;
 mod cache;
 mod calls;
 mod cases;
@@ -27,6 +28,7 @@ mod page;
 #[cfg(target_os = "linux")]
 mod planted;
 mod plugin;
+mod published;
 mod reports;
 mod robustness;
 mod rules;

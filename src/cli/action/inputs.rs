@@ -17,8 +17,16 @@ const PACKED: &str = "FRAME_DIFF_INPUTS";
 const SWITCHES: &[&str] = &["workspace", "lib", "tests", "all-features", "no-default-features", "locked"];
 const LISTS: &[&str] = &["package", "bin", "example", "features"];
 /// Each threshold is such an input too.
-const VALUES: &[&str] =
-    &["target", "profile", "manifest-path", "baseline", "baseline-rev", "weights", "config-file"];
+const VALUES: &[&str] = &[
+    "target",
+    "profile",
+    "manifest-path",
+    "baseline",
+    "baseline-rev",
+    "baseline-version",
+    "weights",
+    "config-file",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Commenting {

@@ -14,11 +14,13 @@ use self::comment::MARKDOWN;
 use super::arguments::{Gate, Step};
 use super::format::{Destination, Format};
 use super::judge;
-use super::process::{COULD_NOT_BE_DONE, REGRESSION, open_project};
+use super::process::{COULD_NOT_BE_DONE, REGRESSION};
 use crate::build::Event;
+use crate::digest::digest;
 use crate::error::Failure;
 use crate::files;
-use crate::gate::outcome::{Outcome, Verdict};
+use crate::gate::outcome::{Outcome, Summary, Verdict};
+use crate::project::Build;
 use crate::report::github::{self, Level};
 use crate::report::markdown;
 
@@ -57,18 +59,24 @@ pub(super) fn run(step: Step) -> Result<(), Failure> {
 
 fn cache_outputs() -> Result<Outputs, Failure> {
     let arguments = inputs::gate()?;
-    let project = open_project(&arguments.selection, &arguments.output)?;
-    let baseline = project.find_baseline(&judge::settings(&arguments, &project)?)?;
-    let cache = project.baseline_cache(&baseline).map(|(folder, key)| {
-        [("cache-path", folder.display().to_string()), ("cache-key", format!("frame-diff-baseline-{key}"))]
-    });
-    Ok(cache.into_iter().flatten().collect())
+    let mut caches = Vec::new();
+    for Build { project, settings } in judge::builds(&arguments)? {
+        caches.extend(project.baseline_cache(&project.find_baseline(&settings)?));
+    }
+    // The builds of a run keep their baselines in one folder.
+    let key = match &caches[..] {
+        [] => return Ok(Vec::new()),
+        [(_, key)] => key.clone(),
+        [(_, first), ..] => format!("{first}-{}", digest(Vec::from_iter(caches.iter().map(|(_, key)| key)))),
+    };
+    let folder = caches[0].0.display().to_string();
+    Ok(vec![("cache-path", folder), ("cache-key", format!("frame-diff-baseline-{key}"))])
 }
 
 fn gate() -> Result<(), Failure> {
     let folder = inputs::report_folder();
     let (markdown, mut outputs) = match runner::without_commands(|| write_reports(&folder)) {
-        Ok((outcome, arguments)) => announce(&outcome, &arguments, &folder)?,
+        Ok((outcomes, arguments)) => announce(&outcomes, &arguments, &folder)?,
         Err(failure) => {
             runner::log(&github::annotation(Level::Error, &failure.to_string()));
             (
@@ -83,7 +91,7 @@ fn gate() -> Result<(), Failure> {
     Ok(runner::set_outputs(&outputs)?)
 }
 
-fn write_reports(folder: &Path) -> Result<(Outcome, Gate), Failure> {
+fn write_reports(folder: &Path) -> Result<(Vec<Outcome>, Gate), Failure> {
     // A mistake in these is best found now: the steps that use them cannot fail the job.
     inputs::commenting()?;
     inputs::uploads_page()?;
@@ -93,21 +101,21 @@ fn write_reports(folder: &Path) -> Result<(Outcome, Gate), Failure> {
         .output
         .formats
         .extend(REPORTS.map(|(_, format, file)| Destination { format, file: Some(folder.join(file)) }));
-    Ok((judge::gate(&arguments)?, arguments))
+    Ok((judge::gate(&arguments)?.outcomes, arguments))
 }
 
 /// Writes the annotations, and returns the Markdown report and the step's outputs.
 fn announce(
-    outcome: &Outcome,
+    outcomes: &[Outcome],
     Gate { judging, output, .. }: &Gate,
     folder: &Path,
 ) -> Result<(String, Outputs), Failure> {
     let event = Event::current()?;
-    let has_failed = outcome.verdict == Verdict::Fail;
+    let has_failed = Verdict::of(outcomes) == Verdict::Fail;
     let label = inputs::input("accept-label")
         .filter(|label| has_failed && event.is_some_and(|event| event.has_label(label)));
     let fails_job = has_failed && judging.fail_on_regression && label.is_none();
-    let outcomes = std::slice::from_ref(outcome);
+    let summary = outcomes.iter().fold(Summary::default(), |total, outcome| total.plus(&outcome.summary));
     runner::log(&github::annotations(outcomes, if fails_job { Level::Error } else { Level::Warning }));
 
     let accepted = label
@@ -117,11 +125,8 @@ fn announce(
         ("verdict", if has_failed { "fail" } else { "pass" }.to_owned()),
         ("status", if fails_job { REGRESSION } else { 0 }.to_string()),
         ("accepted", label.is_some().to_string()),
-        (
-            "average-growth",
-            outcome.summary.avg_growth.map(|growth| format!("{:.2}", growth.0)).unwrap_or_default(),
-        ),
-        ("worsened", outcome.summary.worsened.to_string()),
+        ("average-growth", summary.avg_growth.map(|growth| format!("{:.2}", growth.0)).unwrap_or_default()),
+        ("worsened", summary.worsened.to_string()),
     ];
     outputs.extend(REPORTS.map(|(output, _, file)| (output, folder.join(file).display().to_string())));
     outputs.extend(inputs::uploads_page()?.then(|| ("artifact", inputs::artifact_name())));

@@ -7,8 +7,12 @@ use super::{Settings, SettingsError};
 impl Settings {
     /// These settings, with `lower` filling in what they leave out. Lists add up.
     pub fn over(mut self, mut lower: Self) -> Self {
-        if self.baseline.is_some() || self.baseline_rev.is_some() {
+        if !self.baseline_keys().is_empty() {
             (lower.baseline, lower.baseline_rev) = (self.baseline, self.baseline_rev);
+            lower.baseline_version = self.baseline_version;
+        }
+        if !self.build.is_empty() {
+            lower.build = self.build;
         }
         lower.ignore.append(&mut self.ignore);
         lower.budgets.append(&mut self.budgets);
@@ -22,6 +26,9 @@ impl Settings {
         lower.of_members.append(&mut self.of_members);
         Self {
             thresholds: self.thresholds.over(lower.thresholds),
+            build_keys: self.build_keys.over(lower.build_keys),
+            explain: self.explain.or(lower.explain),
+            fail_on_regression: self.fail_on_regression.or(lower.fail_on_regression),
             depth: self.depth.over(lower.depth),
             spills: self.spills.or(lower.spills),
             weights: self.weights.or(lower.weights),
@@ -38,9 +45,15 @@ impl Settings {
             ("slot-bytes", self.slot_bytes != other.slot_bytes),
             ("baseline", self.baseline != other.baseline),
             ("baseline-rev", self.baseline_rev != other.baseline_rev),
+            ("baseline-version", self.baseline_version != other.baseline_version),
+            (
+                "build",
+                !self.build.iter().map(|it| &it.build_keys).eq(other.build.iter().map(|it| &it.build_keys)),
+            ),
             ("budgets", clash(&self.budgets, &other.budgets)),
         ];
         let other_key = conflicts.into_iter().find_map(|(key, differs)| differs.then_some(key));
+        let other_key = other_key.or(self.build_keys.first_difference(&other.build_keys));
         match self.thresholds.first_difference(&other.thresholds).or(other_key) {
             Some(key) => Err(SettingsError::Conflict(key)),
             None => Ok(self.over(other)),

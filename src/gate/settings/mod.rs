@@ -17,6 +17,7 @@ use super::rule::{Definition, Rule};
 use super::thresholds::limit::Size;
 use super::thresholds::table::{self, MAX_FUTURE, MAX_GROWTH, MAX_SPILL_COST_GROWTH, TASK_ARENA};
 use super::thresholds::{ThresholdKeys, Thresholds};
+use crate::build::{BuildKeys, PublishedVersion};
 use crate::model::folded::Profile;
 use crate::model::{Artifact, Batch, Pattern};
 use crate::runtime::{self, embassy};
@@ -25,8 +26,10 @@ use crate::runtime::{self, embassy};
 pub(crate) enum SettingsError {
     #[error("{0}")]
     Toml(#[from] toml::de::Error),
-    #[error("both `baseline` and `baseline-rev` are set; keep one")]
-    TwoBaselines,
+    #[error("both `{0}` and `{1}` are set; keep one")]
+    TwoBaselines(&'static str, &'static str),
+    #[error("a `[[build]]` table has builds of its own; list them side by side")]
+    NestedBuilds,
     #[error(
         "`{0}` differs from that of another selected package; set it once, in `[workspace.metadata.frame-diff]`, or gate each package by itself with `-p`"
     )]
@@ -42,11 +45,18 @@ pub(crate) struct Settings {
     /// Where several packages are built: the limits of each on its own roots, by the file of its manifest.
     #[serde(skip)]
     pub of_members: Vec<(PathBuf, Thresholds)>,
+    #[serde(skip)]
+    pub build_keys: BuildKeys,
+    /// The builds of a run. Each table's settings lie over the others.
+    pub build: Vec<Settings>,
+    pub explain: Option<bool>,
+    pub fail_on_regression: Option<bool>,
     pub depth: DepthSettings,
     pub root: Vec<RootSettings>,
     pub spills: Option<bool>,
     pub baseline: Option<PathBuf>,
     pub baseline_rev: Option<String>,
+    pub baseline_version: Option<PublishedVersion>,
     #[serde(deserialize_with = "one_or_many")]
     pub ignore: Vec<Pattern>,
     pub budgets: BTreeMap<String, Size>,
@@ -97,6 +107,16 @@ pub(crate) enum Home {
 }
 
 impl Settings {
+    /// The keys by which the user has named a baseline.
+    pub fn baseline_keys(&self) -> Vec<&'static str> {
+        let keys = [
+            self.baseline.is_some().then_some("baseline"),
+            self.baseline_rev.is_some().then_some("baseline-rev"),
+            self.baseline_version.is_some().then_some("baseline-version"),
+        ];
+        keys.into_iter().flatten().collect()
+    }
+
     /// Whether a pattern is about a member that is left out, and so need not match.
     pub fn is_about_unselected(&self, pattern: &Pattern) -> bool {
         let text = pattern.to_string();
@@ -160,10 +180,11 @@ impl Settings {
 
 impl<'de> Deserialize<'de> for Settings {
     fn deserialize<D: Deserializer<'de>>(table: D) -> Result<Self, D::Error> {
-        let mut thresholds = Thresholds::default();
+        let (mut thresholds, mut build_keys) = Default::default();
         // `remote = "Self"` makes the derived code this inherent function, and leaves the trait to us.
-        let fields = Self::deserialize(ThresholdKeys::new(table, |_| true, &mut thresholds))?;
-        Ok(Self { thresholds, ..fields })
+        let table = ThresholdKeys::new(table, |_| true, &mut thresholds).and_build_keys(&mut build_keys);
+        let fields = Self::deserialize(table)?;
+        Ok(Self { thresholds, build_keys, ..fields })
     }
 }
 

@@ -29,9 +29,13 @@ impl Settings {
     }
 
     fn located_at(mut self, file: &Path) -> Result<Self, SettingsError> {
-        if self.baseline.is_some() && self.baseline_rev.is_some() {
-            return Err(SettingsError::TwoBaselines);
+        if let [one, other, ..] = self.baseline_keys()[..] {
+            return Err(SettingsError::TwoBaselines(one, other));
         }
+        if self.build.iter().any(|table| !table.build.is_empty()) {
+            return Err(SettingsError::NestedBuilds);
+        }
+        self.build = self.build.into_iter().map(|table| table.located_at(file)).collect::<Result<_, _>>()?;
         let files = self
             .rule
             .iter_mut()

@@ -5,6 +5,7 @@
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IntoDeserializer, MapAccess, Visitor};
 
 use super::{Row, Thresholds, table};
+use crate::build::BuildKeys;
 
 /// Wraps a struct's deserializer, and then its visitor and its map, to take the thresholds out.
 pub(in crate::gate) struct ThresholdKeys<'a, T> {
@@ -12,12 +13,19 @@ pub(in crate::gate) struct ThresholdKeys<'a, T> {
     rows: Vec<&'static Row>,
     fields: &'static [&'static str],
     found: &'a mut Thresholds,
+    build_keys: Option<&'a mut BuildKeys>,
 }
 
 impl<'a, T> ThresholdKeys<'a, T> {
     /// The thresholds that the table `accepts` go into `found`.
     pub fn new(inner: T, accepts: fn(&Row) -> bool, found: &'a mut Thresholds) -> Self {
-        Self { inner, rows: table::ALL.iter().filter(|row| accepts(row)).collect(), fields: &[], found }
+        let rows = table::ALL.iter().filter(|row| accepts(row)).collect();
+        Self { inner, rows, fields: &[], found, build_keys: None }
+    }
+
+    /// Takes the flags of a build out of the table too.
+    pub fn and_build_keys(self, found: &'a mut BuildKeys) -> Self {
+        Self { build_keys: Some(found), ..self }
     }
 }
 
@@ -35,6 +43,7 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for ThresholdKeys<'_, D> {
             rows: self.rows,
             fields,
             found: self.found,
+            build_keys: self.build_keys,
         })
     }
 
@@ -56,8 +65,8 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for ThresholdKeys<'_, V> {
     }
 
     fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<V::Value, M::Error> {
-        let Self { inner: visitor, rows, fields, found } = self;
-        visitor.visit_map(ThresholdKeys { inner: map, rows, fields, found })
+        let Self { inner: visitor, rows, fields, found, build_keys } = self;
+        visitor.visit_map(ThresholdKeys { inner: map, rows, fields, found, build_keys })
     }
 }
 
@@ -65,8 +74,14 @@ impl<'de, M: MapAccess<'de>> MapAccess<'de> for ThresholdKeys<'_, M> {
     type Error = M::Error;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, field: K) -> Result<Option<K::Value>, M::Error> {
-        let keys: Vec<_> = self.rows.iter().map(|row| row.name).chain(self.fields.iter().copied()).collect();
+        let of_builds = BuildKeys::names().filter(|_| self.build_keys.is_some());
+        let names = self.rows.iter().map(|row| row.name).chain(self.fields.iter().copied());
+        let keys: Vec<_> = names.chain(of_builds).collect();
         while let Some(key) = self.inner.next_key_seed(OneOf(&keys))? {
+            let mut read_flag = |build: &mut BuildKeys| build.read(&key, &mut self.inner);
+            if self.build_keys.as_deref_mut().map_or(Ok(false), &mut read_flag)? {
+                continue;
+            }
             match self.rows.iter().find(|row| row.name == key) {
                 Some(row) => self.found.set(row, self.inner.next_value_seed(row.unit)?),
                 None => return field.deserialize(key.into_deserializer()).map(Some),

@@ -105,18 +105,13 @@ fn a_comment_on_a_pull_request_does_not_pass_by_judging_the_default_branch() {
 }
 
 #[test]
-fn the_pull_request_that_adds_the_crate_is_told_the_cause_and_what_to_do() {
+fn the_pull_request_that_adds_the_crate_is_judged_as_a_new_artifact() {
     let mut job = Job::pull_request(1);
     job.remote.git(&["switch", "--quiet", "topic"]);
     package(&job.remote, "extra", "extra", "", ("lib.rs", &work(1)));
     job.propose(&work(1));
-    let finished = job.run(&[("working-directory", "extra")]).ends(2, "error");
-    finished.annotates("error", "it has no `extra/Cargo.toml`");
-    assert!(
-        job.api
-            .only_comment()
-            .contains("Or commit the batch that `cargo frame-diff save --workspace` writes")
-    );
+    job.run(&[("working-directory", "extra")]).ends(0, "pass");
+    assert!(job.api.only_comment().contains("is not in the baseline"));
 }
 
 #[test]

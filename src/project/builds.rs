@@ -1,0 +1,60 @@
+//! Joins the flags and the settings into the builds of a run.
+
+use std::path::Path;
+
+use super::config::read_config_file;
+use super::working_tree::Project;
+use crate::build::{BuildKeys, Selection};
+use crate::error::Failure;
+use crate::gate::settings::{Settings, SettingsError};
+use crate::progress::Progress;
+
+/// One build of a run, with the configured settings that hold for it.
+pub(crate) struct Build<'a> {
+    pub project: Project<'a>,
+    pub settings: Settings,
+}
+
+/// The first build, and the others that `[[build]]` tables list. Cargo runs in `folder`.
+pub(crate) fn builds<'a>(
+    folder: &Path,
+    flags: &Selection,
+    config_file: Option<&Path>,
+    progress: &'a dyn Progress,
+) -> Result<(Build<'a>, Vec<Build<'a>>), Failure> {
+    let open = |selection: Selection| Project::open(folder, selection, progress);
+    let given = BuildKeys::of(flags);
+    let with_table = |table: Settings, mut project: Project<'a>| -> Result<_, Failure> {
+        let (mut keys, mut selection) = (BuildKeys::default(), flags.clone());
+        // The keys can select other packages, which have keys of their own.
+        for _ in 0..2 {
+            keys = project.choice_of_builds(config_file)?.build_keys.over(keys);
+            let chosen = given.over(table.build_keys.over(keys.clone())).selection(flags);
+            if chosen != selection {
+                (project, selection) = (open(chosen.clone())?, chosen);
+            }
+        }
+        Ok(Build { settings: table.over(project.settings(config_file)?), project })
+    };
+    let project = open(flags.clone())?;
+    let mut tables = project.choice_of_builds(config_file)?.build;
+    if given.replaces(tables.iter().map(|table| &table.build_keys)) {
+        tables.clear();
+    }
+    let mut tables = tables.into_iter();
+    let first = with_table(tables.next().unwrap_or_default(), project)?;
+    let others = tables.map(|table| with_table(table, open(flags.clone())?));
+    Ok((first, others.collect::<Result<_, _>>()?))
+}
+
+impl Project<'_> {
+    /// Members may disagree, if the root manifest then selects them one by one.
+    fn choice_of_builds(&self, config_file: Option<&Path>) -> Result<Settings, Failure> {
+        match self.settings(config_file) {
+            Err(Failure::Settings { source: SettingsError::Conflict(_), .. }) => {
+                read_config_file(Some(&self.workspace.root_manifest()))
+            }
+            settings => settings,
+        }
+    }
+}

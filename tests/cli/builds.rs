@@ -1,0 +1,68 @@
+//! Build flags as settings, and several builds in one run.
+
+use crate::inputs::{column, kib_of, package, program};
+use crate::support::Project;
+
+const TWO_BUILDS: &str = r#"
+[[package.metadata.frame-diff.build]]
+release = true
+[[package.metadata.frame-diff.build]]
+profile = "dev"
+"#;
+
+/// Only the dev build of the working tree has grown.
+fn grown_in_dev(settings: &str) -> Project {
+    let project = Project::program(&program(1));
+    project.append("Cargo.toml", settings).commit();
+    project.write("src/main.rs", &program("if cfg!(debug_assertions) { 8 } else { 1 }"));
+    project
+}
+
+#[test]
+fn the_tables_give_one_report_and_one_verdict_and_a_flag_replaces_them() {
+    let project = grown_in_dev(TWO_BUILDS);
+    let report = project.gate(&[]).exits(1).json();
+    assert_eq!(column(&report["results"], "profile"), ["release", "dev"]);
+    assert_eq!(column(&report["results"], "verdict"), ["pass", "fail"]);
+    assert!(report["results"][1]["explain_command"].as_str().unwrap().ends_with("--profile=dev"));
+    assert_eq!(project.gate(&["--release"]).exits(0).json()["profile"], "release");
+    project.gate(&["-p", "app"]).exits(1);
+
+    project.append("Cargo.toml", "max-growth = \"off\"\nmax-avg-growth = \"off\"\n");
+    project.gate(&[]).exits(0);
+    project.gate(&["--max-growth=1KiB"]).exits(1);
+
+    project.frame_diff(&["save"]).exits(0).says("-release.frames.json").says("-dev.frames.json");
+}
+
+#[test]
+fn keys_stand_for_flags_in_every_command() {
+    let project = grown_in_dev(
+        "[package.metadata.frame-diff]\nprofile = \"dev\"\nbin = \"app\"\nfail-on-regression = true\nexplain = true\n",
+    );
+    project.write("src/bin/broken.rs", "no Rust");
+    let run = project.frame_diff(&["--format=json"]).exits(1);
+    assert_eq!(kib_of(&run, "app::work"), [1, 8]);
+    assert_eq!(run.json()["explanations"][0]["function"], "app::work");
+    for command in ["show", "depth"] {
+        assert_eq!(project.frame_diff(&[command, "--format=json"]).exits(0).json()["profile"], "dev");
+    }
+    project.frame_diff(&["--release"]).exits(0);
+    project.edit("Cargo.toml", "bin = \"app\"", "bin = 3").frame_diff(&[]).exits(2).says("a list of names");
+}
+
+#[test]
+fn a_table_selects_a_package_whose_own_settings_then_hold() {
+    let project = Project::repository();
+    let tables =
+        ["one", "two"].map(|name| format!("[[workspace.metadata.frame-diff.build]]\npackage = \"{name}\"\n"));
+    let workspace = "[workspace]\nresolver = \"2\"\nmembers = [\"one\", \"two\"]\n";
+    project.write("Cargo.toml", &(workspace.to_owned() + &tables.concat()));
+    package(&project, "one", "one", "", ("main.rs", &program(1)));
+    let own = "[package.metadata.frame-diff]\nprofile = \"dev\"\nmax-growth = \"1KiB\"\n";
+    package(&project, "two", "two", own, ("main.rs", &program(1)));
+    project.commit().write("two/src/main.rs", &program(3));
+    let report = project.gate(&[]).exits(1).json();
+    assert_eq!(column(&report["results"], "profile"), ["release", "dev"]);
+    assert_eq!(project.gate(&["-p", "one"]).exits(0).json()["artifacts"], serde_json::json!(["one"]));
+}
