@@ -45,6 +45,7 @@ mod project;
 mod report;
 mod runtime;
 mod spills;
+mod trace;
 mod units;
 
 pub use api::{Build, Comparison, Error, Frames, FunctionFrame, Gate, Report};

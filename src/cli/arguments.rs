@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use super::examples;
 use super::output::Output;
 use super::settings::{BaselineFlags, DepthFlags, Judging};
+use super::trace::Trace;
 use crate::build::Selection;
 use crate::project::input::DEFAULT_SLOT_BYTES;
 
@@ -27,7 +28,7 @@ pub(super) enum Command {
     Compare(Compare),
     /// List the largest frames of this project or of a file
     #[command(after_help = examples::SHOW)]
-    Show(Show),
+    Show(List),
     /// Write a batch, to use as a baseline
     #[command(after_help = examples::SAVE)]
     Save(Save),
@@ -40,6 +41,9 @@ pub(super) enum Command {
     /// List who calls what, and how that is known
     #[command(after_help = examples::CALLS)]
     Calls(Calls),
+    /// Say where the stack of a crash went, from its backtrace
+    #[command(after_help = examples::TRACE)]
+    Trace(Trace),
     /// Merge earlier JSON results into one report and one verdict
     #[command(after_help = examples::REPORT)]
     Report(Report),
@@ -88,8 +92,11 @@ pub(super) struct Gate {
 
 #[derive(Args)]
 pub(super) struct Explain {
-    /// Its name, the end of its name, or a pattern with `*`
+    /// Its name, the end of its name, a pattern with `*`, a symbol or an address
     pub function: String,
+    /// A binary with debug info [default: build this project]
+    #[arg(conflicts_with_all = ["baseline", "baseline_rev", "baseline_version"])]
+    pub input: Option<PathBuf>,
     /// Explain every function that matches
     #[arg(long)]
     pub every: bool,
@@ -186,6 +193,18 @@ pub(super) struct Save {
     /// The first column of `--format classic`
     #[arg(long, value_name = "WORD", default_value = "01", value_parser = one_word)]
     pub label: String,
+    #[command(flatten)]
+    pub what: Show,
+}
+
+#[derive(Args)]
+pub(super) struct List {
+    /// List only the functions that match this. Can be repeated
+    #[arg(long, value_name = "NAME")]
+    pub function: Vec<String>,
+    /// List only the workspace's functions, and none of std or of a dependency
+    #[arg(long)]
+    pub own_code: bool,
     #[command(flatten)]
     pub what: Show,
 }

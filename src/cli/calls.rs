@@ -1,12 +1,12 @@
 //! The `calls` command.
 
 use super::arguments::Calls;
+use super::choose::patterns_in;
 use super::depth::one_build;
 use super::format::Format;
 use crate::error::Failure;
 use crate::gate::GateError;
 use crate::graph::CallGraph;
-use crate::model::{Pattern, Spellings};
 use crate::report::calls::Listing;
 
 pub(super) fn calls(
@@ -17,12 +17,7 @@ pub(super) fn calls(
     if !batch.source.has_calls() {
         return Err(GateError::NoCalls(batch.source).into());
     }
-    let patterns: Vec<_> = function.iter().cloned().map(Pattern::from).collect();
-    let matches_any =
-        |pattern: &&Pattern| batch.functions().any(|(_, it)| pattern.matches(&Spellings::of(it)));
-    if let Some(pattern) = patterns.iter().find(|pattern| !matches_any(pattern)) {
-        return Err(Failure::Usage(pattern.explain_no_match(&batch)));
-    }
+    let patterns = patterns_in(function, &batch)?;
     let assumptions = settings.depth.assumptions();
     let graphs = batch.artifacts.iter().map(|artifact| CallGraph::of(artifact, &batch.target, &assumptions));
     let listing = Listing::of(&graphs.collect::<Vec<_>>(), &patterns);

@@ -1,4 +1,4 @@
-//! Finds the functions that `explain` is asked about.
+//! Finds the functions that a command is asked about.
 
 use std::cmp::Reverse;
 
@@ -10,6 +10,16 @@ use crate::units::counted;
 
 const MOST_CANDIDATES: usize = 20;
 
+/// The values of `--function`, each of which must match.
+pub(super) fn patterns_in(texts: &[String], batch: &Batch) -> Result<Vec<Pattern>, Failure> {
+    let pattern = |text: &String| {
+        let pattern = Pattern::from(text.clone()).in_batch(batch);
+        let matches_any = batch.functions().any(|(_, it)| pattern.matches(&Spellings::of(it)));
+        if matches_any { Ok(pattern) } else { Err(Failure::Usage(pattern.explain_no_match(batch))) }
+    };
+    texts.iter().map(pattern).collect()
+}
+
 /// The functions that `text` names, and a note on any others of the same name that were passed over.
 pub(super) fn choose<'a>(
     text: &str,
@@ -20,7 +30,7 @@ pub(super) fn choose<'a>(
     let numbered =
         text.rsplit_once('#').and_then(|(name, number)| Some((name, number.parse::<usize>().ok()?)));
     let text = numbered.map_or(text, |(name, _)| name).trim();
-    let mut found = candidates(text, entries);
+    let mut found = candidates(text, entries, new);
     let Some(first) = found.first().map(|entry| entry.sides.latest()) else {
         return Err(Failure::Usage(Pattern::from(text.to_owned()).explain_no_match(new)));
     };
@@ -51,9 +61,10 @@ pub(super) fn choose<'a>(
     Ok((found, Some(note)))
 }
 
-/// The functions that match `text` as a name, else as a pattern, else as the end of a name.
+/// The functions that match `text` as a name, else as a pattern, else as the end of a name, else as
+/// a debugger prints one.
 /// They are sorted by growth and then by frame, largest first.
-fn candidates<'a>(text: &str, entries: &'a [Entry<'a>]) -> Vec<&'a Entry<'a>> {
+fn candidates<'a>(text: &str, entries: &'a [Entry<'a>], new: &Batch) -> Vec<&'a Entry<'a>> {
     let matching = |reading: String| {
         let pattern = Pattern::from(reading);
         let is_named = |entry: &&Entry<'_>| {
@@ -74,6 +85,12 @@ fn candidates<'a>(text: &str, entries: &'a [Entry<'a>]) -> Vec<&'a Entry<'a>> {
         let is_own = |entry: &&Entry<'_>| entry.sides.latest().origin == Origin::Workspace;
         let own = readings.iter().map(|all| all.iter().copied().filter(is_own).collect::<Vec<_>>());
         found = own.chain(readings.clone()).find(|found| !found.is_empty()).unwrap_or_default();
+    }
+    if found.is_empty() {
+        let printed = Pattern::from(text.to_owned()).in_batch(new);
+        let is_named =
+            |entry: &&Entry<'_>| entry.sides.current().is_some_and(|it| printed.matches(&Spellings::of(it)));
+        found = entries.iter().filter(is_named).collect();
     }
     found.sort_by_key(|entry| Reverse((entry.shift.growth, entry.sides.bytes()[1])));
     found

@@ -25,7 +25,7 @@ pub(super) fn depth(
     let destinations =
         output.destinations(&[Format::Terminal, Format::Json, Format::Html, Format::Dot, Format::Folded])?;
     let (configured, batch) = one_build(input.as_deref(), config_file.as_deref(), selection, output)?;
-    let outcome = judge_depth(&batch, &flags.settings().over(configured))?;
+    let outcome = judge_depth(&batch, &flags.settings().over(configured).with_roots_in(&batch))?;
     leave_to_exit(batch);
     for destination in &destinations {
         let report = match destination.format {

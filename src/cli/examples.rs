@@ -19,6 +19,7 @@ Examples:
 pub(super) const SHOW: &str = "\
 Examples:
   cargo frame-diff show --top 10                  List this project's ten largest frames
+  cargo frame-diff show --own-code                Leave out std and the dependencies
   cargo frame-diff show libapp.a --format json    List every frame of a file";
 
 pub(super) const SAVE: &str = "\
@@ -40,6 +41,13 @@ pub(super) const CALLS: &str = "\
 Examples:
   cargo frame-diff calls --function app::send     See what a function can call, and why
   cargo frame-diff calls app --format dot         Draw the calls of a binary";
+
+pub(super) const TRACE: &str = "\
+Examples:
+  cargo frame-diff trace crash.txt target/debug/app    Add up a backtrace of this binary
+  cargo frame-diff trace crash.txt --explain           Build this project, and name the variables
+
+To get a backtrace: gdb -batch -ex run -ex bt target/debug/app > crash.txt";
 
 pub(super) const REPORT: &str = "\
 Examples:

@@ -3,26 +3,38 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::arguments::{Save, Show};
+use super::arguments::{List, Save, Show};
+use super::choose::patterns_in;
 use super::format::{Destination, Format};
 use super::output::Output;
 use super::process::{leave_to_exit, open_builds, open_first_build, with_short_paths};
 use crate::diff::DiffError;
 use crate::error::Failure;
 use crate::measure::Detail;
-use crate::model::{Batch, five_column, saved};
+use crate::model::pointer::Linkage;
+use crate::model::{Batch, Origin, Spellings, five_column, saved};
 use crate::progress::Progress;
 use crate::project::{self, Project, input};
 use crate::report::{json, terminal};
 use crate::runtime;
 use crate::units::counted;
 
-pub(super) fn show(arguments: &Show) -> Result<(), Failure> {
+pub(super) fn show(List { function, own_code, what: arguments }: &List) -> Result<(), Failure> {
     let output = &arguments.output;
     let destinations = output.destinations(&[Format::Terminal, Format::Json])?;
     let first = || open_first_build(&arguments.selection, None, output).map(|build| build.project);
     let (batch, _) = one_batch(arguments, first, Detail::Lines)?;
-    let batch = with_short_paths(batch);
+    let mut batch = with_short_paths(batch);
+    let patterns = patterns_in(function, &batch)?;
+    for artifact in batch.artifacts.iter_mut().filter(|_| *own_code || !patterns.is_empty()) {
+        artifact.functions.retain(|it| {
+            let is_named =
+                patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(&Spellings::of(it)));
+            is_named && (!own_code || it.origin == Origin::Workspace)
+        });
+        // It refers to functions by their places in the whole list.
+        artifact.linkage = Linkage::default();
+    }
     for destination in &destinations {
         let report = match destination.format {
             Format::Json => json::frames(&batch)?,

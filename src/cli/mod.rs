@@ -15,12 +15,13 @@ mod judge;
 mod output;
 mod process;
 mod settings;
+mod trace;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::arguments::{Arguments, Clean, Command, Save};
+use self::arguments::{Arguments, Clean, Command, List, Save};
 use self::output::Output;
 use self::process::{COULD_NOT_BE_DONE, REGRESSION, open_project};
 use crate::build::Selection;
@@ -39,8 +40,9 @@ pub fn main() -> ExitCode {
         Some(Command::Report(it)) => &it.output,
         Some(Command::Depth(it)) => &it.output,
         Some(Command::Calls(it)) => &it.output,
+        Some(Command::Trace(it)) => &it.output,
         Some(Command::Explain(it)) => &it.output,
-        Some(Command::Show(it) | Command::Save(Save { what: it, .. })) => &it.output,
+        Some(Command::Show(List { what: it, .. }) | Command::Save(Save { what: it, .. })) => &it.output,
         Some(Command::Clean(it)) => &Output { quiet: it.quiet, verbose: it.verbose, ..Output::default() },
         Some(Command::Action { .. } | Command::Completions { .. }) | None => &gate.output,
     };
@@ -57,6 +59,7 @@ pub fn main() -> ExitCode {
         Some(Command::Depth(it)) => depth::depth(it).map(status(it.fail_on_regression)),
         Some(Command::Calls(it)) => calls::calls(it).map(done),
         Some(Command::Explain(it)) => explain::explain(it).map(done),
+        Some(Command::Trace(it)) => trace::trace(it).map(done),
         Some(Command::Show(it)) => frames::show(it).map(done),
         Some(Command::Save(it)) => frames::save(it).map(done),
         Some(Command::Clean(it)) => clean(it, output).map(done),

@@ -153,6 +153,7 @@ fn walk_all(program: &Program<'_, '_>) -> impl IndexedParallelIterator<Item = (F
             red_zone: walked.red_zone,
             moves_vectors: walked.moves_vectors,
             marks: std::mem::take(&mut walked.marks),
+            start: program.image.is_linked().then_some(routine.entry),
             code_size: Some(Bytes(routine.code_bytes())),
             calls: std::mem::take(&mut walked.calls),
             ..Details::default()

@@ -20,6 +20,7 @@ pub(crate) fn measure(
         let frame = bytes.map_or(Frame::Unknown, |bytes| Frame::Exact(Bytes(bytes)));
         let details = Details {
             uncertainty: bytes.is_none().then(|| Uncertainty::of(Reason::NotStated)),
+            start: image.is_linked().then_some(routine.entry),
             code_size: Some(Bytes(routine.code_bytes())),
             location: lines.remove(&routine.entry),
             ..Details::default()

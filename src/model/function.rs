@@ -1,6 +1,6 @@
 //! One function of a batch.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use super::stack::{AskedSize, TaskStack};
 use super::types::PointerType;
 use super::{Frame, Origin, Uncertainty};
 use crate::location::Location;
+use crate::name;
 use crate::spills::Spills;
 use crate::units::Bytes;
 
@@ -39,6 +40,8 @@ pub(crate) struct Details {
     pub uncertainty: Option<Uncertainty>,
     /// Bytes in use below the stack pointer.
     pub red_zone: Bytes,
+    /// The address of its code in a linked binary. A batch file leaves it out.
+    pub start: Option<u64>,
     pub code_size: Option<Bytes>,
     pub calls: Vec<Call>,
     /// Of the functions that can lead back to it: those that it calls or formats with on every path.
@@ -154,6 +157,16 @@ impl Function {
     /// Tells it from every other function in memory, its namesakes too.
     pub fn address(&self) -> usize {
         std::ptr::from_ref(self).addr()
+    }
+
+    /// The addresses of its code, if it is in a linked binary.
+    pub fn code(&self) -> Option<Range<u64>> {
+        Some(self.start?..self.start?.saturating_add(self.code_size?.0))
+    }
+
+    /// Whether one of its symbols has this hash, or is this symbol.
+    pub fn has_mark(&self, mark: &str) -> bool {
+        self.symbols.iter().any(|symbol| name::without_suffixes(symbol).ends_with(mark))
     }
 
     /// The functions of the same artifact that it calls.

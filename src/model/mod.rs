@@ -2,6 +2,7 @@
 
 mod artifact;
 pub(crate) mod call_graph;
+pub(crate) mod backtrace;
 mod coverage;
 pub(crate) mod firmware;
 pub(crate) mod five_column;
@@ -30,7 +31,7 @@ pub(crate) use self::frame::{Certainty, Frame};
 pub(crate) use self::function::{Call, Callee, Details, Function, Mangling};
 pub(crate) use self::id::FunctionId;
 pub(crate) use self::origin::Origin;
-pub(crate) use self::pattern::{Pattern, Spellings};
+pub(crate) use self::pattern::{DEBUGGER_OFFSETS, Pattern, Spellings};
 pub(crate) use self::source::Source;
 pub(crate) use self::uncertainty::{Reason, Uncertainty};
 

@@ -7,11 +7,15 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatchPattern;
 
-use super::{Batch, Function};
-use crate::name;
+use super::{Batch, Function, backtrace};
+use crate::name::{self, Printed};
 
 /// The distance of two names takes time and memory by the square of their length.
 const LONGEST_SPELL_CHECKED: usize = 256;
+
+/// How much higher a program's addresses are in a debugger: not at all, or where Linux loads it without
+/// randomisation on x86-64 and on AArch64.
+pub(crate) const DEBUGGER_OFFSETS: [u64; 3] = [0, 0x5555_5555_4000, 0xAAAA_AAAA_0000];
 
 /// `*` is the only wildcard: `?` and `[` occur in names.
 type Glob = WildMatchPattern<'*', '\0'>;
@@ -24,6 +28,8 @@ pub(crate) struct Pattern {
     whole: Glob,
     plain: Glob,
     names_types: bool,
+    /// Narrows it to one of several namesakes.
+    symbol: Option<String>,
 }
 
 /// The ways to write one function's names, worked out once for all patterns.
@@ -33,9 +39,34 @@ pub(crate) struct Spellings<'a> {
     names_types: bool,
     /// The `async fn`s that were inlined into it.
     inlined: Vec<String>,
+    symbols: &'a [String],
 }
 
 impl Pattern {
+    /// Also reads what a debugger prints: an address, or a symbol with its hash, module, offset or suffix.
+    /// A hash that the batch lacks, as after a rebuild, leaves the name to go by.
+    pub fn in_batch(self, batch: &Batch) -> Self {
+        let functions = || batch.functions().map(|(_, function)| function);
+        let matches_any = |pattern: &Self| functions().any(|it| pattern.matches(&Spellings::of(it)));
+        let printed = Printed::parse(&self.text);
+        let exact = match backtrace::address(self.text.trim()) {
+            Some(address) => DEBUGGER_OFFSETS.iter().find_map(|&offset| {
+                functions()
+                    .find(|it| it.code().is_some_and(|code| code.contains(&address.wrapping_sub(offset))))
+            }),
+            None => printed.mark.as_ref().and_then(|mark| functions().find(|it| it.has_mark(mark))),
+        };
+        match exact {
+            Some(function) => Self {
+                text: self.text,
+                symbol: function.symbols.first().cloned(),
+                ..function.name.clone().into()
+            },
+            None if matches_any(&self) => self,
+            None => Some(Self::from(printed.pattern())).filter(matches_any).unwrap_or(self),
+        }
+    }
+
     pub fn matches(&self, function: &Spellings<'_>) -> bool {
         self.names_it(function) || self.is_inlined_into(function)
     }
@@ -47,6 +78,9 @@ impl Pattern {
 
     /// The legacy mangling drops the types of an instance, so they count only where both name them.
     pub fn names_it(&self, function: &Spellings<'_>) -> bool {
+        if let Some(symbol) = self.symbol.as_ref().filter(|_| !function.symbols.is_empty()) {
+            return function.symbols.contains(symbol);
+        }
         function.whole.iter().any(|name| self.whole.matches(name) || *name == self.text)
             || !(self.names_types && function.names_types)
                 && function.plain.iter().any(|name| self.plain.matches(name))
@@ -64,6 +98,11 @@ impl Pattern {
 
     /// Says that the pattern matches nothing, and what the cause may be.
     pub fn explain_no_match(&self, batch: &Batch) -> String {
+        if backtrace::address(self.text.trim()).is_some() {
+            return format!(
+                "`{self}` is in no function: the address is of another build or library, or the system moved the program. `cargo frame-diff trace` finds out by how much."
+            );
+        }
         let nearest = self
             .nearest(batch.functions().map(|(_, function)| function))
             .map(|name| format!(" Did you mean `{name}`?"));
@@ -98,6 +137,7 @@ impl From<String> for Pattern {
             names_types: names_types(&whole, &plain),
             plain: Glob::new(&plain),
             whole: Glob::new(&whole),
+            symbol: None,
             text,
         }
     }
@@ -134,7 +174,7 @@ impl<'a> Spellings<'a> {
         plain.dedup();
         let inlined =
             function.inlined_async_fns.iter().flat_map(|it| [Some(it.clone()), name::without_trait(it)]);
-        Self { whole, plain, names_types, inlined: inlined.flatten().collect() }
+        Self { whole, plain, names_types, inlined: inlined.flatten().collect(), symbols: &function.symbols }
     }
 }
 

@@ -121,6 +121,16 @@ pub(crate) fn explain_files(
     Some(explain_sides(chosen, before, after))
 }
 
+/// From the debug info of the one binary that `batch` was measured from. `None` without it.
+pub(crate) fn explain_binary(file: &Path, batch: &Batch, chosen: &[&Entry<'_>]) -> Option<Vec<Explanation>> {
+    let root = std::env::current_dir().unwrap_or_default();
+    let found = in_file(file, &root, batch, chosen.iter().map(|entry| entry.sides.current()));
+    found.iter().flatten().next()?;
+    Some(explain::explain(&Vec::from_iter(
+        chosen.iter().copied().zip(found.into_iter().map(|it| [None, it])),
+    )))
+}
+
 fn explain_sides(
     chosen: &[&Entry<'_>],
     before: Vec<Option<Evidence>>,

@@ -25,5 +25,5 @@ mod working_tree;
 pub(crate) use self::baseline::Baseline;
 pub(crate) use self::builds::{Build, builds};
 pub(crate) use self::config::read_config_file;
-pub(crate) use self::explain::explain_files;
+pub(crate) use self::explain::{explain_binary, explain_files};
 pub(crate) use self::working_tree::{Project, snapshot_file};

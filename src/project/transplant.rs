@@ -135,6 +135,7 @@ fn copy_details(namesakes: &[&Function], function: &mut Function) {
         calls: _, aliases: _, symbols: _, mangling: _, crate_name: _, unit: _, origin: _, uncertainty: _,
         red_zone: _, code_size: _, always_calls: _, entry: _, more_vectors: _, format_1: _, moves_vectors: _,
         thread_stacks: _, spills: _, async_fn: _, inlined_async_fns: _, priorities: _, marks: _,
+        start: _,
         task_stacks: _,
     } = &mut **function;
     *location = location.take().or_else(|| namesakes.iter().find_map(|it| it.location.clone()));

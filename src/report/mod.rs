@@ -25,4 +25,6 @@ pub(crate) mod sarif;
 pub(crate) mod style;
 pub(crate) mod terminal;
 pub(crate) mod text;
+#[cfg(feature = "cli")]
+pub(crate) mod trace;
 mod wording;

@@ -117,6 +117,12 @@ impl Settings {
         keys.into_iter().flatten().collect()
     }
 
+    /// With the roots read as `batch` has them, where they are addresses or symbols.
+    pub fn with_roots_in(mut self, batch: &Batch) -> Self {
+        self.depth.roots = self.depth.roots.into_iter().map(|root| root.in_batch(batch)).collect();
+        self
+    }
+
     /// Whether a pattern is about a member that is left out, and so need not match.
     pub fn is_about_unselected(&self, pattern: &Pattern) -> bool {
         let text = pattern.to_string();
