@@ -12,7 +12,7 @@ pub(crate) use self::brackets::split_list;
 use self::brackets::{closing_bracket, split_outside_brackets, takes_arguments};
 pub(crate) use self::demangle::{OUTLINED, demangle, without_suffixes};
 pub(crate) use self::overloads::told_apart;
-pub(crate) use self::printed::{Printed, ending};
+pub(crate) use self::printed::{Printed, ending, has_unnamed_type};
 pub(crate) use self::respell::{respell, respell_type};
 
 pub(crate) const WIDTH_IN_A_SENTENCE: usize = 72;

@@ -8,6 +8,7 @@ use super::{CLOSURE, last_segment, without_closures, without_generics};
 const HASH_DIGITS: usize = 16;
 /// Debug info numbers an `impl` block, and does not say which type it is for.
 const IMPL: &str = "{{impl}}";
+const SHIM: &str = "{{vtable.shim}}";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Printed {
@@ -60,9 +61,14 @@ impl Printed {
     }
 }
 
+/// Whether a function's own name leaves out the type that it is a method of, as in a PDB or for a shim.
+pub(crate) fn has_unnamed_type(name: &str) -> bool {
+    name.contains(IMPL) || name.ends_with(SHIM)
+}
+
 /// The part of a name on which every debugger agrees: `go::{{closure}}` of `<app::Q as Go>::go::{{closure}}`.
 pub(crate) fn ending(name: &str) -> String {
-    last_segment(&without_generics(name)).replace("{{vtable.shim}}", "")
+    last_segment(&without_generics(name)).replace(SHIM, "")
 }
 
 /// Reads gdb's `app::{impl#0}::go::{async_fn#0}`, Microsoft's `app::impl$0::go::async_fn$0`, and `std[1f]::io`.

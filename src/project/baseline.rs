@@ -115,6 +115,8 @@ impl Project<'_> {
         match self.measure_baseline(baseline, new) {
             Err(failure) if failure.is_of_new_crate() => {
                 *baseline = Baseline::Empty { description: baseline.description().to_owned() };
+                // CI complains of a cache whose folder is not there.
+                let _ = std::fs::create_dir_all(self.cache_folder(Purpose::Frames));
                 Ok(new.without_artifacts())
             }
             measured => measured,

@@ -57,7 +57,7 @@ impl<'a> Index<'a> {
             .or_else(|| {
                 // Debug info and symbols give a method of a trait different paths.
                 let start = printed.name.trim_start_matches('<').split("::").next().unwrap_or_default();
-                let may_differ = |name: &str| name.contains("{{") && name.contains(start);
+                let may_differ = |name: &str| name::has_unnamed_type(name) && name.contains(start);
                 those(&|it| printed.is_bare() || (printed.mark.is_none() && may_differ(&it.name)))
             })
             .unwrap_or_default()

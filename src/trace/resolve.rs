@@ -70,11 +70,13 @@ pub(super) fn resolve(frames: &[TracedFrame], index: &Index<'_>, placement: Plac
         let fitting = Vec::from_iter(all[place].functions.iter().copied().filter(calls_it));
         let frame = |id: FunctionId| index.artifact.functions[id].frame;
         let Some(&id) = fitting.iter().max_by_key(|&&id| frame(id).bytes()) else { continue };
-        // A tool that does not mark an inlined function can show its host twice.
+        // lldb can show the host of inlined functions twice, which is no recursion if it cannot call itself.
         let is_repeat = callee == Some((id, false))
-            && frames[place].address.is_some()
-            && !frames[place].follows_gap
-            && place.checked_sub(1).is_some_and(|it| resolved[it] != Resolved::NotFound);
+            && !index.artifact.functions[id].calls.is_empty()
+            && frames[place].inlined > 0
+            && place.checked_sub(1).is_some_and(|it| {
+                resolved[it] != Resolved::NotFound && frames[it].address != frames[place].address
+            });
         let is_ambiguous = fitting.iter().any(|&other| frame(other) != frame(id));
         resolved[place] = if is_repeat { Resolved::Inlined } else { Resolved::Function { id, is_ambiguous } };
         callee = Some((id, is_called));

@@ -36,6 +36,8 @@ mod saved;
 mod settings;
 mod support;
 mod targets;
+#[cfg(target_os = "linux")]
+mod trace;
 mod typed_calls;
 mod verbose;
 mod wasm;
