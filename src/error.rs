@@ -112,6 +112,23 @@ impl Failure {
         }
     }
 
+    /// Whether one commit cannot be built or judged, as against a fault of the machine or of the settings.
+    pub fn is_of_the_commit(&self) -> bool {
+        match self {
+            Self::Side { source, .. } => source.is_of_the_commit(),
+            Self::Build(error) => {
+                matches!(error, BuildError::InCheckout { .. } | BuildError::NotFetched { .. })
+            }
+            Self::Gate(error) => !matches!(error, GateError::Rule(_)),
+            other => matches!(other, Self::NotInBaseline | Self::NothingSelected | Self::Diff(_)),
+        }
+    }
+
+    /// Without the compiler's errors or the advice that follow.
+    pub fn first_line(&self) -> String {
+        self.to_string().lines().next().unwrap_or_default().trim_end_matches(':').to_owned()
+    }
+
     pub fn in_side(self, side: impl Into<String>) -> Self {
         Self::Side { side: side.into(), source: Box::new(self) }
     }

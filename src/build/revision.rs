@@ -5,6 +5,7 @@ use super::git::Repository;
 
 const USUAL_DEFAULT_BRANCHES: [&str; 3] = ["main", "master", "trunk"];
 
+#[derive(Clone)]
 pub(crate) struct Revision {
     pub commit: String,
     /// Which commit this is and why, for the report.
@@ -22,7 +23,7 @@ pub(super) fn abbreviated(commit: &str) -> &str {
 }
 
 impl Repository {
-    pub(super) fn revision(&self, name: &str) -> Result<Revision, BuildError> {
+    pub fn revision(&self, name: &str) -> Result<Revision, BuildError> {
         if let Some(commit) = self.commit(name) {
             return Ok(Revision::new(commit, name));
         }

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::bisect::Bisect;
 use super::examples;
+use super::history::History;
+use super::init::Init;
 use super::output::Output;
 use super::settings::{BaselineFlags, DepthFlags, Judging};
 use super::trace::Trace;
@@ -44,6 +47,15 @@ pub(super) enum Command {
     /// Say where the stack of a crash went, from its backtrace
     #[command(after_help = examples::TRACE)]
     Trace(Trace),
+    /// Find the first commit that fails the gate against a good one
+    #[command(after_help = examples::BISECT)]
+    Bisect(Bisect),
+    /// Give the depth of each stack, or some frames, commit by commit
+    #[command(after_help = examples::HISTORY)]
+    History(History),
+    /// Show this project's stacks, and write the settings and the workflow that suit it
+    #[command(after_help = examples::INIT)]
+    Init(Init),
     /// Merge earlier JSON results into one report and one verdict
     #[command(after_help = examples::REPORT)]
     Report(Report),

@@ -11,7 +11,7 @@ use crate::model::Batch;
 use crate::project::{Baseline, Project, explain_files};
 
 /// Only the functions that grew most are looked up in the debug info.
-pub(super) const MOST_EXPLAINED: usize = 200;
+const MOST_EXPLAINED: usize = 200;
 
 /// How the user asked for a build to be judged.
 pub(super) struct Asked<'a> {

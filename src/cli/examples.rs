@@ -49,6 +49,22 @@ Examples:
 
 To get a backtrace: gdb -batch -ex run -ex bt target/debug/app > crash.txt";
 
+pub(super) const BISECT: &str = "\
+Examples:
+  cargo frame-diff bisect v1.2.0                       Find what made the stack worse since a release
+  cargo frame-diff bisect v1.2.0 main --profile dev    The same, for a crash in the tests";
+
+pub(super) const HISTORY: &str = "\
+Examples:
+  cargo frame-diff history v1.2.0..                                  See how each stack drifted
+  cargo frame-diff history HEAD~20.. --function app::parse           Follow one frame
+  cargo frame-diff history v1.2.0.. --format html=history.html       Draw a chart";
+
+pub(super) const INIT: &str = "\
+Examples:
+  cargo frame-diff init --dry-run                 See what it would write
+  cargo frame-diff init --features usb            Gate this build from now on";
+
 pub(super) const REPORT: &str = "\
 Examples:
   cargo frame-diff report linux.json arm.json --format markdown    Make one report of a CI matrix";

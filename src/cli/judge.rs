@@ -165,33 +165,32 @@ pub(super) fn judge_batches(
     Ok(judge_with(&diff, settings, baseline, |outcome, suspects| investigate(outcome, suspects, &diff))?)
 }
 
-pub(super) fn write(
-    output: &Output,
-    outcomes: &[Outcome],
-    destinations: &[Destination],
-) -> Result<(), Failure> {
+fn write(output: &Output, outcomes: &[Outcome], destinations: &[Destination]) -> Result<(), Failure> {
     let _timer = Timer::start("writing the reports");
     // The classic report has no place for them.
     if destinations.iter().all(|destination| destination.format == Format::Classic) {
         outcomes.iter().flat_map(|outcome| &outcome.warnings).for_each(|warning| output.warn(warning));
     }
-    destinations.iter().try_for_each(|destination| {
-        let report = match destination.format {
-            Format::Terminal => terminal::outcomes(outcomes, output.top),
-            Format::Json => json::outcomes(outcomes)?,
-            Format::Markdown => markdown::report(
-                outcomes,
-                output.top,
-                output.markdown_limit.unwrap_or(markdown::DEFAULT_LIMIT),
-            ),
-            Format::Html => html::outcomes(outcomes, output.top),
-            Format::Github => github::annotations(outcomes, github::Level::Error),
-            Format::Sarif => sarif::report(outcomes),
-            Format::Junit => junit::report(outcomes),
-            Format::Gitlab => gitlab::report(outcomes),
-            Format::Classic => classic::report(outcomes),
-            Format::Dot | Format::Folded => return Err(destination.unsupported(Format::OF_OUTCOMES)),
-        };
-        output.write(destination, &report)
+    destinations.iter().try_for_each(|it| output.write(it, &render(output, outcomes, it)?))
+}
+
+pub(super) fn render(
+    output: &Output,
+    outcomes: &[Outcome],
+    destination: &Destination,
+) -> Result<String, Failure> {
+    Ok(match destination.format {
+        Format::Terminal => terminal::outcomes(outcomes, output.top),
+        Format::Json => json::outcomes(outcomes)?,
+        Format::Markdown => {
+            markdown::report(outcomes, output.top, output.markdown_limit.unwrap_or(markdown::DEFAULT_LIMIT))
+        }
+        Format::Html => html::outcomes(outcomes, output.top),
+        Format::Github => github::annotations(outcomes, github::Level::Error),
+        Format::Sarif => sarif::report(outcomes),
+        Format::Junit => junit::report(outcomes),
+        Format::Gitlab => gitlab::report(outcomes),
+        Format::Classic => classic::report(outcomes),
+        Format::Dot | Format::Folded => return Err(destination.unsupported(Format::OF_OUTCOMES)),
     })
 }

@@ -2,6 +2,7 @@
 
 mod action;
 mod arguments;
+mod bisect;
 mod calls;
 mod causes;
 mod choose;
@@ -11,9 +12,12 @@ mod examples;
 mod explain;
 mod format;
 mod frames;
+mod history;
+mod init;
 mod judge;
 mod output;
 mod process;
+mod search;
 mod settings;
 mod trace;
 
@@ -41,6 +45,9 @@ pub fn main() -> ExitCode {
         Some(Command::Depth(it)) => &it.output,
         Some(Command::Calls(it)) => &it.output,
         Some(Command::Trace(it)) => &it.output,
+        Some(Command::Bisect(it)) => &it.output,
+        Some(Command::History(it)) => &it.output,
+        Some(Command::Init(it)) => &it.output,
         Some(Command::Explain(it)) => &it.output,
         Some(Command::Show(List { what: it, .. }) | Command::Save(Save { what: it, .. })) => &it.output,
         Some(Command::Clean(it)) => &Output { quiet: it.quiet, verbose: it.verbose, ..Output::default() },
@@ -60,6 +67,9 @@ pub fn main() -> ExitCode {
         Some(Command::Calls(it)) => calls::calls(it).map(done),
         Some(Command::Explain(it)) => explain::explain(it).map(done),
         Some(Command::Trace(it)) => trace::trace(it).map(done),
+        Some(Command::Bisect(it)) => bisect::bisect(it).map(regression),
+        Some(Command::History(it)) => history::history(it).map(done),
+        Some(Command::Init(it)) => init::init(it).map(done),
         Some(Command::Show(it)) => frames::show(it).map(done),
         Some(Command::Save(it)) => frames::save(it).map(done),
         Some(Command::Clean(it)) => clean(it, output).map(done),

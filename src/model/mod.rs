@@ -1,8 +1,8 @@
 //! The model: the frames of one build, and what it was built by.
 
 mod artifact;
-pub(crate) mod call_graph;
 pub(crate) mod backtrace;
+pub(crate) mod call_graph;
 mod coverage;
 pub(crate) mod firmware;
 pub(crate) mod five_column;

@@ -79,20 +79,21 @@ impl CacheEntry {
         head.ok_or(Miss::Damaged)?.inputs.first_change().map_or(Ok(text.to_owned()), Err)
     }
 
-    pub fn store(&self, inputs: Inputs, text: &str) -> Result<(), Failure> {
+    /// The oldest entries make way, unless the run needs `more_room` than usual.
+    pub fn store(&self, inputs: Inputs, text: &str, more_room: usize) -> Result<(), Failure> {
         let head = serde_json::to_string(&Head { inputs, text_digest: digest(text) })?;
         files::write_atomically(&self.0, format!("{head}\n{text}").as_bytes())?;
-        self.evict_oldest();
+        self.evict_oldest(MOST_ENTRIES + more_room);
         Ok(())
     }
 
-    fn evict_oldest(&self) {
+    fn evict_oldest(&self, kept: usize) {
         let entries =
             self.0.parent().and_then(|cache| fs::read_dir(cache).ok()).into_iter().flatten().flatten();
         let by_age: BTreeSet<_> = entries
             .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
             .collect();
-        for (_, path) in by_age.iter().rev().skip(MOST_ENTRIES) {
+        for (_, path) in by_age.iter().rev().skip(kept) {
             let _ = fs::remove_file(path);
         }
     }

@@ -61,7 +61,8 @@ impl Project<'_> {
         revision: &Revision,
         purpose: Purpose,
     ) -> Result<T, Failure> {
-        let subject = format!("baseline, {}{}", revision.description, purpose.in_words());
+        let role = if self.expected_commits == 0 { "baseline, " } else { "" };
+        let subject = format!("{role}{}{}", revision.description, purpose.in_words());
         let Workspace { toolchain, selection, .. } = &self.workspace;
         let commit = &revision.commit;
         let lockfile =
@@ -115,7 +116,7 @@ impl Project<'_> {
         if let Some(other) = purpose.also_serves().filter(|_| has_types) {
             let files = Rebuild { root: workspace.root().to_owned(), artifacts: measured.artifacts.clone() };
             // Without this entry, the commit is merely built again.
-            let _ = entry_for(other, &workspace.setup.rustc).store(with_files.clone(), &files.write()?);
+            let _ = entry_for(other, &workspace.setup.rustc).store(with_files.clone(), &files.write()?, 0);
         }
         let inputs = if matches!(purpose, Purpose::Frames | Purpose::Types) { inputs } else { with_files };
         if purpose == Purpose::Types {
@@ -124,7 +125,9 @@ impl Project<'_> {
             transplant(&typed.batch, &mut measured.batch);
         }
         let kept = T::of(measured, workspace.root());
-        if let Err(failure) = entry(&workspace.setup.rustc).store(inputs, &kept.write()?) {
+        // Each commit can have one entry with types, and one without.
+        let more_room = 2 * self.expected_commits;
+        if let Err(failure) = entry(&workspace.setup.rustc).store(inputs, &kept.write()?, more_room) {
             self.progress.note(&format!("the baseline is not cached: {failure}"));
         }
         Ok(kept)

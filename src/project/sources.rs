@@ -1,13 +1,13 @@
 //! Reads the workspace's source files, and their text in the baseline.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
 use super::baseline::Baseline;
 use super::working_tree::Project;
-use crate::build::Workspace;
+use crate::build::{Checkout, Repository, Revision, Workspace};
 use crate::explain::{SourceFile, Sources};
 use crate::files;
 use crate::location::make_relative;
@@ -20,26 +20,19 @@ const MOST_CHANGED: usize = 500;
 /// A larger file is generated.
 const LARGEST_SOURCE: Bytes = Bytes::mebibytes(2);
 
+/// Each file's text now, and in the baseline.
+type Texts = BTreeMap<PathBuf, (Option<String>, Option<String>)>;
+
 impl Project<'_> {
     /// A baseline that is a file has no source, and then nothing counts as edited.
     pub fn sources(&self, baseline: Option<&Baseline>, new: &Batch) -> Sources {
         let _timer = Timer::start("reading the source");
         let root = self.workspace.root();
-        let entries =
-            WalkDir::new(root).into_iter().filter_entry(|it| it.depth() == 0 || may_hold_source(it));
-        let mut found = BTreeMap::new();
-        for entry in entries.flatten().filter(|it| SourceFile::matters(&it.file_name().to_string_lossy())) {
-            let text = files::read_text_within(entry.path(), LARGEST_SOURCE).ok();
-            found.insert(entry.into_path(), (text.clone(), text));
-        }
+        let mut found = read_all(root, root);
         if let Some(Baseline::Commit(repository, revision)) = baseline {
             let mut changed = repository.changed_files(&revision.commit, root);
-            changed.retain(|path| {
-                SourceFile::matters(&path.to_string_lossy()) && (found.contains_key(path) || !path.exists())
-            });
-            for path in changed.iter().filter(|_| changed.len() <= MOST_CHANGED) {
-                found.entry(path.clone()).or_default().1 = repository.text_at(&revision.commit, path);
-            }
+            changed.retain(|path| found.contains_key(path) || !path.exists());
+            add_earlier_texts(&mut found, changed, repository, revision);
         }
         if let Some(Baseline::Published { version, .. }) = baseline {
             // The manifest is left out, since publishing rewrites it.
@@ -54,12 +47,49 @@ impl Project<'_> {
                 }
             }
         }
+        self.sources_of(found, new)
+    }
+
+    /// The same for two commits, of which the second gave `new`.
+    pub fn sources_between(&self, [old, now]: [&Revision; 2], new: &Batch) -> Option<Sources> {
+        let (root, repository) = (self.workspace.root(), self.repository().ok()?);
+        let mut found = read_all(&Checkout::of(&repository, &now.commit).ok()?.path_of(root), root);
+        let changed = repository.files_changed_between([&old.commit, &now.commit], root);
+        add_earlier_texts(&mut found, changed, &repository, old);
+        Some(self.sources_of(found, new))
+    }
+
+    fn sources_of(&self, found: Texts, new: &Batch) -> Sources {
+        let root = self.workspace.root();
         let files = found.into_iter().map(|(path, (text, before))| {
             let mut relative = path.to_string_lossy().into_owned();
             make_relative(&mut relative, root);
             SourceFile { path: relative, module: module_of(&path, &self.workspace), text, before }
         });
         Sources::new(&Vec::from_iter(files), new)
+    }
+}
+
+/// `folder` holds the files of the workspace at `root`, or a copy of them.
+fn read_all(folder: &Path, root: &Path) -> Texts {
+    let entries = WalkDir::new(folder).into_iter().filter_entry(|it| it.depth() == 0 || may_hold_source(it));
+    let files = entries.flatten().filter(|it| SourceFile::matters(&it.file_name().to_string_lossy()));
+    let texts = files.filter_map(|entry| {
+        let text = files::read_text_within(entry.path(), LARGEST_SOURCE).ok();
+        Some((root.join(entry.path().strip_prefix(folder).ok()?), (text.clone(), text)))
+    });
+    texts.collect()
+}
+
+fn add_earlier_texts(
+    found: &mut Texts,
+    mut changed: Vec<PathBuf>,
+    repository: &Repository,
+    earlier: &Revision,
+) {
+    changed.retain(|path| SourceFile::matters(&path.to_string_lossy()));
+    for path in changed.iter().filter(|_| changed.len() <= MOST_CHANGED) {
+        found.entry(path.clone()).or_default().1 = repository.text_at(&earlier.commit, path);
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) struct Project<'a> {
     pub(super) debug_dependencies: OnceLock<Vec<Dependencies>>,
     /// The files that the working tree was measured from.
     pub(super) artifacts: Vec<BuiltArtifact>,
+    /// How many commits this run goes through. It is 0 for one that has just a baseline.
+    pub(super) expected_commits: usize,
     /// Keeps another run from rebuilding an artifact before this one has read it.
     lock: Option<FolderLock>,
 }
@@ -53,6 +55,7 @@ impl<'a> Project<'a> {
             dependencies: Vec::new(),
             debug_dependencies: OnceLock::new(),
             artifacts: Vec::new(),
+            expected_commits: 0,
             lock: None,
         })
     }

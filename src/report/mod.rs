@@ -3,6 +3,8 @@
 #[cfg(feature = "cli")]
 mod annotations;
 #[cfg(feature = "cli")]
+pub(crate) mod bisect;
+#[cfg(feature = "cli")]
 pub(crate) mod calls;
 pub(crate) mod classic;
 pub(crate) mod depth;
@@ -13,7 +15,11 @@ pub(crate) mod github;
 #[cfg(feature = "cli")]
 pub(crate) mod gitlab;
 #[cfg(feature = "cli")]
+pub(crate) mod history;
+#[cfg(feature = "cli")]
 pub(crate) mod html;
+#[cfg(feature = "cli")]
+pub(crate) mod init;
 pub(crate) mod json;
 #[cfg(feature = "cli")]
 pub(crate) mod junit;

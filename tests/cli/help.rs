@@ -2,8 +2,21 @@
 
 use crate::support::Project;
 
-pub const COMMANDS: [&str; 10] =
-    ["compare", "show", "save", "explain", "depth", "calls", "trace", "report", "clean", "completions"];
+pub const COMMANDS: [&str; 13] = [
+    "compare",
+    "show",
+    "save",
+    "explain",
+    "depth",
+    "calls",
+    "trace",
+    "bisect",
+    "history",
+    "init",
+    "report",
+    "clean",
+    "completions",
+];
 
 #[test]
 fn every_command_has_examples_whose_arguments_it_accepts() {

@@ -20,6 +20,8 @@ mod fallback;
 mod findings;
 mod formats;
 mod help;
+mod history;
+mod init;
 mod inputs;
 mod known_names;
 mod measure;

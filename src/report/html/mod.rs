@@ -3,6 +3,7 @@
 mod blocks;
 mod changes;
 mod depth;
+pub(crate) mod history;
 mod icicle;
 mod layouts;
 mod text;
@@ -58,7 +59,7 @@ pub(crate) fn depth(outcome: &DepthOutcome, top: Option<usize>) -> String {
     page(outcome.verdict, &headline, &format!("{} · {build}", outcome.artifacts.join(", ")), &body)
 }
 
-fn page(verdict: Verdict, headline: &str, subject: &str, body: &Markup) -> String {
+fn page(verdict: impl Into<Option<Verdict>>, headline: &str, subject: &str, body: &Markup) -> String {
     let policy = format!(
         "default-src 'none'; base-uri 'none'; form-action 'none'; style-src {}; script-src {}",
         hash(STYLE),
@@ -76,7 +77,7 @@ fn page(verdict: Verdict, headline: &str, subject: &str, body: &Markup) -> Strin
             }
             body {
                 header {
-                    h1 { (verdict::badge(verdict)) " " span { (plain(headline)) } }
+                    h1 { @if let Some(verdict) = verdict.into() { (verdict::badge(verdict)) " " } span { (plain(headline)) } }
                     p.quiet { "cargo frame-diff · " (plain(subject)) }
                 }
                 main { (body) }

@@ -24,10 +24,11 @@ fn parse_value(levels: u32) { if black_box(levels) > 0 { parse_value(levels - 1)
 fn main() { parse(); on_interrupt(); worker(); generated::table(); dispatch(); parse_value(3); }
 ";
 
-/// `PROGRAM`, with a release behind it, a change at hand, and a profile.
+/// `PROGRAM`, with a release behind it, a change at hand, a profile and a backtrace.
 fn app() -> Project {
     let app = Project::program(PROGRAM);
     app.git(&["tag", "v1.2.0"]);
+    app.write("crash.txt", "#0  app::parse ()\n#1  app::main ()\n").commit();
     app.edit("src/main.rs", "1024", "1040").write("app.folded", "app::main;app::parse 10\n");
     app
 }

@@ -1,0 +1,62 @@
+//! What `init` prints.
+
+use owo_colors::Style;
+
+use super::style::{Align, heading, labelled, table};
+use super::text::one_line;
+use super::wording;
+use crate::gate::outcome::DepthOutcome;
+use crate::name::short_name;
+use crate::units::Grouped;
+
+const ROWS: usize = 5;
+
+/// Text that is added to a file.
+pub(crate) struct Edit {
+    pub file: String,
+    pub text: String,
+}
+
+pub(crate) fn terminal(
+    depth: Option<&DepthOutcome>,
+    edits: &[Edit],
+    kept: &[String],
+    is_dry_run: bool,
+    top: Option<usize>,
+) -> String {
+    let mut lines = depth.map(|depth| stacks(depth, top.unwrap_or(ROWS))).unwrap_or_default();
+    for Edit { file, text } in edits {
+        lines.extend([heading(if is_dry_run { "Would write" } else { "Wrote" }, file), String::new()]);
+        lines.extend(text.lines().map(|line| format!("  {}", one_line(line)).trim_end().to_owned()));
+        lines.push(String::new());
+    }
+    lines.extend(kept.iter().map(|what| heading("Kept", what)));
+    if !edits.is_empty() && !is_dry_run {
+        lines.push(labelled("help", "commit this; `cargo frame-diff` runs the same gate here"));
+    }
+    lines.join("\n").trim_end().to_owned() + "\n"
+}
+
+fn stacks(outcome: &DepthOutcome, top: usize) -> Vec<String> {
+    let (depths, build) = (&outcome.depths, wording::build(outcome.profile.as_deref(), &outcome.target));
+    let mut lines = vec![heading("Stacks", &format!("{} · {build}", outcome.artifacts.join(", ")))];
+    lines.extend(outcome.warnings.iter().map(|warning| labelled("warning", warning)));
+    let rows = depths.roots.iter().take(top).map(|root| {
+        let (figure, unknown) = (root.figure(depths.counts_panics), || "?".to_owned());
+        let (bytes, marks) =
+            if figure.bounded { (figure.bytes, ["", ""]) } else { (figure.known(), ["≥", "≤"]) };
+        let room = root.stack_size.map(|size| match size.signed_minus(bytes) {
+            ..0 => "none".to_owned(),
+            room => format!("{}{}", marks[1], Grouped(room.unsigned_abs())),
+        });
+        let size = root.stack_size.map_or_else(unknown, |size| size.to_string());
+        let cells =
+            [root.kind.to_string(), format!("{}{bytes}", marks[0]), size, room.unwrap_or_else(unknown)];
+        (cells, Style::new(), short_name(&root.name), Vec::new())
+    });
+    let columns =
+        [("", Align::Left), ("depth", Align::Right), ("stack", Align::Right), ("room", Align::Right)];
+    lines.extend(table(columns, "root", rows.collect(), depths.roots.len()));
+    lines.push(String::new());
+    lines
+}
