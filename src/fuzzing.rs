@@ -17,6 +17,7 @@ use crate::model::stack_usage::StackUsage;
 use crate::model::{Batch, saved};
 use crate::project::input::DEFAULT_SLOT_BYTES;
 use crate::project::{binary, input};
+use crate::report::screen::Screen;
 use crate::report::{classic, depth, github, gitlab, html, json, junit, markdown, sarif, terminal};
 use crate::{gate, units::Bytes};
 
@@ -115,11 +116,12 @@ fn sides(data: &[u8], read: impl Fn(&str) -> Option<Batch>) {
 
 /// Takes one batch through every report, and checks that it can be saved and read back.
 fn show(batch: &Batch) {
-    terminal::frames(batch, None);
+    terminal::frames(batch, Screen::PLAIN);
     json::frames(batch).unwrap();
     five_column::write(batch, "01");
     if let Ok(outcome) = gate::judge_depth(batch, &Settings::default()) {
-        depth::terminal::report(&outcome, None);
+        depth::terminal::report(&outcome, Screen::PLAIN);
+        markdown::depth(&outcome, None, Bytes(1_000));
         html::depth(&outcome, None);
         depth::dot::report(&outcome.depths);
         depth::folded::report(&outcome.depths);
@@ -144,7 +146,7 @@ fn judge(base: &Batch, new: &Batch, settings: &Settings) -> Option<Verdict> {
 
 fn render(outcomes: &[Outcome]) {
     json::read_outcomes(&json::outcomes(outcomes).unwrap()).expect("a result can be read");
-    terminal::outcomes(outcomes, None);
+    terminal::outcomes(outcomes, Screen::PLAIN);
     html::outcomes(outcomes, None);
     markdown::report(outcomes, None, Bytes(1_000));
     github::annotations(outcomes, github::Level::Error);

@@ -8,6 +8,7 @@ use super::Error;
 use crate::error::Failure;
 use crate::gate::outcome::{Outcome, Verdict};
 use crate::gate::settings::Settings;
+use crate::report::screen::Screen;
 use crate::report::{json, terminal};
 
 /// Thresholds, budgets, allowances and `ignore` patterns.
@@ -60,6 +61,10 @@ impl fmt::Display for Report {
         let mut outcome = self.0.clone();
         outcome.changes.iter_mut().for_each(|change| change.location = None);
         outcome.findings.iter_mut().for_each(|finding| finding.location = None);
-        anstream::adapter::strip_str(&terminal::outcomes(&[outcome], Some(usize::MAX))).fmt(f)
+        anstream::adapter::strip_str(&terminal::outcomes(
+            &[outcome],
+            Screen { top: Some(usize::MAX), ..Screen::PLAIN },
+        ))
+        .fmt(f)
     }
 }

@@ -98,7 +98,7 @@ pub(super) fn bisect(Bisect { good, bad, selection, judging, output }: &Bisect) 
     for destination in &destinations {
         let text = match destination.format {
             Format::Json => serde_json::to_string_pretty(&bisected)? + "\n",
-            Format::Terminal => report::terminal(&bisected, output.top),
+            Format::Terminal => report::terminal(&bisected, output.screen(destination)),
             // There is no report to give in another format.
             _ if outcomes.is_empty() => continue,
             _ => render(output, &outcomes, destination)?,

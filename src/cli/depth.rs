@@ -16,24 +16,31 @@ use crate::model::Batch;
 use crate::progress::Progress;
 use crate::project::{Build, input, read_config_file};
 use crate::report::depth::{dot, folded, terminal};
-use crate::report::html;
+use crate::report::{html, markdown};
 use crate::units::counted;
 
 pub(super) fn depth(
     Depth { input, config_file, flags, selection, output, .. }: &Depth,
 ) -> Result<Verdict, Failure> {
-    let destinations =
-        output.destinations(&[Format::Terminal, Format::Json, Format::Html, Format::Dot, Format::Folded])?;
+    let destinations = output.destinations(&[
+        Format::Terminal,
+        Format::Json,
+        Format::Markdown,
+        Format::Html,
+        Format::Dot,
+        Format::Folded,
+    ])?;
     let (configured, batch) = one_build(input.as_deref(), config_file.as_deref(), selection, output)?;
     let outcome = judge_depth(&batch, &flags.settings().over(configured).with_roots_in(&batch))?;
     leave_to_exit(batch);
     for destination in &destinations {
         let report = match destination.format {
             Format::Json => serde_json::to_string_pretty(&outcome)? + "\n",
+            Format::Markdown => markdown::depth(&outcome, output.top, output.markdown_limit()),
             Format::Html => html::depth(&outcome, output.top),
             Format::Dot => dot::report(&outcome.depths),
             Format::Folded => folded::report(&outcome.depths),
-            _ => terminal::report(&outcome, output.top),
+            _ => terminal::report(&outcome, output.screen(destination)),
         };
         output.write(destination, &report)?;
     }

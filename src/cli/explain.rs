@@ -80,7 +80,7 @@ fn write(
     };
     output.destinations(FORMATS)?.iter().try_for_each(|destination| match destination.format {
         Format::Json => output.write(destination, &(serde_json::to_string_pretty(&explained)? + "\n")),
-        _ => output.write(destination, &explanation::terminal(&explained, output.top)),
+        _ => output.write(destination, &explanation::terminal(&explained, output.screen(destination))),
     })
 }
 

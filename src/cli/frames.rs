@@ -38,7 +38,7 @@ pub(super) fn show(List { function, own_code, what: arguments }: &List) -> Resul
     for destination in &destinations {
         let report = match destination.format {
             Format::Json => json::frames(&batch)?,
-            _ => terminal::frames(&batch, output.top),
+            _ => terminal::frames(&batch, output.screen(destination)),
         };
         output.write(destination, &report)?;
     }

@@ -88,7 +88,7 @@ pub(super) fn history(
         let text = match destination.format {
             Format::Json => serde_json::to_string_pretty(&timeline)? + "\n",
             Format::Html => html::history::page(&timeline, output.top),
-            _ => report::terminal(&timeline, output.top),
+            _ => report::terminal(&timeline, output.screen(destination)),
         };
         output.write(destination, &text)
     })

@@ -180,11 +180,9 @@ pub(super) fn render(
     destination: &Destination,
 ) -> Result<String, Failure> {
     Ok(match destination.format {
-        Format::Terminal => terminal::outcomes(outcomes, output.top),
+        Format::Terminal => terminal::outcomes(outcomes, output.screen(destination)),
         Format::Json => json::outcomes(outcomes)?,
-        Format::Markdown => {
-            markdown::report(outcomes, output.top, output.markdown_limit.unwrap_or(markdown::DEFAULT_LIMIT))
-        }
+        Format::Markdown => markdown::report(outcomes, output.top, output.markdown_limit()),
         Format::Html => html::outcomes(outcomes, output.top),
         Format::Github => github::annotations(outcomes, github::Level::Error),
         Format::Sarif => sarif::report(outcomes),

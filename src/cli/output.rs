@@ -7,13 +7,15 @@ use std::path::{Path, PathBuf};
 use anstream::AutoStream;
 use clap::{Args, ColorChoice};
 use owo_colors::OwoColorize;
+use terminal_size::terminal_size_of;
 
 use super::format::{Destination, Format};
 use crate::build::is_in_workflow;
 use crate::error::Failure;
 use crate::files::{self, FileError, OnFile};
 use crate::progress::Progress;
-use crate::report::markdown::LEAST_LIMIT;
+use crate::report::markdown::{DEFAULT_LIMIT, LEAST_LIMIT};
+use crate::report::screen::Screen;
 use crate::report::{github, style, text};
 use crate::units::Bytes;
 
@@ -62,6 +64,20 @@ impl Output {
             destination.file = destination.file.take().or_else(|| self.file.clone());
         }
         Ok(destinations)
+    }
+
+    /// Only standard output can be a terminal. `COLUMNS` also gives a width to a pipe.
+    pub fn screen(&self, destination: &Destination) -> Screen {
+        let columns = std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok());
+        let width = terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()).or(columns);
+        Screen {
+            top: self.top,
+            width: width.filter(|_| destination.file.is_none()).unwrap_or(Screen::PLAIN.width),
+        }
+    }
+
+    pub fn markdown_limit(&self) -> Bytes {
+        self.markdown_limit.unwrap_or(DEFAULT_LIMIT)
     }
 
     pub fn write(&self, destination: &Destination, report: &str) -> Result<(), Failure> {

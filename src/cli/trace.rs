@@ -131,8 +131,12 @@ fn write(
     output.destinations(FORMATS)?.iter().try_for_each(|destination| {
         let text = match destination.format {
             Format::Json => serde_json::to_string_pretty(&whole)? + "\n",
-            _ if whole.explanations.is_empty() => report::terminal(&whole, output.top),
-            _ => report::terminal(&whole, output.top) + "\n" + &explanation::terminal(&explained, output.top),
+            _ if whole.explanations.is_empty() => report::terminal(&whole, output.screen(destination)),
+            _ => {
+                report::terminal(&whole, output.screen(destination))
+                    + "\n"
+                    + &explanation::terminal(&explained, output.screen(destination))
+            }
         };
         output.write(destination, &text)
     })

@@ -179,7 +179,7 @@ pub(crate) fn judge_with(
 
 /// Judges the depth of one build by itself.
 pub(crate) fn judge_depth(batch: &Batch, settings: &Settings) -> Result<DepthOutcome, GateError> {
-    let Examined { depths, violations, mut warnings, .. } =
+    let Examined { depths, violations, thresholds, mut warnings, .. } =
         Stacks::of_batch(batch, settings)?.examine(usize::MAX)?;
     if depths.roots.is_empty() {
         return Err(GateError::NoRoots);
@@ -194,6 +194,7 @@ pub(crate) fn judge_depth(batch: &Batch, settings: &Settings) -> Result<DepthOut
         profile: batch.profile.clone(),
         artifacts: batch.artifacts.iter().map(|artifact| artifact.name.clone()).collect(),
         warnings,
+        thresholds,
         violations,
         depths,
     })

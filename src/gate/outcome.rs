@@ -75,6 +75,8 @@ pub(crate) struct DepthOutcome {
     pub profile: Option<String>,
     pub artifacts: Vec<String>,
     pub warnings: Vec<String>,
+    /// The limits that were set or are broken. Without any, nothing was checked.
+    pub thresholds: Vec<Threshold>,
     pub violations: Vec<Violation>,
     #[serde(flatten)]
     pub depths: Depths,
@@ -126,6 +128,9 @@ pub(crate) struct Threshold {
     pub value: String,
     pub limit: String,
     pub exceeded: bool,
+    /// The value is no bound, so a run can break the limit although the value keeps to it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unsure: bool,
 }
 
 /// A figure that the user's settings define.
@@ -260,6 +265,11 @@ impl Threshold {
         self.limit == OFF
     }
 
+    /// `None` where the value keeps to the limit, but is no bound.
+    pub fn holds(&self) -> Option<bool> {
+        (self.exceeded || !self.is_unsure).then_some(!self.exceeded)
+    }
+
     pub(super) fn of_size(
         name: &str,
         largest: Option<Bytes>,
@@ -271,7 +281,14 @@ impl Threshold {
             value: largest.map_or("none".to_owned(), |bytes| format!("{bytes} bytes")),
             limit,
             exceeded: violations.iter().any(|violation| violation.rule == name),
+            is_unsure: false,
         }
+    }
+
+    /// `worse` is "more" or "less".
+    pub(super) fn mark_as_unsure(&mut self, worse: &str) {
+        self.value += &format!(" or {worse}");
+        self.is_unsure = true;
     }
 }
 

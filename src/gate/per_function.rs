@@ -59,7 +59,20 @@ impl PerFunction {
     pub fn thresholds(&self, functions: &[Judged<'_>], violations: &[Violation]) -> Vec<Threshold> {
         let threshold = |&FunctionCheck { limit, figure, .. }: &FunctionCheck| {
             let held = functions.iter().filter(|judged| judged.is_held_to_thresholds());
-            Threshold::of_size(limit.name, held.filter_map(figure).max(), limit.limit.to_string(), violations)
+            let figures = held.filter_map(|judged| Some((figure(judged)?, judged.function())));
+            let largest = figures.clone().max_by_key(|&(bytes, _)| bytes);
+            let mut threshold =
+                Threshold::of_size(limit.name, largest.map(|it| it.0), limit.limit.to_string(), violations);
+            if limit.is_on() && figures.clone().any(|(_, it)| matches!(it.frame, Frame::Dynamic(_))) {
+                threshold.mark_as_unsure("more");
+            }
+            // Only `max-new-frame` lets a figure pass that is over it.
+            if largest.zip(limit.bytes()).is_some_and(|((bytes, _), most)| bytes > most)
+                && !threshold.exceeded
+            {
+                threshold.value += ", but in std or a dependency, which may have more";
+            }
+            threshold
         };
         self.0.iter().map(threshold).collect()
     }

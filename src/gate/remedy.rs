@@ -28,12 +28,17 @@ impl Home {
         }
     }
 
+    /// The table of `Cargo.toml` that holds the settings, if they are there.
+    pub(super) fn table_name(&self) -> Option<&'static str> {
+        match self {
+            Self::Package => Some("package.metadata.frame-diff"),
+            Self::Workspace => Some("workspace.metadata.frame-diff"),
+            Self::File(_) | Self::Nowhere => None,
+        }
+    }
+
     fn table(&self, name: &str, keys: &[(&str, Option<String>)]) -> String {
-        let prefix = match self {
-            Self::Package => "package.metadata.frame-diff.",
-            Self::Workspace => "workspace.metadata.frame-diff.",
-            Self::File(_) | Self::Nowhere => "",
-        };
+        let prefix = self.table_name().map(|table| format!("{table}.")).unwrap_or_default();
         let lines = keys.iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value.as_ref()?)));
         format!("[[{prefix}{name}]]\n{}reason = \"{REASON}\"\n", String::from_iter(lines))
     }

@@ -62,6 +62,7 @@ pub(super) fn threshold(functions: &[Judged<'_>], limit: InForce) -> Option<Thre
         value: largest.to_string(),
         limit: limit.limit.to_string(),
         exceeded: functions.iter().any(|judged| violation(judged, limit).is_some()),
+        is_unsure: false,
     })
 }
 

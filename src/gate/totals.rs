@@ -112,12 +112,14 @@ impl Totals {
                 value: growth,
                 limit: self.max_avg_growth.limit.to_string(),
                 exceeded: self.breaks_average(),
+                is_unsure: false,
             },
             Threshold {
                 name: MAX_WORSENED.name.to_owned(),
                 value: Grouped(self.summary.worsened).to_string(),
                 limit: self.max_worsened.limit.to_string(),
                 exceeded: self.breaks_count(),
+                is_unsure: false,
             },
         ]
     }
@@ -127,7 +129,8 @@ impl Totals {
             |rule: &str, message| Violation { rule: rule.to_owned(), message, ..Violation::default() };
         let [before, after] = self.summary.averages();
         let average = format!(
-            "the average frame grew from {before:.2} to {after:.2} slots ({}), over {}",
+            "the average frame grew from {before:.2} to {after:.2} slots of {} bytes ({}), over {}",
+            self.slot_bytes,
             self.summary.growth_text(),
             self.max_avg_growth
         );

@@ -24,6 +24,9 @@ pub(crate) struct Depths {
     /// For each artifact that is firmware.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ram: Vec<RamChange>,
+    /// The table of `Cargo.toml` that holds the settings. `None` for a file of settings alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings_table: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,7 +53,10 @@ pub(crate) struct Root {
     pub with_panics: Figure,
     pub without_panics: Figure,
     pub stack_size: Option<Bytes>,
-    /// Where that size comes from, in words that go on from "from".
+    /// Only where the baseline's stack had another size.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_stack_size: Option<Bytes>,
+    /// Where the size comes from, in words that go on from "from".
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stack_source: Option<String>,
     /// Whether the size is only the platform's default.
@@ -122,6 +128,8 @@ pub(crate) struct Figure {
     pub branches: Vec<Branch>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_bytes: Option<Bytes>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_known_bytes: Option<Bytes>,
     /// The steps of the baseline's path that this one lacks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_path: Vec<Step>,
@@ -285,6 +293,11 @@ impl ResolvedBy {
 impl Figure {
     pub fn known(&self) -> Bytes {
         self.known_bytes.unwrap_or(self.bytes)
+    }
+
+    /// What the root's own code takes.
+    pub fn below_handlers(&self) -> Bytes {
+        self.nested.iter().fold(self.bytes, |rest, level| rest - level.exception_frame - level.bytes)
     }
 
     pub fn growth(&self) -> Bytes {

@@ -15,6 +15,7 @@ use super::unknowns::{Reason, Unknowns};
 use super::unroll::{self, Limits};
 use crate::model::pointer::Entry;
 use crate::model::{Function, FunctionId, Origin};
+use crate::name;
 use crate::units::Bytes;
 
 const BRANCHES_OF_A_STEP: usize = 4;
@@ -142,6 +143,8 @@ impl<'a> View<'a> {
             };
             let bytes = link.depth - links.peek().map_or(Bytes::ZERO, |next| next.depth);
             let function = self.network().function(link.node);
+            let caller = steps.last().map_or("", |(_, caller): &(_, Step)| &caller.name);
+            let name = function.map_or(name, |it| name::nearest(name, &self.functions[it].aliases, caller));
             steps.push((link.node, Step { name: name.to_owned(), bytes, via, function, ..Step::default() }));
             via = onward;
         }

@@ -18,6 +18,7 @@ use crate::gate::thresholds::table::MAX_DEPTH;
 use crate::gate::{budget_overrun, judge_depth};
 use crate::model::Pattern;
 use crate::report::depth::terminal;
+use crate::report::screen::Screen;
 use crate::report::text::one_line;
 use crate::units::Bytes;
 
@@ -160,7 +161,7 @@ pub fn assert_stack_depth(pattern: &str, bytes: impl TryInto<u64>, build: &Build
     assert!(
         outcome.violations.is_empty(),
         "{}",
-        anstream::adapter::strip_str(&terminal::report(&outcome, None))
+        anstream::adapter::strip_str(&terminal::report(&outcome, Screen::PLAIN))
     );
     outcome.warnings.iter().for_each(|warning| eprintln!("warning: {}", one_line(warning)));
 }

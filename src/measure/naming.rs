@@ -12,12 +12,18 @@ use crate::runtime::{self, rtic, rust_std::crates, started};
 
 const UNNAMED_CODE: &str = "(code without a symbol)";
 
-/// It is named by the first of its symbols in the order of their names. The others are aliases.
+/// It is named by the first of its symbols in the order of their names, unless that is a variant of another.
+/// The others are aliases.
 pub(super) fn function(symbols: &[&str], frame: Frame, details: Details) -> Function {
     let mut names: Vec<_> = symbols.iter().map(|symbol| name::demangle(symbol)).collect();
     let is_other = |name: &str| !runtime::is_preferred_name(name);
     names.sort_unstable_by(|a, b| (is_other(&a.name), &a.name).cmp(&(is_other(&b.name), &b.name)));
     names.dedup_by(|a, b| a.name == b.name);
+    if let Some(plain) =
+        names.first().and_then(|first| names.iter().rposition(|it| is_variant(&first.name, &it.name)))
+    {
+        names[..=plain].rotate_right(1);
+    }
     let mut names = names.into_iter();
     let first = names.next().unwrap_or_else(|| name::demangle(UNNAMED_CODE));
     let mangling = match symbols {
@@ -35,6 +41,14 @@ pub(super) fn function(symbols: &[&str], frame: Frame, details: Details) -> Func
         ..details
     };
     Function::with_details(first.name, frame, details)
+}
+
+/// A C library gives one function its standard name and variants of that, such as `sniprintf` for `snprintf`.
+/// Programs call the standard one.
+fn is_variant(name: &str, of: &str) -> bool {
+    let mut letters = name.chars();
+    let is_of_c = !name.contains(':') && !runtime::is_preferred_name(name);
+    is_of_c && of.len() < name.len() && of.chars().all(|letter| letters.any(|it| it == letter))
 }
 
 /// A legacy symbol does not say which closure or future a runtime's wrapper was made for.
@@ -80,5 +94,23 @@ pub(super) fn add_tasks(debug_info: &DebugInfo<'_>, functions: &mut [Function]) 
         let names = |function: &Function| signatures(function).into_iter().map(|it| it.function).collect();
         let tasks = BTreeSet::from_iter(software.chain(rtic::hardware_task(functions, id, names)));
         functions[id].tasks = tasks.into_iter().collect();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_of_c_has_its_standard_name() {
+        for (symbols, name) in [
+            (&["sniprintf", "snprintf"][..], "snprintf"),
+            (&["_svfiprintf_r", "_svfprintf_r"], "_svfprintf_r"),
+            (&["__libc_write", "write", "__write"], "write"),
+            (&["stop", "halt"], "halt"),
+        ] {
+            let function = function(symbols, Frame::Unknown, Details::default());
+            assert_eq!((&*function.name, function.aliases.len()), (name, symbols.len() - 1));
+        }
     }
 }

@@ -106,6 +106,18 @@ fn arguments(name: &str) -> Option<&str> {
     Some(&inside[..closing_bracket(inside)?])
 }
 
+/// The compiler merges functions that have the same code. Of their names, a caller most likely used one of its own
+/// crate, and there one of its own module.
+pub(crate) fn nearest<'a>(name: &'a str, aliases: &'a [String], caller: &str) -> &'a str {
+    fn path(name: &str) -> impl Iterator<Item = &str> {
+        name.trim_start_matches('<').split("::")
+    }
+    let shared =
+        |name: &str| path(name).zip(path(caller)).take_while(|(ours, theirs)| ours == theirs).count();
+    let others = aliases.iter().filter(|&alias| alias != caller);
+    others.fold(name, |best, alias| if shared(alias) > shared(best) { alias } else { best })
+}
+
 /// A name that fits in a sentence.
 pub(crate) fn short_name(name: &str) -> String {
     shortened(name, WIDTH_IN_A_SENTENCE).into_owned()
@@ -144,6 +156,14 @@ mod tests {
             "<a::Q as Tr>::go::{{closure}}"
         );
         assert_eq!(last_segment("<a::Q as b::Tr>::go::{{closure}}"), "go::{{closure}}");
+    }
+
+    #[test]
+    fn a_merged_function_goes_by_the_name_that_is_nearest_to_its_caller() {
+        let aliases = ["app::net::len", "app::ui::len"].map(str::to_owned);
+        let names =
+            ["app::ui::draw", "app::main", "log::write"].map(|it| nearest("alloc::len", &aliases, it));
+        assert_eq!(names, ["app::ui::len", "app::net::len", "alloc::len"]);
     }
 
     #[test]

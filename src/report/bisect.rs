@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::screen::Screen;
 use super::style::labelled;
 use super::terminal::outcomes;
 use crate::gate::outcome::Outcome;
@@ -23,9 +24,9 @@ pub(crate) struct Bisected<'a> {
     pub results: &'a [Outcome],
 }
 
-pub(crate) fn terminal(bisected: &Bisected<'_>, top: Option<usize>) -> String {
+pub(crate) fn terminal(bisected: &Bisected<'_>, screen: Screen) -> String {
     let Some(commit) = bisected.commit else { return labelled("pass", &conclusion(bisected)) + "\n" };
-    let mut lines = vec![outcomes(bisected.results, top)];
+    let mut lines = vec![outcomes(bisected.results, screen)];
     lines.push(labelled("first to fail", &format!("{commit} {}", bisected.subject.unwrap_or_default())));
     if !bisected.also_possible.is_empty() {
         let others = Vec::from_iter(bisected.also_possible.iter().map(|it| format!("{it:.7}"))).join(", ");

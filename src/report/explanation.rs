@@ -3,7 +3,8 @@
 use owo_colors::{OwoColorize, Style};
 use serde::Serialize;
 
-use super::style::{Align, cause, heading, labelled, table};
+use super::screen::{Align, Screen};
+use super::style::{cause, heading, labelled};
 use super::text::one_line;
 use super::wording;
 use crate::explain::{Contents, Explanation, Row, SlotKind, State, Transition, TypeChange, type_name};
@@ -29,7 +30,7 @@ pub(crate) struct Explained<'a> {
 /// A line of the table: its sizes on the two sides, what it is, and remarks.
 type Line = ([Option<i128>; 2], String, Vec<String>);
 
-pub(crate) fn terminal(explained: &Explained<'_>, top: Option<usize>) -> String {
+pub(crate) fn terminal(explained: &Explained<'_>, screen: Screen) -> String {
     let build = wording::build(explained.profile, explained.target);
     let mut lines = vec![match explained.baseline {
         Some(baseline) => heading("Baseline", &format!("{baseline} · {build}")),
@@ -38,8 +39,8 @@ pub(crate) fn terminal(explained: &Explained<'_>, top: Option<usize>) -> String 
     for explanation in &explained.explanations {
         lines.push(heading("Function", &title(explanation, explained.baseline.is_some())));
         lines.extend(explanation.notes.iter().map(|note| labelled("note", note)));
-        lines.extend(slots(explanation, top.unwrap_or(ROWS)));
-        lines.extend(explanation.type_change.iter().flat_map(|it| members(it, top.unwrap_or(ROWS))));
+        lines.extend(slots(explanation, screen));
+        lines.extend(explanation.type_change.iter().flat_map(|it| members(it, screen)));
         lines.push(String::new());
         for (label, text) in states(explanation) {
             lines.push(format!("  {:>8}  {}", label.bold(), one_line(&text)));
@@ -70,10 +71,10 @@ pub(super) fn title(explanation: &Explanation, has_baseline: bool) -> String {
 }
 
 /// Each column adds up to its last line.
-fn slots(explanation: &Explanation, top: usize) -> Vec<String> {
+fn slots(explanation: &Explanation, screen: Screen) -> Vec<String> {
     let states = [&explanation.base, &explanation.new].map(Option::as_ref);
     let number = |bytes: Bytes| i128::from(bytes.0);
-    let (shown, rest) = explanation.rows.split_at(top.min(explanation.rows.len()));
+    let (shown, rest) = explanation.rows.split_at(screen.top.unwrap_or(ROWS).min(explanation.rows.len()));
     let mut lines: Vec<Line> = Vec::from_iter(shown.iter().map(|row| {
         let sizes = [&row.base, &row.new].map(|side| side.as_ref().map(|contents| number(contents.bytes)));
         let (what, remarks) = describe(row);
@@ -101,26 +102,31 @@ fn slots(explanation: &Explanation, top: usize) -> Vec<String> {
                     [Style::new().green(), Style::new(), Style::new().red()][(change.signum() + 1) as usize];
                 ([cell(base), cell(new), wording::signed(change)], style, what, remarks)
             });
-            table(["base", "new", "change"].map(|title| (title, Align::Right)), "slot", rows.collect(), 0)
+            screen.table(
+                ["base", "new", "change"].map(|title| (title, Align::Right)),
+                "slot",
+                rows.collect(),
+                0,
+            )
         }
         [_, new] => {
             let side = usize::from(new.is_some());
             let rows = lines
                 .into_iter()
                 .map(|(sizes, what, remarks)| ([cell(sizes[side])], Style::new(), what, remarks));
-            table([("bytes", Align::Right)], "slot", rows.collect(), 0)
+            screen.table([("bytes", Align::Right)], "slot", rows.collect(), 0)
         }
     }
 }
 
 /// The layout of a type that grew, on both sides.
-fn members(change: &TypeChange, top: usize) -> Vec<String> {
+fn members(change: &TypeChange, screen: Screen) -> Vec<String> {
     let cells = |[base, new]: [Option<Bytes>; 2]| {
         let cell = |size: Option<Bytes>| size.map_or("-".to_owned(), |size| size.to_string());
         let difference = new.unwrap_or_default().signed_minus(base.unwrap_or_default());
         [cell(base), cell(new), wording::signed(difference.into())]
     };
-    let rows = change.members.iter().take(top).map(|member| {
+    let rows = change.members.iter().take(screen.top.unwrap_or(ROWS)).map(|member| {
         let [base, new] = [&member.base, &member.new].map(|side| side.as_ref().map(type_name));
         let own_type = new.clone().or(base.clone()).filter(|name| *name != member.name);
         let what = own_type.map_or(member.name.clone(), |own| format!("{}: {own}", member.name));
@@ -135,7 +141,12 @@ fn members(change: &TypeChange, top: usize) -> Vec<String> {
         Vec::new(),
     );
     let columns = ["base", "new", "change"].map(|title| (title, Align::Right));
-    table(columns, &format!("in {}", change.name), rows.chain([whole]).collect(), change.members.len() + 1)
+    screen.table(
+        columns,
+        &format!("in {}", change.name),
+        rows.chain([whole]).collect(),
+        change.members.len() + 1,
+    )
 }
 
 pub(super) fn describe(row: &Row) -> (String, Vec<String>) {

@@ -7,7 +7,8 @@ use std::fmt;
 use owo_colors::Style;
 use serde::Serialize;
 
-use super::style::{Align, heading, labelled, table};
+use super::screen::{Align, Screen};
+use super::style::{heading, labelled};
 use super::wording;
 use crate::name::short_name;
 use crate::units::{Bytes, counted};
@@ -126,8 +127,8 @@ impl Series<'_> {
     }
 }
 
-pub(crate) fn terminal(timeline: &Timeline<'_>, top: Option<usize>) -> String {
-    let (series, top) = (timeline.series(), top.unwrap_or(ROWS));
+pub(crate) fn terminal(timeline: &Timeline<'_>, screen: Screen) -> String {
+    let (series, top) = (timeline.series(), screen.top.unwrap_or(ROWS));
     let build = wording::build(timeline.profile, timeline.target);
     let mut lines = vec![heading("History", &format!("{} · {build}", timeline.title()))];
     let rows = series.iter().take(top).map(|it| {
@@ -143,7 +144,7 @@ pub(crate) fn terminal(timeline: &Timeline<'_>, top: Option<usize>) -> String {
         ("change", Align::Right),
         ("by commit", Align::Left),
     ];
-    lines.extend(table(columns, "function", rows.collect(), series.len()));
+    lines.extend(screen.table(columns, "function", rows.collect(), series.len()));
 
     let mut steps = Vec::from_iter(series.iter().flat_map(|it| it.steps().map(move |step| (it, step))));
     let total = steps.len();
@@ -159,7 +160,7 @@ pub(crate) fn terminal(timeline: &Timeline<'_>, top: Option<usize>) -> String {
     });
     let columns =
         [("commit", Align::Left), ("date", Align::Left), ("bytes", Align::Right), ("change", Align::Right)];
-    lines.extend(table(columns, "function", rows.collect(), total));
+    lines.extend(screen.table(columns, "function", rows.collect(), total));
 
     let skipped = Vec::from_iter(timeline.commits.iter().filter(|it| it.problem.is_some()));
     if !skipped.is_empty() {

@@ -2,7 +2,8 @@
 
 use owo_colors::Style;
 
-use super::style::{Align, heading, labelled, table};
+use super::screen::{Align, Screen};
+use super::style::{heading, labelled};
 use super::text::one_line;
 use super::wording;
 use crate::gate::outcome::DepthOutcome;
@@ -22,9 +23,9 @@ pub(crate) fn terminal(
     edits: &[Edit],
     kept: &[String],
     is_dry_run: bool,
-    top: Option<usize>,
+    screen: Screen,
 ) -> String {
-    let mut lines = depth.map(|depth| stacks(depth, top.unwrap_or(ROWS))).unwrap_or_default();
+    let mut lines = depth.map(|depth| stacks(depth, screen)).unwrap_or_default();
     for Edit { file, text } in edits {
         lines.extend([heading(if is_dry_run { "Would write" } else { "Wrote" }, file), String::new()]);
         lines.extend(text.lines().map(|line| format!("  {}", one_line(line)).trim_end().to_owned()));
@@ -37,11 +38,11 @@ pub(crate) fn terminal(
     lines.join("\n").trim_end().to_owned() + "\n"
 }
 
-fn stacks(outcome: &DepthOutcome, top: usize) -> Vec<String> {
+fn stacks(outcome: &DepthOutcome, screen: Screen) -> Vec<String> {
     let (depths, build) = (&outcome.depths, wording::build(outcome.profile.as_deref(), &outcome.target));
     let mut lines = vec![heading("Stacks", &format!("{} · {build}", outcome.artifacts.join(", ")))];
     lines.extend(outcome.warnings.iter().map(|warning| labelled("warning", warning)));
-    let rows = depths.roots.iter().take(top).map(|root| {
+    let rows = depths.roots.iter().take(screen.top.unwrap_or(ROWS)).map(|root| {
         let (figure, unknown) = (root.figure(depths.counts_panics), || "?".to_owned());
         let (bytes, marks) =
             if figure.bounded { (figure.bytes, ["", ""]) } else { (figure.known(), ["≥", "≤"]) };
@@ -56,7 +57,7 @@ fn stacks(outcome: &DepthOutcome, top: usize) -> Vec<String> {
     });
     let columns =
         [("", Align::Left), ("depth", Align::Right), ("stack", Align::Right), ("room", Align::Right)];
-    lines.extend(table(columns, "root", rows.collect(), depths.roots.len()));
+    lines.extend(screen.table(columns, "root", rows.collect(), depths.roots.len()));
     lines.push(String::new());
     lines
 }

@@ -14,6 +14,7 @@ pub(crate) mod explanation;
 pub(crate) mod github;
 #[cfg(feature = "cli")]
 pub(crate) mod gitlab;
+mod glossary;
 #[cfg(feature = "cli")]
 pub(crate) mod history;
 #[cfg(feature = "cli")]
@@ -28,6 +29,7 @@ pub(crate) mod markdown;
 mod ram;
 #[cfg(feature = "cli")]
 pub(crate) mod sarif;
+pub(crate) mod screen;
 pub(crate) mod style;
 pub(crate) mod terminal;
 pub(crate) mod text;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use owo_colors::Style;
 use serde::Serialize;
 
-use super::style::{Align, table};
+use super::screen::{Align, Screen};
 use crate::model::{Artifact, Batch};
 use crate::name::short_name;
 use crate::runtime::futures;
@@ -45,14 +45,14 @@ impl<'a> Occupants<'a> {
         })
     }
 
-    pub fn tables(&self, top: Option<usize>, names_artifact: bool) -> Vec<String> {
+    pub fn tables(&self, screen: Screen, names_artifact: bool) -> Vec<String> {
         let tables =
             [("static", &self.statics), ("future of the task", &self.futures)].map(|(title, all)| {
-                let rows = all.iter().take(top.unwrap_or(ROWS)).map(|it| {
+                let rows = all.iter().take(screen.top.unwrap_or(ROWS)).map(|it| {
                     let place = Vec::from_iter(names_artifact.then(|| format!("in {}", it.artifact)));
                     ([it.bytes.to_string()], Style::new(), short_name(&it.name), place)
                 });
-                table([("bytes", Align::Right)], title, rows.collect(), all.len())
+                screen.table([("bytes", Align::Right)], title, rows.collect(), all.len())
             });
         tables.concat()
     }

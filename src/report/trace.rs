@@ -3,7 +3,8 @@
 use owo_colors::Style;
 use serde::Serialize;
 
-use super::style::{Align, heading, labelled, table};
+use super::screen::{Align, Screen};
+use super::style::{heading, labelled};
 use super::wording;
 use crate::explain::Explanation;
 use crate::model::Certainty;
@@ -27,12 +28,12 @@ pub(crate) struct TraceReport<'a> {
     pub explanations: &'a [Explanation],
 }
 
-pub(crate) fn terminal(report: &TraceReport<'_>, top: Option<usize>) -> String {
+pub(crate) fn terminal(report: &TraceReport<'_>, screen: Screen) -> String {
     let traced = report.traced;
     let build = wording::build(report.profile, report.target);
     let mut lines = vec![heading("Trace", &format!("{} · {build}", traced.artifact))];
     lines.extend(traced.warnings.iter().map(|warning| labelled("warning", warning)));
-    lines.extend(frames(traced, top.unwrap_or(ROWS)));
+    lines.extend(frames(traced, screen));
     lines.push(String::new());
     lines.push(labelled("stack", &total(traced)));
     lines.extend(traced.recursions.iter().map(|it| labelled("recursion", &recursion(it, traced))));
@@ -49,7 +50,7 @@ pub(crate) fn terminal(report: &TraceReport<'_>, top: Option<usize>) -> String {
             count => format!("{} ({} times)", short_name(&it.name), Grouped(count)),
         });
         let count = counted(traced.not_found.iter().map(|it| it.count).sum(), "frame");
-        let names = listed(names, ", ", top.unwrap_or(MOST_NAMED));
+        let names = listed(names, ", ", screen.top.unwrap_or(MOST_NAMED));
         lines.push(labelled(
             "note",
             &format!("no size was found for {count}, which the sum leaves out: {names}"),
@@ -61,8 +62,8 @@ pub(crate) fn terminal(report: &TraceReport<'_>, top: Option<usize>) -> String {
     lines.join("\n") + "\n"
 }
 
-fn frames(traced: &Traced<'_>, top: usize) -> Vec<String> {
-    let rows = traced.frames.iter().take(top).map(|it| {
+fn frames(traced: &Traced<'_>, screen: Screen) -> Vec<String> {
+    let rows = traced.frames.iter().take(screen.top.unwrap_or(ROWS)).map(|it| {
         let at_least = if it.certainty == Certainty::Exact { "" } else { "≥" };
         let cells = [
             format!("{at_least}{}", it.bytes),
@@ -82,7 +83,7 @@ fn frames(traced: &Traced<'_>, top: usize) -> Vec<String> {
         )
     });
     let columns = ["bytes", "share", "times", "each"].map(|title| (title, Align::Right));
-    table(columns, "function", rows.collect(), traced.frames.len())
+    screen.table(columns, "function", rows.collect(), traced.frames.len())
 }
 
 fn total(traced: &Traced<'_>) -> String {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::gate::depth::is_about_depth;
 use crate::gate::findings::Finding;
-use crate::gate::outcome::{Budget, Change, Outcome, Status, Summary, Verdict, Violation};
+use crate::gate::outcome::{Budget, Change, DepthOutcome, Outcome, Status, Summary, Verdict, Violation};
 use crate::gate::rule::number_text;
 use crate::gate::thresholds::table::{MAX_AVG_GROWTH, MAX_WORSENED};
 use crate::location::Location;
@@ -24,8 +24,16 @@ pub(super) fn build(profile: Option<&str>, target: &str) -> String {
 /// The cells `base`, `new` and `change`.
 pub(super) fn sizes(change: &Change) -> [String; 3] {
     let size = |frame: Option<Frame>| frame.map_or("-".to_owned(), |frame| frame.to_string());
-    let difference = change.difference().map_or("?".to_owned(), signed);
+    let difference = grew_through_callees(change).map(|bytes| bytes.0.into()).or(change.difference());
+    let difference = difference.map_or("?".to_owned(), signed);
     [size(change.base_frame()), size(change.new_frame()), difference]
+}
+
+/// A function that was split can be worse for it although its own frame is smaller. Its row shows that growth,
+/// since a worsened row with a minus sign reads as a mistake.
+fn grew_through_callees(change: &Change) -> Option<Bytes> {
+    let has_shrunk = change.difference().is_some_and(|bytes| bytes < 0);
+    Some(change.counted_growth).filter(|&growth| has_shrunk && growth > Bytes::ZERO)
 }
 
 pub(super) fn signed(bytes: i128) -> String {
@@ -36,8 +44,7 @@ pub(super) fn signed(bytes: i128) -> String {
 pub(super) fn remarks(change: &Change, outcome: &Outcome) -> Vec<String> {
     let is_partly_moved = change.moved_bytes > Bytes::ZERO && change.status != Status::Moved;
     let (moved, counted) = (change.moved_bytes, change.counted_growth);
-    // Without its cause, a smaller frame that is `worsened` reads as a mistake.
-    let division = if change.difference().is_some_and(|bytes| bytes < 0) && counted > Bytes::ZERO {
+    let division = if grew_through_callees(change).is_some() {
         Some(format!("{counted} more with the added functions that it calls"))
     } else {
         is_partly_moved.then(|| format!("{moved} moved, {counted} counted"))
@@ -55,8 +62,7 @@ pub(super) fn remarks(change: &Change, outcome: &Outcome) -> Vec<String> {
 }
 
 pub(super) fn counts(summary: &Summary) -> String {
-    let always =
-        [(summary.matched, "paired"), (summary.worsened, "worsened"), (summary.improved, "improved")];
+    let always = [(summary.worsened, "worsened"), (summary.improved, "improved")];
     let if_any = [
         (summary.added, "added"),
         (summary.removed, "removed"),
@@ -67,12 +73,17 @@ pub(super) fn counts(summary: &Summary) -> String {
         (summary.unknown, "unknown"),
     ];
     let counts = always.into_iter().chain(if_any.into_iter().filter(|&(count, _)| count > 0));
-    counts.map(|(count, label)| format!("{} {label}", Grouped(count))).collect::<Vec<_>>().join(" · ")
+    let counts = String::from_iter(counts.map(|(count, label)| format!(" · {} {label}", Grouped(count))));
+    format!("{} in both builds{counts}", counted(summary.matched, "function"))
+}
+
+pub(super) fn average(outcome: &Outcome) -> String {
+    let [before, after] = outcome.summary.averages();
+    format!("average frame {before:.2} → {after:.2} slots of {} bytes", outcome.slot_bytes)
 }
 
 /// The average and the worsened count, each beside its limit.
 pub(super) fn totals(outcome: &Outcome) -> String {
-    let [before, after] = outcome.summary.averages();
     let beside_limit = |name| {
         let threshold = outcome.thresholds.iter().find(|threshold| threshold.name == name);
         threshold
@@ -80,7 +91,8 @@ pub(super) fn totals(outcome: &Outcome) -> String {
             .unwrap_or_default()
     };
     format!(
-        "average {before:.2} → {after:.2} slots, {} · worsened {}{}",
+        "{}, {} · worsened {}{}",
+        average(outcome),
         beside_limit(MAX_AVG_GROWTH.name),
         beside_limit(MAX_WORSENED.name),
         weighted(&outcome.summary).map(|text| format!(" · {text}")).unwrap_or_default()
@@ -155,6 +167,13 @@ pub(super) fn leading_name(finding: &Finding, outcome: &Outcome) -> Option<Strin
     names.find(|name| finding.message.strip_prefix(name).is_some_and(|rest| rest.starts_with(' ')))
 }
 
+/// Names a finding again, where its remedy stands apart from it and from those of others.
+pub(super) fn reminder(finding: &Finding, outcome: &Outcome) -> Option<String> {
+    let first = outcome.consequences(finding).next()?;
+    let subject = finding.location.as_ref().map(Location::to_string).or_else(|| first.short_name());
+    (outcome.findings.len() > 1).then(|| subject.unwrap_or_else(|| first.rule.clone()))
+}
+
 /// Tells one build of a matrix from the others.
 pub(super) fn title(outcome: &Outcome) -> String {
     let folder = outcome.folder.as_ref().map(|folder| format!(" in {folder}")).unwrap_or_default();
@@ -171,6 +190,26 @@ pub(super) fn verdict(outcomes: &[Outcome]) -> String {
     let findings = counted(outcomes.iter().map(|outcome| outcome.findings.len()).sum(), "finding");
     let count = counted(violations.count(), "violation");
     format!("the stack got worse: {findings}, with {count} of {}", Vec::from_iter(rules).join(", "))
+}
+
+pub(super) fn depth_title(outcome: &DepthOutcome) -> String {
+    format!("{} · {}", outcome.artifacts.join(", "), build(outcome.profile.as_deref(), &outcome.target))
+}
+
+/// A label and a sentence. Only limits that were checked, and against bounds, make a plain pass.
+pub(super) fn depth_verdict(outcome: &DepthOutcome) -> (&'static str, String) {
+    let rules = |all: BTreeSet<&str>| Vec::from_iter(all).join(", ");
+    let checked = rules(outcome.thresholds.iter().map(|it| &*it.name).collect());
+    if outcome.verdict == Verdict::Fail {
+        let broken = rules(outcome.violations.iter().map(|it| &*it.rule).collect());
+        ("fail", format!("{} of {broken}", counted(outcome.violations.len(), "violation")))
+    } else if checked.is_empty() {
+        ("note", "no limit was checked; to set one, give `--stack-size` or `--max-depth`".to_owned())
+    } else if outcome.thresholds.iter().any(|it| it.is_unsure) {
+        ("note", format!("what is known keeps to {checked}, but a run can take more"))
+    } else {
+        ("pass", format!("every stack keeps to {checked}"))
+    }
 }
 
 /// The commands that tell more about a failure.

@@ -142,6 +142,7 @@ impl Project {
                 "INSTA_",
                 "NO_COLOR",
                 "CLICOLOR",
+                "COLUMNS",
             ];
             if name == "CI" || prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.env_remove(name);

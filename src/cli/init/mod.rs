@@ -77,8 +77,10 @@ pub(super) fn init(Init { dry_run, action, selection, output }: &Init) -> Result
     for (file, contents) in writes.iter().filter(|_| !dry_run) {
         files::write_atomically(file, contents)?;
     }
-    let text = report::terminal(depth.as_ref(), &edits, &kept, *dry_run, output.top);
-    destinations.iter().try_for_each(|destination| output.write(destination, &text))
+    let text = |screen| report::terminal(depth.as_ref(), &edits, &kept, *dry_run, screen);
+    destinations
+        .iter()
+        .try_for_each(|destination| output.write(destination, &text(output.screen(destination))))
 }
 
 fn measure(selection: &Selection, output: &Output) -> Result<Batch, Failure> {

@@ -71,7 +71,7 @@ pub(super) fn examine(
             && cycle.origin == Origin::Workspace;
         let base = cycle.base_bytes_per_level.or(is_judged_if_new.then_some(Bytes::ZERO));
         let growth = base.map(|base| cycle.bytes_per_level - base);
-        growth.inspect(|&growth| examined.largest.record(&MAX_RECURSION_GROWTH, growth));
+        growth.inspect(|&growth| examined.largest.record(&MAX_RECURSION_GROWTH, growth, false));
         let members = cycle.members.iter().map(|&member| &artifact.functions[member]);
         if let Some(limit) = by_limit[strictest].0.filter(|&limit| growth > Some(limit))
             && !recursion::is_allowed(settings, members.clone(), cycle.bytes_per_level, false)

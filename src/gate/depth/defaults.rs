@@ -70,7 +70,7 @@ pub(super) fn overflows(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding
 
 pub(super) fn got_too_much_deeper(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {
     let (most, figure) = (most_growth(facts)?, &facts.root.without_panics);
-    let limit = InForce { limit: Limit::Size(most), ..limit };
+    let limit = format!("{} = {}", limit.name, most.in_words());
     let (base, partner) = facts.sides.partner(facts.function)?;
     let has_grown = figure.growth() > most;
     let hands_down_more = || {

@@ -128,7 +128,11 @@ impl<'a> Stacks<'a> {
     pub fn examine(&self, most_roots: usize) -> Result<Examined, GateError> {
         let (settings, counts_panics) = (self.settings, self.settings.depth.counts_panics());
         let mut examined = Examined {
-            depths: Depths { counts_panics, ..Depths::default() },
+            depths: Depths {
+                counts_panics,
+                settings_table: settings.home.table_name().map(str::to_owned),
+                ..Depths::default()
+            },
             warnings: patterns::check(self.batch, settings, &self.assumptions)?,
             ..Examined::default()
         };

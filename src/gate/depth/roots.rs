@@ -74,8 +74,9 @@ pub(super) fn report(
     // An accepted figure was taken without types, so with them it might no longer be enough.
     examined.wants_types |= roots.iter().any(|judged| judged.findings.is_in_doubt)
         && !roots.iter().any(|judged| judged.findings.is_accepted);
-    for &(row, figure) in roots.iter().flat_map(|judged| &judged.findings.figures) {
-        examined.largest.record(row, figure);
+    for JudgedRoot { root, findings, .. } in &roots {
+        let is_bound = root.figure(examined.depths.counts_panics).bounded;
+        findings.figures.iter().for_each(|&(row, figure)| examined.largest.record(row, figure, is_bound));
     }
     let warnings: Vec<_> = roots
         .iter()
@@ -159,6 +160,7 @@ fn judge(
         with_panics,
         without_panics,
         stack_size,
+        base_stack_size: None,
         has_default_stack: stack.as_ref().is_some_and(|stack| !stack.is_stated),
         stack_source: stack.map(|stack| stack.source),
         headroom: None,
@@ -167,8 +169,9 @@ fn judge(
     };
     root.headroom =
         stack_size.map(|size| size.signed_minus(root.figure(settings.depth.counts_panics()).bytes));
-    let findings =
-        Findings::of(&RootFacts { function, root: &root, sides, settings, limits: &limits, hidden_growth });
+    let facts = RootFacts { function, root: &root, sides, settings, limits: &limits, hidden_growth };
+    let (findings, base_stack) = (Findings::of(&facts), facts.base_stack());
+    root.base_stack_size = base_stack.filter(|&before| given.is_none() && Some(before) != stack_size);
     Some(JudgedRoot { function, root, limits, findings })
 }
 

@@ -14,13 +14,26 @@ pub(crate) fn is_about_depth(rule: &str) -> bool {
 
 /// The worst figure that each threshold was held against, also of roots that the report leaves out.
 #[derive(Default)]
-pub(super) struct Largest(BTreeMap<&'static str, Bytes>);
+pub(super) struct Largest(BTreeMap<&'static str, Worst>);
+
+#[derive(Clone, Copy)]
+struct Worst {
+    bytes: Bytes,
+    /// Whether every figure was a bound.
+    is_sure: bool,
+}
+
+fn is_minimum(row: &Row) -> bool {
+    matches!(row.check, Check::Root { is_minimum: true, .. })
+}
 
 impl Largest {
-    pub fn record(&mut self, row: &Row, figure: Bytes) {
-        let worst = self.0.entry(row.name).or_insert(figure);
-        let is_minimum = matches!(row.check, Check::Root { is_minimum: true, .. });
-        *worst = if is_minimum { figure.min(*worst) } else { figure.max(*worst) };
+    pub fn record(&mut self, row: &Row, bytes: Bytes, is_bound: bool) {
+        let worst = self.0.entry(row.name).or_insert(Worst { bytes, is_sure: true });
+        worst.bytes = if is_minimum(row) { bytes.min(worst.bytes) } else { bytes.max(worst.bytes) };
+        // A growth is no total, and the size of a future is exact whatever its task calls.
+        let is_a_total = matches!(row.check, Check::Root { needs_baseline: false, .. });
+        worst.is_sure &= is_bound || !is_a_total || row.name == table::MAX_FUTURE.name;
     }
 
     /// Only for the thresholds that are broken or that the user turned on, overall or for a root.
@@ -34,7 +47,17 @@ impl Largest {
             } else {
                 settings.thresholds.get(row).limit.to_string()
             };
-            let threshold = Threshold::of_size(row.name, self.0.get(row.name).copied(), limit, violations);
+            let worst = self.0.get(row.name);
+            let mut threshold = Threshold::of_size(row.name, worst.map(|it| it.bytes), limit, violations);
+            if worst.is_some_and(|it| !it.is_sure) {
+                threshold.mark_as_unsure(if is_minimum(row) { "less" } else { "more" });
+            }
+            let limits = worst.zip(settings.thresholds.get(row).bytes());
+            let is_over = limits
+                .is_some_and(|(it, most)| if is_minimum(row) { it.bytes < most } else { it.bytes > most });
+            if is_over && !threshold.exceeded {
+                threshold.value += ", but that root has an allowance or a limit of its own";
+            }
             (is_overall || is_per_root || threshold.exceeded).then_some(threshold)
         };
         table::ALL.iter().filter(|row| row.is_about_depth()).filter_map(threshold).collect()

@@ -54,10 +54,14 @@ impl Sides<'_> {
     }
 
     pub fn summary(&self, function: FunctionId, counts_panics: bool) -> Figure {
-        let base_bytes = self
-            .partner(function)
-            .map(|(base, partner)| base.depth(partner, Paths { panics: counts_panics, guesses: true }));
-        Figure { base_bytes, ..self.new.summary(function, counts_panics) }
+        self.with_base(self.new.summary(function, counts_panics), function, counts_panics)
+    }
+
+    fn with_base(&self, figure: Figure, function: FunctionId, panics: bool) -> Figure {
+        let [base_bytes, base_known_bytes] = [true, false].map(|guesses| {
+            self.partner(function).map(|(base, partner)| base.depth(partner, Paths { panics, guesses }))
+        });
+        Figure { base_bytes, base_known_bytes, ..figure }
     }
 
     /// With its paths, and with how they changed.
@@ -86,11 +90,8 @@ impl Sides<'_> {
             };
         figure.path.iter_mut().for_each(|step| step.joined = is_off(&old, step, as_in_base(step)));
         let has_left = |step: &Step| is_off(&new, step, step.function);
-        Figure {
-            base_bytes: Some(base.depth(partner, Paths { panics: counts_panics, guesses: true })),
-            left_path: before.into_iter().filter(has_left).collect(),
-            ..figure
-        }
+        let left_path = before.into_iter().filter(has_left).collect();
+        self.with_base(Figure { left_path, ..figure }, function, counts_panics)
     }
 
     pub fn growth(&self, step: &Step) -> Option<i64> {

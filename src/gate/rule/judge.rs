@@ -169,6 +169,7 @@ impl<'a> Ruling<'a> {
             value: value.clone(),
             limit,
             exceeded: is_denied && !breaches.is_empty(),
+            is_unsure: false,
         });
         if is_denied {
             self.offenders.extend(breaches.iter().filter_map(|breach| breach.function));

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::gate::depth::is_about_depth;
 use crate::gate::outcome::{Outcome, Violation};
 use crate::graph::result::{Cycle, Depths, Figure, Parting, RamChange, Root, Step, Via};
+use crate::report::screen::ARROW;
 use crate::report::wording::{short_name, signed};
 use crate::runtime::RootKind;
 use crate::runtime::ram::RamUse;
@@ -48,14 +49,13 @@ pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
     (depths.roots.iter().filter_map(|root| parted(root, depths.counts_panics)).take(MOST_NOTES))
         .chain(roots.into_iter().take(most).map(deepened))
         .chain(cycles.take(most).map(costlier).map(plain))
-        .chain(least_headroom(depths).map(plain))
         .chain(ram(depths).map(plain))
         .chain(assumed)
         .collect()
 }
 
 /// Firmware's start-up code calls `main`, whose path would only repeat that one.
-pub(super) fn is_part_of_start(root: &Root, depths: &Depths) -> bool {
+pub(in crate::report) fn is_part_of_start(root: &Root, depths: &Depths) -> bool {
     let has_it = |start: &Root| start.without_panics.path.iter().any(|step| step.name == root.name);
     let mut starts =
         depths.roots.iter().filter(|it| it.kind == RootKind::Start && it.artifact == root.artifact);
@@ -68,16 +68,26 @@ pub(in crate::report) fn over_a_limit(violations: &[Violation]) -> BTreeSet<(&St
     broken.filter_map(|violation| violation.artifact.as_ref().zip(violation.function.as_ref())).collect()
 }
 
-/// The old and the new path of a root that breaks a default rule, and the room that is left.
+/// The old and the new path of a root that breaks a default rule.
 fn parted(root: &Root, counts_panics: bool) -> Option<Note> {
     let Parting { before, now } = root.parting.as_ref()?;
-    let room = headroom(root, root.figure(counts_panics)).map(|room| format!("it {room}"));
+    let is_same = |(old, new): &(&Step, &Step)| (&old.name, old.bytes) == (&new.name, new.bytes);
+    let same = before.iter().skip(1).rev().zip(now.iter().skip(1).rev()).take_while(is_same).count();
+    // One shared step stays, since it can be what a new call leads to.
+    let chain = |steps: &[Step]| {
+        let (changed, rest) = steps.split_at(steps.len() - same.saturating_sub(1));
+        let bytes: Bytes = rest.iter().map(|step| step.bytes).sum();
+        let rest = (bytes > Bytes::ZERO).then(|| format!("{ARROW}the same calls below ({bytes})"));
+        chain(changed) + &rest.unwrap_or_default()
+    };
     Some(Note {
-        text: format!("the deepest path of `{}`, from where it changed", short_name(&root.name)),
+        text: format!(
+            "the deepest calls from `{}`, from where they changed, each with its bytes of stack",
+            short_name(&root.name)
+        ),
         details: [format!("was: {}", chain(before)), format!("now: {}", chain(now))]
             .into_iter()
             .chain(sum_of_levels(root.figure(counts_panics)))
-            .chain(room)
             .collect(),
     })
 }
@@ -103,23 +113,22 @@ fn chain(steps: &[Step]) -> String {
             _ => format!("{} ({bytes})", counted(run.len(), "step")),
         }
     });
-    Vec::from_iter(runs).join(" → ")
+    Vec::from_iter(runs).join(ARROW)
 }
 
 fn sum_of_levels(figure: &Figure) -> Option<String> {
-    let on_top: Bytes = figure.nested.iter().map(|level| level.exception_frame + level.bytes).sum();
     let levels = figure.nested.iter().map(|level| {
         let handler =
             level.handler.as_deref().map(|name| format!(" `{}`", short_name(name))).unwrap_or_default();
         format!(" + {} + {} ({}{handler})", level.exception_frame, level.bytes, level.priority)
     });
-    let sum = format!("{}{} = {}", figure.bytes - on_top, String::from_iter(levels), figure.bytes);
+    let sum = format!("{}{} = {}", figure.below_handlers(), String::from_iter(levels), figure.bytes);
     (!figure.nested.is_empty())
         .then(|| format!("the worst case, with an exception frame and a handler for each level: {sum}"))
 }
 
 /// For each artifact that is firmware.
-pub(super) fn ram(depths: &Depths) -> impl Iterator<Item = String> {
+pub(in crate::report) fn ram(depths: &Depths) -> impl Iterator<Item = String> {
     depths.ram.iter().map(|RamChange { artifact, now, base }| {
         let shares = |it: &RamUse| [Some(it.statics), Some(it.futures), Some(it.heap), it.stack];
         let in_words = |bytes: Option<Bytes>| bytes.map_or("unknown".to_owned(), |bytes| bytes.to_string());
@@ -196,20 +205,11 @@ fn costlier(cycle: &Cycle) -> String {
 /// `a → b → 3 more functions`
 pub(in crate::report) fn members(cycle: &Cycle, most: usize) -> String {
     let more = (cycle.functions.len() > most).then(|| counted(cycle.functions.len() - most, "more function"));
-    Vec::from_iter(cycle.functions.iter().take(most).map(|name| short_name(name)).chain(more)).join(" → ")
+    Vec::from_iter(cycle.functions.iter().take(most).map(|name| short_name(name)).chain(more)).join(ARROW)
 }
 
 pub(super) fn levels(cycle: &Cycle) -> Option<String> {
     Some(format!("{} levels fit {}", Grouped(cycle.levels?), cycle.stack_size?.in_words()))
-}
-
-fn least_headroom(depths: &Depths) -> Option<String> {
-    let stated = depths.roots.iter().filter(|root| root.headroom.is_some() && !root.has_default_stack);
-    let root = stated.min_by_key(|root| root.headroom).filter(|root| root.parting.is_none())?;
-    let figure = root.figure(depths.counts_panics);
-    let is_one_of_several = depths.roots.iter().any(|other| other.artifact != root.artifact);
-    let place = if is_one_of_several { format!(" in {}", root.artifact) } else { String::new() };
-    Some(format!("`{}`{place} uses {figure} bytes, and {}", short_name(&root.name), headroom(root, figure)?))
 }
 
 /// A figure for a table. Only a path without a guess may be called "at least".
@@ -219,26 +219,4 @@ pub(in crate::report) fn cell(figure: &Figure) -> String {
         (false, known) if known == figure.bytes => format!("≥{known}"),
         (false, known) => format!("≥{known}, guessed {}", figure.bytes),
     }
-}
-
-/// A headroom says little where each level of a recursion takes some of it, so this stands in its place.
-fn root_levels(root: &Root) -> Option<String> {
-    let recursion = root.recursion.as_ref()?;
-    Some(format!("{} levels of `{}`", Grouped(recursion.levels?), short_name(&recursion.function)))
-}
-
-pub(super) fn headroom(root: &Root, figure: &Figure) -> Option<String> {
-    let (size, used) = (root.stack_size?, if figure.bounded { figure.bytes } else { figure.known() });
-    let source = root.stack_source.as_ref().map(|source| format!(" (from {source})")).unwrap_or_default();
-    let (stack, left) = (format!("a stack of {}{source}", size.in_words()), size - used);
-    let levels = root_levels(root);
-    Some(match figure.bounded {
-        _ if figure.known() > size => format!("overflows {stack} by {} bytes", used - size),
-        _ if figure.bytes > size => {
-            format!("overflows {stack} by {} bytes if the guessed calls are real", figure.bytes - size)
-        }
-        _ if levels.is_some() => format!("has room for {} in {stack}", levels?),
-        true => format!("leaves {left} bytes of headroom in {stack}"),
-        false => format!("leaves at most {left} bytes of headroom in {stack}"),
-    })
 }

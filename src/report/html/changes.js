@@ -1,7 +1,8 @@
 // @ts-check
 // Sorts, filters and pages each table of changes. Only one page of rows is ever in the document.
 
-/** @typedef {{cells: string[], text?: string}} Row */
+/** Cells past the table's last column are only for the filter.
+ * @typedef {{cells: string[], text?: string}} Row */
 
 /** @param {number} count */
 const grouped = (count) => count.toLocaleString("en-US");
@@ -47,8 +48,8 @@ function enliven(section) {
     body.replaceChildren();
     for (const { cells } of page) {
       const row = Object.assign(body.insertRow(), { className: cells[0] });
-      cells.forEach((textContent, column) => {
-        Object.assign(row.insertCell(), { textContent, className: headings[column].className });
+      headings.forEach(({ className }, column) => {
+        Object.assign(row.insertCell(), { textContent: cells[column], className });
       });
     }
     const last = first + page.length;
@@ -61,7 +62,7 @@ function enliven(section) {
   function filter() {
     const words = search.value.toLowerCase().split(" ").filter(Boolean);
     /** @param {Row} row */
-    const text = (row) => (row.text ??= row.cells.slice(-2).join(" ").toLowerCase());
+    const text = (row) => (row.text ??= row.cells.slice(headings.length - 2).join(" ").toLowerCase());
     matching = ordered.filter(
       (row) =>
         (!status.value || row.cells[0] === status.value) && words.every((word) => text(row).includes(word)),

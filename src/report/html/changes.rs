@@ -1,6 +1,6 @@
 //! The table of changes. Only its first rows are markup; `changes.js` draws any others from JSON.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use maud::{Markup, PreEscaped, html};
 use serde_json::Value;
@@ -27,11 +27,14 @@ pub(super) fn section(outcome: &Outcome) -> Markup {
         return html! { section { h2 { "Changes" } p { "No frame changed." } } };
     }
     let statuses: BTreeSet<_> = changes.iter().map(|change| change.status).collect();
+    let has_files = changes.iter().any(|it| it.location.is_some())
+        || outcome.findings.iter().any(|it| it.location.is_some());
+    let subject = if has_files { "Function or file" } else { "Function" };
     html! {
         section.changes data-rows=(ROWS_OF_A_PAGE) {
-            h2 { "Changes" }
+            h2 { "Changed frames, in bytes" }
             div.controls {
-                label { "Filter " input type="search" placeholder="Function or file" autocomplete="off"; }
+                label { "Filter " input type="search" placeholder=(subject) autocomplete="off"; }
                 label {
                     "Status "
                     select autocomplete="off" {
@@ -75,6 +78,17 @@ fn cells(change: &Change, outcome: &Outcome) -> [String; 6] {
 
 /// A script element takes no entities, and only a `<` can end it.
 fn data(outcome: &Outcome) -> PreEscaped<String> {
-    let rows = outcome.changes.iter().map(|change| Value::from(cells(change, outcome)).to_string());
+    // A function without debug info has no file of its own, but its finding can have one.
+    let files = outcome.findings.iter().flat_map(|finding| {
+        let names = outcome.consequences(finding).filter_map(|it| it.function.as_ref());
+        names.filter_map(|name| Some((name, finding.location.as_ref()?.to_string())))
+    });
+    let files = BTreeMap::from_iter(files);
+    let rows = outcome.changes.iter().map(|change| {
+        // The filter also finds a row by what the other sections say of its function.
+        let short = Some(change.short_name()).filter(|short| *short != change.name);
+        let unseen = short.into_iter().chain(files.get(&change.name).cloned());
+        Value::from_iter(cells(change, outcome).into_iter().chain(unseen)).to_string()
+    });
     PreEscaped(format!("[{}]", rows.collect::<Vec<_>>().join(",\n")).replace('<', "\\u003c"))
 }

@@ -1,5 +1,5 @@
 // @ts-check
-// Shows the chart of the root that is chosen, with panics or without.
+// Shows the chart of the root that is chosen, and the figures of the menu, with panics or without.
 
 /** @param {HTMLElement} section */
 function connect(section) {
@@ -8,6 +8,7 @@ function connect(section) {
   /** @type {NodeListOf<HTMLElement>} */
   const panels = section.querySelectorAll(".root");
   section.addEventListener("change", () => {
+    for (const option of root.options) option.text = option.dataset[String(panics.checked)] ?? "";
     for (const panel of panels) {
       const { dataset } = panel;
       panel.hidden = dataset.root !== String(root.selectedIndex) || dataset.panics !== String(panics.checked);

@@ -6,36 +6,37 @@ use maud::{Markup, html};
 
 use super::blocks::Trend;
 use super::icicle;
-use super::text::{code, head, left_out, plain, prose};
+use super::text::{code, head, left_out, plain, prose, settings};
 use crate::gate::outcome::Violation;
-use crate::graph::result::{Cycle, Depths, Figure, Gap, Root, RootLevels, Step, Via};
-use crate::report::depth::notes;
+use crate::graph::result::{Cycle, Depths, Figure, Gap, Root, Step, Via};
+use crate::model::Origin;
+use crate::report::depth::fit::Stack;
+use crate::report::depth::{notes, unknowns};
+use crate::report::text::one_line;
 use crate::report::wording::short_name;
 use crate::units::{Bytes, Grouped, counted};
 
 const ROOTS: usize = 32;
 const MOST_LISTED: usize = 200;
-const OPEN_CYCLES: usize = 5;
+const OPEN_CYCLES: usize = 10;
 const NAMES_OF_A_CYCLE: usize = 8;
 
 pub(super) fn section(depths: &Depths, violations: &[Violation], top: Option<usize>) -> Markup {
     let roots = chosen(depths, violations, top.unwrap_or(ROOTS).max(1));
-    let Some(first) = roots.first() else { return html! {} };
-    let names_artifact = roots.iter().any(|root| root.artifact != first.artifact);
+    if roots.is_empty() {
+        return html! {};
+    }
     html! {
         section.depth {
             h2 { "Depth" }
+            (cycles(&depths.cycles))
             div.controls {
                 label {
                     "Root "
                     select autocomplete="off" {
-                        @for root in &roots {
-                            option {
-                                (plain(&short_name(&root.name)))
-                                @if names_artifact { " in " (plain(&root.artifact)) }
-                                " · " (root.kind) " · " (root.figure(depths.counts_panics)) " bytes"
-                                @if root.deepened { " · ▲ deeper" }
-                            }
+                        @for (root, name) in roots.iter().zip(distinct_names(&roots)) {
+                            @let text = |counts_panics| menu_entry(root, &name, counts_panics);
+                            option data-true=(text(true)) data-false=(text(false)) { (text(depths.counts_panics)) }
                         }
                     }
                 }
@@ -50,7 +51,7 @@ pub(super) fn section(depths: &Depths, violations: &[Violation], top: Option<usi
                 @for counts_panics in [true, false] {
                     @let is_shown = place == 0 && counts_panics == depths.counts_panics;
                     div.root data-root=(place) data-panics=(counts_panics) hidden[!is_shown] {
-                        (panel(root, counts_panics))
+                        (panel(root, counts_panics, depths))
                     }
                 }
             }
@@ -58,9 +59,33 @@ pub(super) fn section(depths: &Depths, violations: &[Violation], top: Option<usi
                 h3 { "Assumptions" }
                 ul { @for assumption in &depths.assumptions { li { (prose(assumption)) } } }
             }
-            (cycles(&depths.cycles))
         }
     }
+}
+
+/// Threads can share a name. What they run tells them apart, or else a number.
+fn distinct_names(roots: &[&Root]) -> Vec<String> {
+    let names_artifact = roots.windows(2).any(|pair| pair[0].artifact != pair[1].artifact);
+    let names = Vec::from_iter(roots.iter().map(|root| {
+        let runs = root
+            .runs
+            .as_ref()
+            .filter(|&it| *it != root.name)
+            .map(|it| format!(", which runs {}", short_name(it)));
+        let place = names_artifact.then(|| format!(" in {}", root.artifact));
+        short_name(&root.name) + &runs.unwrap_or_default() + &place.unwrap_or_default()
+    }));
+    let uses = |name: &String, among: &[String]| among.iter().filter(|&it| it == name).count();
+    let numbered = names.iter().enumerate().map(|(place, name)| match uses(name, &names) {
+        1 => name.clone(),
+        _ => format!("{name} #{}", uses(name, &names[..=place])),
+    });
+    numbered.collect()
+}
+
+fn menu_entry(root: &Root, name: &str, counts_panics: bool) -> String {
+    let deeper = if root.deepened { " · ▲ deeper" } else { "" };
+    format!("{} · {} · {} bytes{deeper}", one_line(name), root.kind, root.figure(counts_panics))
 }
 
 /// Those that break a limit come first, then those that got deeper, and then the deepest.
@@ -72,7 +97,7 @@ fn chosen<'a>(depths: &'a Depths, violations: &[Violation], most: usize) -> Vec<
     roots
 }
 
-fn panel(root: &Root, counts_panics: bool) -> Markup {
+fn panel(root: &Root, counts_panics: bool, depths: &Depths) -> Markup {
     let figure = root.figure(counts_panics);
     html! {
         p.figures {
@@ -84,10 +109,10 @@ fn panel(root: &Root, counts_panics: bool) -> Markup {
                 @if base == figure.bytes { "as in the baseline" }
                 @else { b.(trend.class()) { (trend.mark()) } }
             }
-            @if let Some(size) = root.stack_size { " · " (headroom(root, figure, size)) }
+            @if let Some(room) = (Stack { root, figure }).room() { " · " (prose(&room)) }
         }
         @if !figure.path.is_empty() {
-            (icicle::chart(figure, root.stack_size))
+            (icicle::charts(figure, root.stack_size))
             p.legend.quiet {
                 @if figure.base_bytes.is_some() {
                     span.worse { "▲ grew" }
@@ -96,7 +121,8 @@ fn panel(root: &Root, counts_panics: bool) -> Markup {
                         "◆ joined the deepest path"
                     }
                 }
-                "The stack grows down, and a frame's height is its bytes."
+                "The stack grows down. A block's height is what its function holds at the call below it, with the "
+                "return address. That can differ from its whole frame."
             }
             details.path {
                 summary { "Deepest path: " (counted(figure.path.len(), "frame")) }
@@ -112,25 +138,24 @@ fn panel(root: &Root, counts_panics: bool) -> Markup {
             }
         }
         @if !figure.unknowns.is_empty() {
-            details.unknowns {
-                summary { "This is no bound: " (counted(figure.unknowns.len(), "unknown")) }
-                (list(figure.unknowns.iter().map(|it| html! { (it.kind) " " (code(&it.name)) })))
-            }
+            (what_is_unknown(figure, depths))
         }
     }
 }
 
-fn headroom(root: &Root, figure: &Figure, size: Bytes) -> Markup {
+fn what_is_unknown(figure: &Figure, depths: &Depths) -> Markup {
+    let kinds = unknowns::by_kind(&figure.unknowns, depths);
     html! {
-        meter value=(figure.bytes.0) max=(size.0) high=(size.0 - size.0 / 10) aria-label="Stack in use" {}
-        @if figure.bytes > size {
-            b.worse { " ✗ overflows a stack of " (size.in_words()) " by " (figure.bytes - size) " bytes" }
-            @if figure.known() <= size { " if the guessed calls are real" }
-        } @else if let Some(RootLevels { function, levels: Some(levels), .. }) = &root.recursion {
-            " room for " (Grouped(*levels)) " levels of " (code(&short_name(function))) " in " (size.in_words())
-        } @else {
-            @if !figure.bounded { " at most" }
-            " " (size - if figure.bounded { figure.bytes } else { figure.known() }) " bytes of headroom in " (size.in_words())
+        details.unknowns {
+            summary { "A run can take more, because of " (Vec::from_iter(kinds.iter().map(|it| it.count())).join(", ")) }
+            @for kind in &kinds {
+                details {
+                    summary { (kind.count()) ": " (prose(&kind.advice())) }
+                    (list(kind.names.iter().map(|name| code(name))))
+                }
+            }
+            p { "To get a bound, add this to " (unknowns::file(depths)) ", and fill it in:" }
+            (settings(&unknowns::toml(&kinds, depths)))
         }
     }
 }
@@ -167,7 +192,7 @@ fn path(steps: &[Step], start: Bytes, figure: &Figure) -> Markup {
     let inexact: BTreeSet<_> = inexact.map(|unknown| &unknown.name).collect();
     html! {
         table {
-            (head(&["Bytes", "Total"], &["Change", "Function", "Reached"]))
+            (head(&["At the call", "Total"], &["Change", "Function", "Reached"]))
             tbody {
                 @for (offset, step) in icicle::stacked(steps, start).take(MOST_LISTED) {
                     tr {
@@ -194,18 +219,21 @@ fn reached(via: Via) -> &'static str {
     }
 }
 
+/// The workspace's own are in sight. Those of others are many, and seldom matter.
 fn cycles(cycles: &[Cycle]) -> Markup {
     let mut sorted: Vec<_> = cycles.iter().collect();
     sorted.sort_by_key(|cycle| !cycle.deepened);
+    let (own, others): (Vec<_>, Vec<_>) = sorted.into_iter().partition(|it| it.origin == Origin::Workspace);
+    let lists = [("your code", own.len() <= OPEN_CYCLES, own), ("std or a dependency", false, others)];
     html! {
-        @if !cycles.is_empty() {
-            details.cycles open[cycles.len() <= OPEN_CYCLES] {
-                summary { "Recursion: " (counted(cycles.len(), "cycle")) }
+        @for (place, is_open, list) in lists.iter().filter(|(.., list)| !list.is_empty()) {
+            details.cycles open[*is_open] {
+                summary { "Recursion in " (place) ": " (counted(list.len(), "cycle")) }
                 table {
                     (head(&["Bytes a level", "Levels that fit"], &["Change", "Functions"]))
-                    tbody { @for each in sorted.into_iter().take(MOST_LISTED) { (cycle(each)) } }
+                    tbody { @for each in list.iter().take(MOST_LISTED) { (cycle(each)) } }
                 }
-                (left_out(cycles.len(), MOST_LISTED))
+                (left_out(list.len(), MOST_LISTED))
             }
         }
     }

@@ -31,7 +31,7 @@ pub(crate) fn page(timeline: &Timeline<'_>, top: Option<usize>) -> String {
             }
         }
     };
-    super::page(None, &timeline.title(), &wording::build(timeline.profile, timeline.target), &body)
+    super::page(&html! {}, &timeline.title(), &wording::build(timeline.profile, timeline.target), &body)
 }
 
 /// The scale starts at 0, so that a few bytes do not look like a cliff.

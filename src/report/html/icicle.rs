@@ -13,7 +13,10 @@ const HEIGHT: f64 = 340.0;
 const MOST_BRANCHES: usize = 4;
 /// The column of the deepest path is this many times as wide as the others.
 const WIDTH_OF_DEEPEST: f64 = 2.0;
-const CHARACTERS: f64 = 144.0;
+/// A chart for each width of the window, of which the style shows one: its class, the paths beside the deepest,
+/// and the characters that fit across it.
+const WIDTHS: [(&str, usize, f64); 3] =
+    [("wide", MOST_BRANCHES, 140.0), ("medium", 1, 80.0), ("narrow", 0, 40.0)];
 
 pub(super) fn trend(step: &Step) -> Trend {
     Trend { growth: step.growth.unwrap_or(0).into(), joined: step.joined }
@@ -48,13 +51,20 @@ pub(super) fn stacked(path: &[Step], start: Bytes) -> impl Iterator<Item = (Byte
     path.iter().scan(start, |offset, step| Some((std::mem::replace(offset, *offset + step.bytes), step)))
 }
 
-pub(super) fn chart(figure: &Figure, stack_size: Option<Bytes>) -> Markup {
+pub(super) fn charts(figure: &Figure, stack_size: Option<Bytes>) -> Markup {
+    let branches = branches(figure);
+    html! {
+        @for (class, most, characters) in WIDTHS {
+            div.(class) { (chart(figure, &branches[..most.min(branches.len())], stack_size, characters)) }
+        }
+    }
+}
+
+fn chart(figure: &Figure, branches: &[&Branch], stack_size: Option<Bytes>, characters: f64) -> Markup {
     let deepest = figure.bytes.max(figure.base_bytes.unwrap_or_default());
     // A stack that is far larger would squeeze the frames flat.
     let near_end = stack_size.filter(|&size| size <= deepest + deepest);
-    let scale =
-        Scale { bytes: deepest.max(near_end.unwrap_or_default()), height: HEIGHT, characters: CHARACTERS };
-    let branches = branches(figure);
+    let scale = Scale { bytes: deepest.max(near_end.unwrap_or_default()), height: HEIGHT, characters };
     let edge = |others: usize| {
         100.0 * (WIDTH_OF_DEEPEST + others as f64) / (WIDTH_OF_DEEPEST + branches.len() as f64)
     };
@@ -63,7 +73,7 @@ pub(super) fn chart(figure: &Figure, stack_size: Option<Bytes>) -> Markup {
             .block(&across, &Block { offset, bytes: step.bytes, trend: trend(step), name: step.name.clone() })
     };
     let contents = html! {
-        (scale.column(&(0.0..edge(0)), &format!("Deepest path: {figure} bytes"), figure.bytes))
+        (scale.column(&(0.0..edge(0)), &format!("Deepest path: {}", figure.bytes), figure.bytes))
         @for (place, branch) in branches.iter().enumerate() {
             @let heading = format!("Path {}: {}", place + 2, branch.bytes);
             (scale.column(&(edge(place)..edge(place + 1)), &heading, branch.bytes))
@@ -80,7 +90,7 @@ pub(super) fn chart(figure: &Figure, stack_size: Option<Bytes>) -> Markup {
             (scale.line("baseline", &format!("baseline: {base}"), base, 99.5))
         }
         @if let Some(size) = near_end {
-            (scale.line("end", &format!("end of the stack: {size}"), size, 82.0))
+            (scale.line("end", &format!("end of the stack: {size}"), size, if characters < 100.0 { 55.0 } else { 82.0 }))
         }
     };
     scale.chart(

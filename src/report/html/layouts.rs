@@ -12,7 +12,8 @@ use crate::report::explanation::{describe, slot_name, states, title};
 use crate::units::Bytes;
 
 const HEIGHT: f64 = 220.0;
-const CHARACTERS: f64 = 72.0;
+/// For each width of the window: the class that the style shows there, and what fits across the chart.
+const CHARACTERS: [(&str, f64); 2] = [("roomy", 68.0), ("narrow", 40.0)];
 const OPEN: usize = 2;
 const MOST_ROWS: usize = 30;
 const SIDES: [(&str, Range<f64>); 2] = [("Base", 0.0..49.0), ("New", 51.0..100.0)];
@@ -21,13 +22,13 @@ pub(super) fn section(explanations: &[Explanation]) -> Markup {
     html! {
         @if !explanations.is_empty() {
             section.layouts {
-                h2 { "Slots" }
+                h2 { "What is in the frames" }
                 @for (place, explanation) in explanations.iter().enumerate() {
                     details open[place < OPEN] {
                         summary { (code(&title(explanation, true))) }
                         @for note in &explanation.notes { p.quiet { "Note: " (prose(note)) } }
                         @if !explanation.rows.is_empty() {
-                            div.layout { (chart(explanation)) div { (table(&explanation.rows)) } }
+                            div.layout { div { @for (class, characters) in CHARACTERS { div.(class) { (chart(explanation, characters)) } } } div { (table(&explanation.rows)) } }
                         }
                         dl {
                             @for (label, text) in states(explanation) { dt { (label) } dd { (plain(&text)) } }
@@ -40,11 +41,11 @@ pub(super) fn section(explanations: &[Explanation]) -> Markup {
     }
 }
 
-fn chart(Explanation { base, new, rows, .. }: &Explanation) -> Markup {
+fn chart(Explanation { base, new, rows, .. }: &Explanation, characters: f64) -> Markup {
     let scale = Scale {
         bytes: base.iter().chain(new).map(State::extent).max().unwrap_or_default(),
         height: HEIGHT,
-        characters: CHARACTERS,
+        characters,
     };
     let contents = html! {
         @for (side, (state, (name, across))) in [base, new].into_iter().zip(&SIDES).enumerate() {

@@ -6,6 +6,7 @@ mod depth;
 pub(crate) mod history;
 mod icicle;
 mod layouts;
+mod stacks;
 mod text;
 mod verdict;
 
@@ -13,13 +14,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use ring::digest::{SHA256, digest};
 
-use self::text::plain;
-use super::wording;
+use self::text::{plain, prose};
+use super::{glossary, wording};
 use crate::gate::outcome::{DepthOutcome, Outcome, Verdict};
 use crate::units::counted;
 
 const STYLE: &str = include_str!("page.css");
-const SCRIPTS: [&str; 2] = [include_str!("changes.js"), include_str!("depth.js")];
+const SCRIPTS: [&str; 3] = [include_str!("changes.js"), include_str!("copy.js"), include_str!("depth.js")];
 
 pub(crate) fn outcomes(outcomes: &[Outcome], top: Option<usize>) -> String {
     let has_many = outcomes.len() > 1;
@@ -41,25 +42,27 @@ pub(crate) fn outcomes(outcomes: &[Outcome], top: Option<usize>) -> String {
             }
         }
     };
-    page(Verdict::of(outcomes), &wording::verdict(outcomes), &subject, &body)
+    page(&verdict::badge(Verdict::of(outcomes)), &wording::verdict(outcomes), &subject, &body)
 }
 
 pub(crate) fn depth(outcome: &DepthOutcome, top: Option<usize>) -> String {
     let DepthOutcome { depths, violations, .. } = outcome;
-    let build = wording::build(outcome.profile.as_deref(), &outcome.target);
-    let headline = match depths.roots.first() {
-        Some(root) => format!("the deepest path takes {} bytes", root.figure(depths.counts_panics)),
-        None => "there is no root to start from".to_owned(),
+    let (label, headline) = wording::depth_verdict(outcome);
+    let badge = if label == "note" {
+        html! { span.badge.same { "No verdict" } }
+    } else {
+        verdict::badge(outcome.verdict)
     };
     let body = html! {
-        (verdict::warnings(&outcome.warnings))
         @for violation in violations { (verdict::violation(violation)) }
+        (verdict::warnings(&outcome.warnings))
+        section.stacks { h2 { "Does it fit?" } (stacks::bars(depths, violations)) }
         (depth::section(depths, violations, top))
     };
-    page(outcome.verdict, &headline, &format!("{} · {build}", outcome.artifacts.join(", ")), &body)
+    page(&badge, &headline, &wording::depth_title(outcome), &body)
 }
 
-fn page(verdict: impl Into<Option<Verdict>>, headline: &str, subject: &str, body: &Markup) -> String {
+fn page(badge: &Markup, headline: &str, subject: &str, body: &Markup) -> String {
     let policy = format!(
         "default-src 'none'; base-uri 'none'; form-action 'none'; style-src {}; script-src {}",
         hash(STYLE),
@@ -77,10 +80,15 @@ fn page(verdict: impl Into<Option<Verdict>>, headline: &str, subject: &str, body
             }
             body {
                 header {
-                    h1 { @if let Some(verdict) = verdict.into() { (verdict::badge(verdict)) " " } span { (plain(headline)) } }
+                    h1 { (badge) " " span { (prose(headline)) } }
                     p.quiet { "cargo frame-diff · " (plain(subject)) }
                 }
                 main { (body) }
+                footer.quiet {
+                    @for term in glossary::used_in(&[headline, &body.0].concat()) {
+                        p { b { (term.word) ": " } (prose(term.meaning)) }
+                    }
+                }
                 @for script in SCRIPTS { script type="module" { (PreEscaped(with_line_feeds(script))) } }
             }
         }

@@ -2,8 +2,10 @@
 
 use maud::{Markup, html};
 
-use crate::report::text::one_line;
+use crate::report::text::{indented, one_line};
 use crate::units::Grouped;
+
+const MOST_LINES_IN_SIGHT: usize = 20;
 
 pub(super) fn plain(text: &str) -> Markup {
     html! { (one_line(text)) }
@@ -21,6 +23,18 @@ pub(super) fn prose(text: &str) -> Markup {
     html! {
         @for (index, part) in text.split('`').enumerate() {
             @if index % 2 == 1 { (code(part)) } @else { (plain(part)) }
+        }
+    }
+}
+
+/// TOML to paste. It stands in a field, which the keyboard can reach and select.
+pub(super) fn settings(toml: &str) -> Markup {
+    html! {
+        div.settings {
+            textarea readonly rows=(toml.lines().count().min(MOST_LINES_IN_SIGHT)) aria-label="Settings to paste" {
+                (indented(toml, "")) "\n"
+            }
+            button hidden { "Copy" }
         }
     }
 }

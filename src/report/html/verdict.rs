@@ -2,12 +2,12 @@
 
 use maud::{Markup, html};
 
-use super::text::{code, left_out, plain, prose};
+use super::stacks;
+use super::text::{code, left_out, plain, prose, settings};
 use crate::gate::findings::Finding;
 use crate::gate::outcome::{Outcome, Verdict, Violation};
 use crate::location::Location;
-use crate::report::depth::notes;
-use crate::report::text::indented;
+use crate::report::depth::{fit, notes};
 use crate::report::wording;
 use crate::units::counted;
 
@@ -38,47 +38,74 @@ pub(super) fn builds(outcomes: &[Outcome]) -> Markup {
     }
 }
 
+/// In the order of a reader's questions: what got worse, does it still fit, why, and what to do.
 pub(super) fn section(outcome: &Outcome) -> Markup {
-    let [before, after] = outcome.summary.averages();
-    let totals = [wording::counts(&outcome.summary), format!("average {before:.2} → {after:.2} slots")];
+    let totals = [wording::counts(&outcome.summary), wording::average(outcome)];
     let totals =
         totals.into_iter().chain(wording::weighted(&outcome.summary)).chain(wording::metrics(outcome));
     html! {
         section.verdict aria-label="Verdict" {
             div {
                 (warnings(&outcome.warnings))
-                (findings(outcome))
-                @for note in notes::of(outcome) {
-                    @let text = html! { b { "Depth: " } (prose(&note.text)) };
-                    div.finding {
-                        @if note.details.is_empty() {
-                            p { (text) }
-                        } @else {
-                            details {
-                                summary { (text) } ul {
-                                    @for detail in &note.details { li { (prose(detail)) } }
-                                }
-                            }
-                        }
-                    }
-                }
+                @if !outcome.findings.is_empty() { h3 { "What got worse" } (findings(outcome)) }
+                (stacks(outcome))
+                (reasons(outcome))
+                @if !outcome.findings.is_empty() { h3 { "What to do" } (remedies(outcome)) }
+            }
+            div {
+                (thresholds(outcome))
                 p { b { "Baseline: " } (plain(&outcome.baseline)) }
                 p.quiet { (plain(&Vec::from_iter(totals).join(" · "))) }
-                @if let Some(command) = &outcome.explain_command {
-                    p { "See what grew with " (code(command)) }
-                }
-                @if let Some(allowances) = &outcome.allowances {
-                    details {
-                        summary { "To accept this, add to " (plain(&allowances.file)) }
-                        @if allowances.toml.len() <= MOST_BYTES_OF_ALLOWANCES {
-                            pre { (indented(&allowances.toml, "")) }
-                        } @else {
-                            p { "The allowances are too long for this page; the JSON report has them." }
-                        }
+            }
+        }
+    }
+}
+
+fn stacks(outcome: &Outcome) -> Markup {
+    let answers = fit::answers(outcome);
+    // No bar can show a recursion without an end.
+    let depths = outcome.depth.as_ref().filter(|_| fit::endless(outcome).is_none());
+    html! {
+        @if !answers.is_empty() { h3 { "Does it still fit?" } }
+        @if let Some(depths) = depths { (stacks::bars(depths, &outcome.violations)) }
+        @else { @for (fit, text) in answers { p { (stacks::mark(fit)) " " (prose(&text)) } } }
+    }
+}
+
+fn reasons(outcome: &Outcome) -> Markup {
+    let notes = notes::of(outcome);
+    html! {
+        @if !notes.is_empty() { h3 { @if outcome.findings.is_empty() { "What changed" } @else { "Why" } } }
+        @for note in notes {
+            div.finding {
+                p { (prose(&note.text)) }
+                @if !note.details.is_empty() { ul { @for detail in &note.details { li { (prose(detail)) } } } }
+            }
+        }
+    }
+}
+
+fn remedies(outcome: &Outcome) -> Markup {
+    html! {
+        ul.remedies {
+            @for finding in outcome.findings.iter().take(MOST_LISTED) {
+                @if let Some(help) = &finding.help {
+                    li {
+                        b { "Fix" }
+                        @if let Some(subject) = wording::reminder(finding, outcome) { " for " (code(&subject)) }
+                        ": " (prose(help))
                     }
                 }
             }
-            (thresholds(outcome))
+            @if let Some(command) = &outcome.explain_command { li { "See what grew with " (code(command)) } }
+        }
+        @if let Some(allowances) = &outcome.allowances {
+            @if allowances.toml.len() <= MOST_BYTES_OF_ALLOWANCES {
+                p { "If the change is safe, accept it by adding this to " (plain(&allowances.file)) ", with your reason:" }
+                (settings(&allowances.toml))
+            } @else {
+                p { "The settings that accept this are too long for this page; the JSON report has them." }
+            }
         }
     }
 }
@@ -115,7 +142,6 @@ fn finding(finding: &Finding, outcome: &Outcome) -> Markup {
             @if !consequences.is_empty() {
                 ul { @for it in &consequences { li { (with_name(&it.text, it.function.as_ref())) } } }
             }
-            @if let Some(help) = &finding.help { p { b { "Help: " } (prose(help)) } }
         }
     }
 }
@@ -143,7 +169,11 @@ fn with_name(text: &str, name: Option<&String>) -> Markup {
 }
 
 fn thresholds(outcome: &Outcome) -> Markup {
-    let mark = |is_broken| html! { @if is_broken { td.worse { "✗ over" } } @else { td.better { "✓ ok" } } };
+    let mark = |holds| match holds {
+        Some(true) => html! { td.better { "✓ ok" } },
+        Some(false) => html! { td.worse { "✗ over" } },
+        None => html! { td.same { "? no bound" } },
+    };
     html! {
         table.thresholds {
             thead { tr { th { "Threshold" } th.number { "Value" } th.number { "Limit" } th { "Result" } } }
@@ -151,9 +181,9 @@ fn thresholds(outcome: &Outcome) -> Markup {
                 @for threshold in &outcome.thresholds {
                     tr {
                         td { (plain(&threshold.name)) }
-                        td.number { (plain(&threshold.value)) }
+                        td.limit { (plain(&threshold.value)) }
                         td.limit { (plain(&threshold.limit)) }
-                        @if threshold.is_off() { td {} } @else { (mark(threshold.exceeded)) }
+                        @if threshold.is_off() { td {} } @else { (mark(threshold.holds())) }
                     }
                 }
                 @for budget in &outcome.budgets {
@@ -161,7 +191,7 @@ fn thresholds(outcome: &Outcome) -> Markup {
                         td { "budget " (code(&budget.pattern)) }
                         td.limit { (wording::budget_use(budget)) }
                         td.limit { (budget.limit.as_setting()) }
-                        (mark(budget.headroom.is_none()))
+                        (mark(Some(budget.headroom.is_some())))
                     }
                 }
             }

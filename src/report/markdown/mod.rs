@@ -1,10 +1,12 @@
 //! GitHub-flavoured Markdown, for a comment or a job summary.
 
+mod depth;
 mod text;
 
+pub(crate) use self::depth::depth;
 pub(crate) use self::text::code;
-use self::text::{details, fenced, prose, quoting_prose, row};
-use super::depth::notes;
+use self::text::{details, fenced, prose, quoting_prose, row, terms};
+use super::depth::{fit, notes};
 use super::wording;
 use crate::gate::findings::Finding;
 use crate::gate::outcome::{Change, Outcome, Verdict};
@@ -14,6 +16,7 @@ use crate::units::{Bytes, Grouped, counted};
 pub(crate) const DEFAULT_LIMIT: Bytes = Bytes(60_000);
 pub(crate) const LEAST_LIMIT: Bytes = Bytes(256);
 const OPEN_ROWS: usize = 10;
+const OPEN_LINES_OF_TOML: usize = 16;
 /// How many characters are kept from each end of a long error message.
 const ENDS_OF_A_FAILURE: usize = 2000;
 
@@ -34,7 +37,8 @@ pub(crate) fn report(outcomes: &[Outcome], top: Option<usize>, limit: Bytes) -> 
         let sections = outcomes.iter().map(|outcome| {
             Section { outcome, open_rows: top.unwrap_or(OPEN_ROWS), rows, limit }.render(outcomes.len() > 1)
         });
-        heading.clone() + &sections.collect::<String>()
+        let draft = heading.clone() + &sections.collect::<String>();
+        if rows == 0 { draft } else { terms(draft) }
     });
     let cut =
         format!("\nAll details are left out to fit {} bytes; the JSON report has them.\n", Grouped(limit));
@@ -74,21 +78,25 @@ impl Section<'_> {
         let warnings = warnings.map(|warning| format!("> **Warning:** {}\n", quoting_prose(warning)));
         let build = wording::build(outcome.profile.as_deref(), &outcome.target);
         let metrics = wording::metrics(outcome).filter(|_| self.rows > 0);
-        let blocks = [
-            if has_title { title } else { String::new() },
-            warnings.collect::<Vec<_>>().join(">\n"),
-            format!("Baseline: {} · {}\n", prose(&outcome.baseline), prose(&build)),
-            outcome.findings.iter().take(self.rows).map(|finding| self.finding(finding)).collect(),
+        let totals = [
             self.thresholds(),
             format!("{}\n", wording::counts(&outcome.summary)),
             wording::weighted(&outcome.summary).map(|weighted| weighted + "\n").unwrap_or_default(),
             metrics.map(|metrics| prose(&metrics) + "\n").unwrap_or_default(),
-            self.depth(),
-            self.changes(),
-            self.allowances().unwrap_or_default(),
-            self.left_out(),
         ];
-        blocks.iter().filter(|block| !block.is_empty()).flat_map(|block| ["\n", block]).collect()
+        let findings = outcome.findings.iter().take(self.rows);
+        let why = if outcome.verdict == Verdict::Fail { "Why" } else { "What changed" };
+        paragraphs([
+            if has_title { title } else { String::new() },
+            format!("Baseline: {} · {}\n", prose(&outcome.baseline), prose(&build)),
+            warnings.collect::<Vec<_>>().join(">\n"),
+            answer("What got worse", [findings.map(|finding| self.finding(finding)).collect()]),
+            answer("Does it still fit?", [self.stacks()]),
+            answer(why, [self.depth(), self.changes()]),
+            answer("What to do", [self.remedies(), self.allowances().unwrap_or_default()]),
+            details("Thresholds and totals", paragraphs(totals).trim_start()),
+            self.left_out(),
+        ])
     }
 
     fn finding(&self, finding: &Finding) -> String {
@@ -104,13 +112,33 @@ impl Section<'_> {
         let mut item = format!("- **Error:** {message}{}\n", place.unwrap_or_default());
         let consequences = wording::consequences(finding, self.outcome, None).into_iter().take(self.rows);
         item.extend(consequences.map(|it| format!("  - {}\n", with_name(&it.text, it.function))));
-        item.extend(finding.help.iter().map(|help| format!("  - **Help:** {}\n", quoting_prose(help))));
         item
+    }
+
+    fn stacks(&self) -> String {
+        let answers = fit::answers(self.outcome).into_iter().take(self.rows);
+        answers
+            .map(|(fit, text)| format!("- {} {}\n", sure_mark(fit.is_sure_to_fit()), quoting_prose(&text)))
+            .collect()
+    }
+
+    fn remedies(&self) -> String {
+        let helps = self.outcome.findings.iter().filter_map(|finding| {
+            let subject = wording::reminder(finding, self.outcome).map(|it| format!(" for {}", code(&it)));
+            Some(format!(
+                "- **Fix**{}: {}\n",
+                subject.unwrap_or_default(),
+                quoting_prose(finding.help.as_ref()?)
+            ))
+        });
+        let steps = wording::next_steps(self.outcome)
+            .map(|step| format!("- On your machine, {}\n", quoting_prose(&step)));
+        helps.chain(steps).take(self.rows.saturating_mul(3)).collect()
     }
 
     fn thresholds(&self) -> String {
         let thresholds = self.outcome.thresholds.iter().map(|threshold| {
-            let mark = if threshold.is_off() { String::new() } else { mark(threshold.exceeded) };
+            let mark = if threshold.is_off() { String::new() } else { sure_mark(threshold.holds()) };
             row([mark, prose(&threshold.name), prose(&threshold.value), prose(&threshold.limit)])
         });
         let budgets = self.outcome.budgets.iter().take(self.rows).map(|budget| {
@@ -149,15 +177,20 @@ impl Section<'_> {
             let remarks = prose(&wording::remarks(change, self.outcome).join(" · "));
             row([change.status.to_string(), name, base, new, difference, remarks])
         });
-        let head = "| | Function | Base | New | Change | |\n|-|-|-:|-:|-:|-|\n";
+        let head = "| | Function | Frame before, in bytes | Now | Change | |\n|-|-|-:|-:|-:|-|\n";
         if changes.is_empty() { String::new() } else { head.to_owned() + &rows.collect::<String>() }
     }
 
     /// The allowances are shown whole or not at all, since a part would not make the gate pass.
     fn allowances(&self) -> Option<String> {
         let allowances = self.outcome.allowances.as_ref()?;
-        let body = format!("Add to {}:\n\n{}\n", prose(&allowances.file), fenced("toml", &allowances.toml));
-        (self.rows > 0 && allowances.toml.len() < self.limit / 4).then(|| details("To accept this", &body))
+        let (file, toml) = (prose(&allowances.file), fenced("toml", &allowances.toml));
+        let body = format!(
+            "If the change is safe, accept it by adding this to {file}, with your reason:\n\n{toml}\n"
+        );
+        let is_short = allowances.toml.lines().count() <= OPEN_LINES_OF_TOML;
+        (self.rows > 0 && allowances.toml.len() < self.limit / 4)
+            .then(|| if is_short { body } else { details("To accept this", &body) })
     }
 
     fn left_out(&self) -> String {
@@ -179,6 +212,21 @@ impl Section<'_> {
         let (limit, parts) = (Grouped(self.limit), parts.join(", "));
         format!("To fit {limit} bytes, these are left out: {parts}. The JSON report has them.\n")
     }
+}
+
+/// Each block that is not empty, after an empty line.
+fn paragraphs<const N: usize>(blocks: [String; N]) -> String {
+    blocks.iter().filter(|block| !block.is_empty()).flat_map(|block| ["\n", block]).collect()
+}
+
+fn answer<const N: usize>(question: &str, blocks: [String; N]) -> String {
+    let body = paragraphs(blocks);
+    if body.is_empty() { body } else { format!("**{question}**\n{body}") }
+}
+
+/// `None` where it is not sure whether something holds.
+fn sure_mark(holds: Option<bool>) -> String {
+    holds.map_or("❔".to_owned(), |holds| mark(!holds))
 }
 
 fn mark(has_failed: bool) -> String {

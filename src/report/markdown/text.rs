@@ -1,14 +1,24 @@
 //! Markdown's syntax, in which users' text stays text.
 
+use crate::report::glossary;
 use crate::report::text::{indented, one_line};
 
 pub(super) fn details(summary: &str, body: &str) -> String {
     format!("<details><summary>{summary}</summary>\n\n{body}\n</details>\n")
 }
 
+/// Ends a report with the meaning of the terms that it uses.
+pub(super) fn terms(report: String) -> String {
+    let terms = glossary::used_in(&report).map(|term| format!("**{}**: {}.", term.word, term.meaning));
+    match Vec::from_iter(terms).join(" ") {
+        terms if terms.is_empty() => report,
+        terms => format!("{report}\n<sub>{terms}</sub>\n"),
+    }
+}
+
 /// A bar ends a cell even inside a code span.
-pub(super) fn row<const N: usize>(cells: [String; N]) -> String {
-    format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "))
+pub(super) fn row(cells: impl IntoIterator<Item = String>) -> String {
+    format!("| {} |\n", Vec::from_iter(cells.into_iter().map(|cell| cell.replace('|', "\\|"))).join(" | "))
 }
 
 /// Only in a code span is all text inert: escapes do not stop GitHub from linking `@name` or `#1`.

@@ -32,10 +32,10 @@ fn a_regression_is_reported_everywhere_before_it_fails_the_job() {
     let finished = job.run(&[]).ends(1, "fail");
     let finished = finished.annotates(
         "error",
-        "file=src/lib.rs,line=2,title=frame-diff%3A max-growth::app::work grew by 4,096 bytes",
+        "file=src/lib.rs,line=3,title=frame-diff%3A max-growth::`buffer` in app::work grew from 1,024 to 5,120 bytes",
     );
     assert!(finished.summary.contains("`app::work` grew by 4,096 bytes"), "{}", finished.summary);
-    assert!(finished.summary.contains("**Cause:** "), "{}", finished.summary);
+    assert!(finished.summary.contains("and was `[u8; 1024]`"), "{}", finished.summary);
     assert!(job.api.only_comment().ends_with(&finished.summary));
 
     assert_eq!([&finished.outputs["worsened"], &finished.outputs["accepted"]], ["1", "false"]);
@@ -45,14 +45,14 @@ fn a_regression_is_reported_everywhere_before_it_fails_the_job() {
     assert_eq!(finished.json()["verdict"], "fail");
     assert_eq!(serde_json::from_str::<Value>(&finished.report("sarif-report")).unwrap()["version"], "2.1.0");
     assert!(finished.report("junit-report").contains("<failure "));
-    assert!(!job.run(&[("explain", "false")]).ends(1, "fail").summary.contains("Cause"));
+    assert!(!job.run(&[("explain", "false")]).ends(1, "fail").summary.contains("[u8; 1024]"));
 }
 
 #[test]
 fn a_crate_in_a_subfolder_is_annotated_by_its_path_in_the_repository() {
     let job = Job::pull_request_in("crates/my app", LINES, 5);
     for input in [("working-directory", "crates/my app"), ("manifest-path", "crates/my app/Cargo.toml")] {
-        job.run(&[input]).ends(1, "fail").annotates("error", "file=crates/my app/src/lib.rs,line=2,");
+        job.run(&[input]).ends(1, "fail").annotates("error", "file=crates/my app/src/lib.rs,line=3,");
     }
 }
 

@@ -6,6 +6,7 @@ mod gate;
 mod graphs;
 mod known;
 mod programs;
+mod reading;
 mod rtos;
 mod targets;
 mod threads;

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 const FLAGS: [&str; 9] = [
     "--headless",
     "--remote-debugging-pipe",
-    "--window-size=1200,900",
+    "--window-size=1400,900",
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",

@@ -7,10 +7,10 @@ use super::{MARKUP, caller, with_markup};
 use crate::inputs::{Pair, batch_of, program, resize, with};
 use crate::support::Project;
 
-const NAMES: &str = ".changes td.name";
-const SEARCH: &str = ".changes input";
+pub(super) const NAMES: &str = ".changes td.name";
+pub(super) const SEARCH: &str = ".changes input";
 
-fn page(pair: &Pair, flags: &[&str]) -> String {
+pub(super) fn page(pair: &Pair, flags: &[&str]) -> String {
     pair.compare(&[&["--format=html"], flags].concat()).exits(0).stdout
 }
 
@@ -21,7 +21,7 @@ fn four_changes() -> Pair {
     )
 }
 
-fn heading(column: usize) -> String {
+pub(super) fn heading(column: usize) -> String {
     format!(".changes th:nth-child({column}) button")
 }
 
@@ -101,14 +101,17 @@ fn the_chart_draws_the_paths_of_the_chosen_root_to_scale() {
     assert_eq!([render.2[1], render.2[3]], [top + height, height]);
     assert_eq!(render.2[0] + render.2[2], width);
     assert_eq!(browser.each::<f64>(".line.end line", "it.y1.baseVal.value"), [top + 5.0 * height]);
-    assert!(browser.texts("p.figures")[0].ends_with("  1,000 bytes of headroom in 5,000 bytes"));
+    assert!(
+        browser.texts("p.figures")[0].contains("leaves 1,000 bytes of headroom in a stack of 5,000 bytes")
+    );
 
     browser.press(".depth select", "ArrowDown");
     assert!(browser.texts("p.figures")[0].contains("takes at least 100 bytes"));
     browser.press(".path summary", "Enter");
     assert_eq!(browser.texts(".path td:first-child"), ["100", "≥0"]);
-    browser.press(".unknowns summary", "Enter");
-    assert_eq!(browser.texts(".unknowns li"), ["the import sleep"]);
+    browser.press(".unknowns > summary", "Enter");
+    browser.press(".unknowns details summary", "Enter");
+    assert_eq!(browser.texts(".unknowns li"), ["sleep"]);
 }
 
 #[test]
@@ -118,7 +121,8 @@ fn a_real_build_shows_its_slots_and_its_paths_with_and_without_panics() {
     resize(&project, 5).edit("src/main.rs", "work();", "work();\n    assert!(std::hint::black_box(true));");
     let run = project.frame_diff(&["--explain", "--root=app::main", "--format=html"]).exits(0);
     let mut browser = Browser::showing(&run.stdout);
-    assert!(browser.texts(".error")[0].contains("Cause: buffer: [u8; 5120] at src/main.rs:3 was [u8; 1024]"));
+    let error = &browser.texts(".error")[0];
+    assert!(error.contains("buffer in app::work grew from 1,024 to 5,120 bytes src/main.rs:3"), "{error}");
     let buffers = frames(&mut browser, ".layouts").into_iter().filter(|slot| slot.0.starts_with("buffer"));
     let [base, new] = Vec::from_iter(buffers).try_into().unwrap();
     assert_eq!([&base.0, &new.0], ["buffer: [u8; 1024]: 1,024", "buffer: [u8; 5120]: 5,120 ▲ +4,096"]);
@@ -148,7 +152,7 @@ fn names_that_hold_markup_stay_text() {
     }
     browser.enter(SEARCH, "</script>");
     assert_eq!(browser.texts(NAMES), [MARKUP[1]]);
-    assert_eq!(browser.evaluate("[document.scripts.length, document.images.length]"), json!([3, 0]));
+    assert_eq!(browser.evaluate("[document.scripts.length, document.images.length]"), json!([4, 0]));
 }
 
 #[test]

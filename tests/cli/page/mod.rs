@@ -4,6 +4,8 @@
 mod browser;
 #[cfg(unix)]
 mod in_browser;
+#[cfg(unix)]
+mod reading;
 
 use serde_json::{Value, json};
 
@@ -48,5 +50,5 @@ fn the_page_names_no_other_file_and_forbids_all_requests() {
     for text in ["://", "url(", "@import", "<link", "<img", "unsafe-"] {
         assert!(!page.contains(text), "{text} in\n{page}");
     }
-    assert_eq!(page.matches("<script").count(), 3);
+    assert_eq!(page.matches("<script").count(), 4);
 }

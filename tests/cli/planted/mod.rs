@@ -1,5 +1,6 @@
 //! Generated programs with pointers, a thread and a recursion, each with one planted edit. A run of both
-//! sides says whether the edit did harm, and the default verdict must agree.
+//! sides says whether the edit did harm, and the default verdict must agree. A harmful edit should give one
+//! finding, in a function that was edited.
 //!
 //! `PLANTED_SEEDS=0..500` runs other seeds. `PLANTED_FOLDER=PATH` keeps the programs there, and a later
 //! run compiles only those that changed.
@@ -11,6 +12,8 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use serde_json::Value;
 
 use self::edits::{Edit, Planted};
 use self::program::Program;
@@ -79,6 +82,17 @@ fn label(planted: &Planted, [base, new]: &[PathBuf; 2]) -> Label {
     }
 }
 
+/// Each function of a program is one line.
+fn has_one_finding_at_the_edit(planted: &Planted, result: &str) -> bool {
+    let (base, new) = (planted.base.source(), planted.new.source());
+    let result: Value = serde_json::from_str(result).unwrap();
+    let [finding] = &result["findings"].as_array().unwrap()[..] else { return false };
+    let place = &finding["location"];
+    let line = place["line"].as_u64().and_then(|line| new.lines().nth(line as usize - 1));
+    let is_own = place["file"].as_str().is_some_and(|file| file.ends_with("app.rs"));
+    is_own && line.is_some_and(|line| base.lines().all(|before| before != line))
+}
+
 fn seeds() -> Range<u64> {
     let Ok(range) = std::env::var("PLANTED_SEEDS") else { return USUAL_SEEDS };
     let (start, end) = range.split_once("..").expect("PLANTED_SEEDS is a range such as 0..500");
@@ -87,7 +101,7 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn the_default_verdict_agrees_with_a_run() {
-    let mut wrong = Vec::new();
+    let (mut wrong, mut harmful, mut misplaced) = (Vec::new(), 0, Vec::new());
     for seed in seeds() {
         let project = Project::empty();
         let folder = std::env::var_os("PLANTED_FOLDER").map_or_else(|| project.path(""), PathBuf::from);
@@ -97,7 +111,14 @@ fn the_default_verdict_agrees_with_a_run() {
         });
         let label = label(&planted, &binaries);
         let [base, new] = binaries.each_ref().map(|path| path.to_str().unwrap());
-        let run = project.frame_diff(&["compare", base, new, "--fail-on-regression"]);
+        let run = project.frame_diff(&[
+            "compare",
+            base,
+            new,
+            "--fail-on-regression",
+            "--format=terminal",
+            "--format=json=result.json",
+        ]);
         let is_right = match label {
             Label::Harmless => run.status == Some(0),
             Label::Harmful => run.status == Some(1),
@@ -107,7 +128,15 @@ fn the_default_verdict_agrees_with_a_run() {
         if !is_right {
             println!("{}{}", run.stdout, run.stderr);
             wrong.push(seed);
+        } else if label == Label::Harmful {
+            harmful += 1;
+            if !has_one_finding_at_the_edit(&planted, &project.read("result.json")) {
+                println!("seed {seed} has not one finding at its edit:\n{}", run.stdout);
+                misplaced.push(seed);
+            }
         }
     }
     assert!(wrong.is_empty(), "the seeds {wrong:?} got the wrong verdict");
+    println!("{} of {harmful} harmful edits have one finding at the edit", harmful - misplaced.len());
+    assert!(misplaced.len() * 20 <= harmful, "the findings of the seeds {misplaced:?} are wrong");
 }

@@ -47,7 +47,7 @@ impl Rules<'_> {
                 return None;
             }
             let at_fault = self.at_fault(way)?;
-            largest.record(&MAX_RECURSION_GROWTH, now - before);
+            largest.record(&MAX_RECURSION_GROWTH, now - before, false);
             let finding = format!(
                 "recurses with {} more bytes a level ({before} → {now}){}, over {}",
                 now - before,
