@@ -1,8 +1,10 @@
 //! Links within the repository.
 
+use std::path::Path;
+
 use pulldown_cmark::{Event, Tag};
 
-use super::{Page, pages, text_until};
+use super::{Page, ROOT, pages, text_until};
 
 /// As GitHub makes them from the headings.
 fn anchors(page: &Page) -> Vec<String> {
@@ -34,7 +36,8 @@ fn resolves(page: &Page, link: &str) -> bool {
 #[test]
 fn every_link_leads_to_its_file_and_heading() {
     let mut broken = Vec::new();
-    for page in pages() {
+    let beside_code = ["checks/README.md", "tests/fixtures/batches/README.md"];
+    for page in pages().into_iter().chain(beside_code.map(|file| Page::read(Path::new(ROOT).join(file)))) {
         let links = relative_links(&page).filter(|link| !resolves(&page, link));
         broken.extend(links.map(|link| format!("{}: {link}", page.path.display())));
     }
