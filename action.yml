@@ -137,7 +137,7 @@ inputs:
     description: The login that the token comments as. Needed only for a GitHub App's token.
     default: ""
   token:
-    description: The token for the comment. No other step gets it.
+    description: The token for the comment. The Action gives it to no other step.
     default: "${{ github.token }}"
 
 outputs:
@@ -178,13 +178,29 @@ runs:
     - name: Find the tool
       id: tool
       shell: bash
+      env:
+        REPOSITORY: ${{ github.action_repository }}
+        REF: ${{ github.action_ref }}
       run: |
         if command -v cargo-frame-diff >/dev/null; then
           echo "program=cargo-frame-diff" >>"$GITHUB_OUTPUT"
           exit
         fi
         cd "$GITHUB_ACTION_PATH"
-        sources=$(find Cargo.toml Cargo.lock src -type f | LC_ALL=C sort | xargs cat | git hash-object --stdin)
+        if [ "$REF" = "v$(sed -n 's/^version = "\(.*\)".*/\1/p' Cargo.toml)" ]; then
+          folder="$RUNNER_TEMP/cargo-frame-diff-release"
+          if bash .ci/download "$GITHUB_SERVER_URL/$REPOSITORY/releases/download/$REF" "$folder"; then
+            echo "program=$folder/cargo-frame-diff" >>"$GITHUB_OUTPUT"
+            exit
+          fi
+          echo "::warning title=frame-diff::The released tool cannot be used here, so it is built. The log says why."
+        fi
+        # One runner's containers can each have another C library.
+        sources=$({
+          find Cargo.toml Cargo.lock src -type f | LC_ALL=C sort | xargs cat
+          cat /etc/os-release || true
+          getconf GNU_LIBC_VERSION || true
+        } 2>/dev/null | git hash-object --stdin)
         root="$RUNNER_TEMP/cargo-frame-diff"
         {
           echo "root=$root"

@@ -18,6 +18,8 @@ pub struct Job {
     pub payload: Value,
     /// What `actions/checkout` is to check out: a branch or a commit.
     pub checked_out: String,
+    /// What follows the `@` of the step that uses the Action.
+    pub action_ref: &'static str,
     /// The folders of `PATH`.
     pub programs: Vec<PathBuf>,
     /// The folder of the library `app`, whose `work` holds 1 KiB on `main`.
@@ -44,6 +46,7 @@ impl Job {
                 "repository": {"default_branch": "main"},
             }),
             checked_out: String::new(),
+            action_ref: "main",
             programs: Path::new(TOOL)
                 .parent()
                 .map(Path::to_owned)

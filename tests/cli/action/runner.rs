@@ -24,6 +24,8 @@ pub fn run(job: &Job, inputs: &[(&str, &str)]) -> Finished {
     let action = YamlLoader::load_from_str(include_str!("../../../action.yml")).unwrap().remove(0);
     let mut context = Context::default();
     context.0.insert("github.token".to_owned(), TOKEN.to_owned());
+    context.0.insert("github.action_repository".to_owned(), "maker/tool".to_owned());
+    context.0.insert("github.action_ref".to_owned(), job.action_ref.to_owned());
     for (name, input) in entries(&action["inputs"]) {
         context.0.insert(format!("inputs.{name}"), context.expand(input["default"].as_str().unwrap()));
     }
