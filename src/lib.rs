@@ -49,7 +49,23 @@ mod trace;
 mod units;
 
 pub use api::{Build, Comparison, Error, Frames, FunctionFrame, Gate, Report};
-pub use harness::{Functions, measure_stack};
+pub use harness::Functions;
+#[cfg(any(
+    target_arch = "x86_64",
+    target_arch = "x86",
+    all(
+        not(windows),
+        any(
+            target_arch = "aarch64",
+            target_arch = "arm",
+            target_arch = "riscv64",
+            target_arch = "riscv32",
+            target_arch = "loongarch64",
+            target_abi = "elfv2"
+        )
+    )
+))]
+pub use harness::painted::measure_stack;
 
 /// What the macros expand to. It can change in any release.
 #[doc(hidden)]

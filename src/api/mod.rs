@@ -10,16 +10,28 @@ pub use self::build::Build;
 pub use self::frames::{Comparison, Frames, FunctionFrame};
 pub use self::judging::{Gate, Report};
 use crate::error::Failure;
+use crate::report::text;
 
 /// Why a build could not be measured or judged. Its text says what to do.
 #[non_exhaustive]
-#[derive(thiserror::Error)]
-#[error(transparent)]
 pub struct Error(Box<Failure>);
 
 impl Error {
     pub(crate) fn new(failure: impl Into<Failure>) -> Self {
         Self(Box::new(failure.into()))
+    }
+}
+
+/// The text can hold symbols and paths, which must not act on the terminal that shows a failed test.
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::indented(&self.0.to_string(), ""))
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source()
     }
 }
 

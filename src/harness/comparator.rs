@@ -17,6 +17,7 @@ use crate::gate::settings::Settings;
 use crate::gate::thresholds::limit::Limit;
 use crate::gate::thresholds::table::{MAX_GROWTH, MAX_NEW_FRAME};
 use crate::graph::{Assumptions, CallGraph};
+use crate::report::text::indented;
 
 #[derive(Clone)]
 pub(super) struct ByThresholds {
@@ -33,7 +34,9 @@ impl Comparator for ByThresholds {
         match self.judge(&reference.as_text().map(ToString::to_string).unwrap_or_default()) {
             Ok(report) if report.passed() => return true,
             Ok(report) => tell(&format!("{report}\nTo accept this, run `cargo insta review`.")),
-            Err(error) => tell(&format!("The stored snapshot cannot be judged against: {error}")),
+            Err(error) => {
+                tell(&indented(&format!("The stored snapshot cannot be judged against: {error}"), ""))
+            }
         }
         false
     }

@@ -5,11 +5,26 @@
 mod baseline;
 mod comparator;
 mod functions;
-mod painted;
+// Only on the hosts for which `Cargo.toml` asks for corosensei.
+#[cfg(any(
+    target_arch = "x86_64",
+    target_arch = "x86",
+    all(
+        not(windows),
+        any(
+            target_arch = "aarch64",
+            target_arch = "arm",
+            target_arch = "riscv64",
+            target_arch = "riscv32",
+            target_arch = "loongarch64",
+            target_abi = "elfv2"
+        )
+    )
+))]
+pub(crate) mod painted;
 mod rows;
 
 pub use self::functions::Functions;
-pub use self::painted::measure_stack;
 use crate::api::{Build, Error, Frames, Report};
 use crate::gate::depth::settings::DepthSettings;
 use crate::gate::settings::Settings;
@@ -110,7 +125,7 @@ pub fn frames_snapshot(functions: Functions) -> (insta::Settings, String) {
     let frames = or_fail(functions.build.measure_once());
     let batch = &frames.0;
     if let Some(pattern) = functions.patterns.iter().find(|pattern| frames.matching(pattern).is_empty()) {
-        panic!("{}", pattern.explain_no_match(batch));
+        panic!("{}", one_line(&pattern.explain_no_match(batch)));
     }
     let chosen = functions.choose(batch);
     assert!(functions.most != Some(0), "a snapshot of the largest 0 functions would hold nothing");
@@ -136,7 +151,7 @@ pub fn assert_frame_size(pattern: &str, bytes: impl TryInto<u64>, build: &Build)
     let limit = budget(bytes);
     let (frames, pattern) = (or_fail(build.measure_once()), Pattern::from(pattern.to_owned()));
     let functions = frames.matching(&pattern);
-    assert!(!functions.is_empty(), "{}", pattern.explain_no_match(&frames.0));
+    assert!(!functions.is_empty(), "{}", one_line(&pattern.explain_no_match(&frames.0)));
     let overruns: Vec<_> = functions
         .iter()
         .filter_map(|(_, function)| {

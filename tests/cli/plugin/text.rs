@@ -93,3 +93,17 @@ fn a_report_has_a_snapshot_without_paths_or_colour() {
     app.change("use std", "\n\nuse std").passes();
     app.change("5096", "6120").fails("grew by 5,120 bytes");
 }
+
+#[test]
+fn a_failure_spells_out_what_would_act_on_a_terminal() {
+    let app = App::with_tests(
+        r#"const ODD: &str = "odd\u{1b}]0;title";
+        #[test] fn size() { assert_frame_size!(ODD, <= 8); }
+        #[test] fn depth() { assert_stack_depth!(ODD, <= 8); }
+        #[test] fn snapshot() { assert_frames_snapshot!(ODD); }
+        #[test] fn file() { Frames::read(ODD).unwrap(); }
+        #[test] fn settings() { format!("'{ODD}' = 1").parse::<Gate>().unwrap(); }"#,
+    );
+    let log = app.fails("5 failed").stdout;
+    assert!(!log.contains('\u{1b}') && log.matches(r"odd\u{1b}]0").count() >= 5, "{log}");
+}
