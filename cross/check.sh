@@ -87,6 +87,14 @@ cargo frame-diff save --quiet --locked --output "$scratch/firmware.json"
 grep --quiet --fixed-strings '"linker-symbols","statics":[{"name":"firmware::TICKS","bytes":4}]' "$scratch/firmware.json"
 echo "firmware: a 4 KB buffer in the interrupt handler fails and is named, and a rename passes"
 
+# With build-std, core is compiled too, from sources outside the repository.
+(
+    export RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=core CARGO_UNSTABLE_BUILD_STD_FEATURES=compiler-builtins-mem
+    gate 1 'Compiling core.*error: [^ ]*SysTick[^ ]* grew by 4,' 's/0u8; 32/0u8; 32 + 4096/'
+    gate 0 'cached baseline.* 0 worsened' 's/\breport\b/print_history/g'
+)
+echo "build-std: a 4 KB buffer fails, and a rename passes"
+
 # painted_depth TARGET PROFILE FEATURES [FLAG...]: fails unless the depth of `reset` is a bound.
 painted_depth() {
     cargo frame-diff depth --quiet --locked --target "$1" --profile "$2" --features "$3" --root reset \

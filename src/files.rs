@@ -1,15 +1,21 @@
 //! File access whose errors name the file.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
 use crate::units::Bytes;
 
 /// Limits any file that is read into memory. A binary in a regular file is mapped, and can be larger.
 pub(crate) const LARGEST_TEXT: Bytes = Bytes::mebibytes(1024);
+
+/// The files that no report may replace. They are noted as they are read, since flags, settings, git and cargo
+/// all name some.
+static INPUTS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot {action} {}: {source}", path.display())]
@@ -43,6 +49,7 @@ pub(crate) fn read_text_within(path: &Path, limit: Bytes) -> Result<String, File
     let read = || {
         let file = File::open(path)?;
         check_size(file.metadata()?.len(), limit)?;
+        note_input(path);
         read_within(file, limit)
     };
     read().map(|bytes| decode(&bytes).into_owned()).on_file("read", path)
@@ -50,9 +57,25 @@ pub(crate) fn read_text_within(path: &Path, limit: Bytes) -> Result<String, File
 
 /// Reads at most `limit` bytes, since a pipe or a device may never end.
 pub(crate) fn read_within(reader: impl Read, limit: Bytes) -> io::Result<Vec<u8>> {
-    let mut contents = Vec::new();
-    reader.take(limit.0 + 1).read_to_end(&mut contents)?;
-    check_size(contents.len() as u64, limit).map(|()| contents)
+    let (mut reader, mut contents) = (reader.take(limit.0 + 1), Vec::new());
+    let read = reader.by_ref().take(limit.0).read_to_end(&mut contents);
+    // Memory can run out before the limit is reached. The rest is counted all the same, to give the real cause.
+    if read.as_ref().err().is_none_or(|error| error.kind() == io::ErrorKind::OutOfMemory) {
+        io::copy(&mut reader, &mut io::sink())?;
+        check_size(limit.0 + 1 - reader.limit(), limit)?;
+    }
+    read.map(|_| contents)
+}
+
+pub(crate) fn note_input(path: &Path) {
+    INPUTS.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned());
+}
+
+/// Whether this process has read the file as an input, under any name.
+pub(crate) fn is_input(path: &Path) -> bool {
+    let inputs = INPUTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let file = dunce::canonicalize(path).ok().filter(|file| file.is_file());
+    file.is_some_and(|file| inputs.iter().flat_map(dunce::canonicalize).any(|input| input == file))
 }
 
 pub(crate) fn check_size(size: u64, limit: Bytes) -> io::Result<()> {

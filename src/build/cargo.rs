@@ -82,7 +82,7 @@ impl Workspace {
                 !unit.target.is_custom_build()
                     && unit.filenames.iter().any(|file| file.starts_with(&output_folder))
             };
-            remarks = RemarksByUnit::collect(units.iter().filter(is_for_target), &messages)?;
+            remarks = RemarksByUnit::collect(units.iter().filter(is_for_target), &messages);
             if remarks.is_none() {
                 log::debug!(
                     "cache miss: the compiler's remarks on a reused crate are lost, so all are compiled again"

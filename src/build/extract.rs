@@ -14,7 +14,10 @@ pub(super) fn extract(source: &Repository, commit: &str, destination: &Path) -> 
     fs::create_dir_all(destination).on_file("create", destination)?;
     let format = source.ask(&["rev-parse", "--show-object-format"])?;
     let copy = Repository { root: destination.to_owned() };
-    copy.ask(&["init", "--quiet", "--template=", &format!("--object-format={format}")])?;
+    // The refs are written as files below, whatever format the user prefers. Older git has no flag for that.
+    let mut init = copy.git();
+    init.env("GIT_DEFAULT_REF_FORMAT", "files").args(["init", "--quiet", "--template="]);
+    output_of(init.arg(format!("--object-format={format}")))?;
     let (git_dir, source_dir) =
         (destination.join(".git"), source.root.join(source.ask(&["rev-parse", "--git-common-dir"])?));
     let tags = source.ask(&["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?;

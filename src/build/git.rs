@@ -16,7 +16,14 @@ pub(crate) struct Repository {
 
 impl Repository {
     pub fn containing(folder: &Path) -> Result<Self, BuildError> {
-        match (Self { root: folder.to_owned() }).ask(&["rev-parse", "--show-toplevel"]) {
+        let mut start = Self { root: folder.to_owned() };
+        if let Some(workspace) = start.workflow_workspace()
+            && let Some(top) =
+                folder.ancestors().find(|it| it.starts_with(&workspace) && it.join(".git").exists())
+        {
+            start.root = top.to_owned();
+        }
+        match start.ask(&["rev-parse", "--show-toplevel"]) {
             Ok(root) => Ok(Self { root: dunce::canonicalize(&root).unwrap_or(root.into()) }),
             Err(BuildError::Failed { output, .. }) => Err(BuildError::NoRepository(output)),
             Err(other) => Err(other),
@@ -27,14 +34,20 @@ impl Repository {
         let mut command = Command::new("git");
         // Without optional locks, `git status` does not refresh the index.
         command.current_dir(&self.root).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_LITERAL_PATHSPECS", "1");
+        for variable in REPOSITORY_VARIABLES {
+            command.env_remove(variable);
+        }
         // In a container job the runner owns the checkout, and `actions/checkout` trusts it for itself only.
         if let Some(workspace) = self.workflow_workspace() {
             for folder in [&workspace, &self.root, &workspace.join("*")] {
                 command.arg("-c").arg(format!("safe.directory={}", folder.display()));
             }
-        }
-        for variable in REPOSITORY_VARIABLES {
-            command.env_remove(variable);
+            // Git before 2.38 ignores that setting on the command line, but trusts a repository that is named.
+            if self.root.join(".git").exists() {
+                command.env("GIT_DIR", self.root.join(".git")).env("GIT_WORK_TREE", &self.root);
+            } else if self.root.join("objects").is_dir() && self.root.join("HEAD").is_file() {
+                command.env("GIT_DIR", &self.root);
+            }
         }
         command
     }

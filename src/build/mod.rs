@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod cargo;
+mod cargo_config;
 mod checkout;
 mod command;
 mod command_line;
@@ -15,9 +16,11 @@ mod history;
 mod keys;
 mod lockfile;
 mod overrides;
+mod profile;
 mod published;
 mod remarks;
 mod revision;
+mod rustup;
 mod scratch;
 mod selection;
 mod shared_config;
@@ -38,6 +41,7 @@ pub(crate) use self::overrides::Overrides;
 pub(crate) use self::published::PublishedVersion;
 pub(crate) use self::remarks::{FunctionRemarks, LoopSpills, RemarkTopic, RemarkedSlot, Remarks};
 pub(crate) use self::revision::Revision;
+pub(crate) use self::rustup::Choice;
 pub(crate) use self::scratch::remove_abandoned;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::shared_config::SharedConfig;

@@ -51,7 +51,7 @@ impl Overrides {
     }
 
     pub(super) fn apply(self, workspace: &Workspace, command: &mut Command) {
-        let Workspace { selection, setup, metadata, .. } = workspace;
+        let Workspace { selection, setup, .. } = workspace;
         let profile = format!("profile.{}", selection.profile());
         let mut flags = setup.rustflags.clone();
         if self.no_lto {
@@ -59,14 +59,14 @@ impl Overrides {
         }
         if self.keep_symbols {
             command.arg(format!("--config={profile}.strip=false"));
-            for package in selection.members(metadata) {
-                let spec = format!("{}@{}", package.name, package.version);
+            for spec in workspace.packages_setting("strip") {
                 command.arg(format!("--config={profile}.package.\"{spec}\".strip=false"));
             }
             flags = flags.iter().map(|flag| without_stripping(flag)).collect();
         }
         if self.line_tables {
-            for table in [profile.clone(), format!(r#"{profile}.package."*""#)] {
+            let specs = workspace.packages_setting("debug").into_iter().chain(["*".to_owned()]);
+            for table in specs.map(|spec| format!("{profile}.package.\"{spec}\"")).chain([profile.clone()]) {
                 command.arg(format!(r#"--config={table}.debug="line-tables-only""#));
             }
         }

@@ -1,8 +1,9 @@
-//! Cargo's config files that are no part of any commit, and so apply to both sides.
+//! Cargo's config files, and those that they include, that are no part of any commit, and so apply to both sides.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::cargo_config;
 use super::checkout::Checkout;
 use super::error::BuildError;
 use super::git::Repository;
@@ -25,6 +26,7 @@ impl SharedConfig {
         };
         let home: Vec<_> = home::cargo_home_with_cwd(folder).into_iter().flat_map(files_in).collect();
         let found = folder.ancestors().flat_map(|folder| files_in(folder.join(".cargo")));
+        let found = found.chain(home.clone()).flat_map(cargo_config::with_includes);
         let (mut ignored, outside): (Vec<_>, _) =
             found.filter(|file| !home.contains(file)).partition(|file| file.starts_with(&repository.root));
         ignored.retain(|file| repository.ignores(file));

@@ -7,16 +7,17 @@ use std::process::Command;
 
 use cargo_metadata::{Metadata, Package};
 
+use super::cargo_config;
 use super::command::output_of;
 use super::error::BuildError;
+use super::rustup::Choice;
 use super::selection::Selection;
 
 /// Which cargo runs, and in which folder: cargo and rustup look for their settings from there.
 #[derive(Clone)]
 pub(crate) struct Toolchain {
     pub folder: PathBuf,
-    /// Lets rustup choose by the folder, where it would keep the toolchain that started us.
-    pub chooses_by_folder: bool,
+    pub choice: Choice,
 }
 
 /// What cargo's configuration and the compiler say about a build.
@@ -50,15 +51,14 @@ impl Toolchain {
                 command.env_remove(name);
             }
         }
-        if self.chooses_by_folder {
-            command.env_remove("RUSTUP_TOOLCHAIN").env_remove("RUSTUP_TOOLCHAIN_SOURCE").env_remove("CARGO");
-        }
+        self.choice.apply(&mut command);
         command
     }
 
     pub(super) fn cargo(&self, subcommand: &str, selection: &Selection) -> Command {
-        let mut command =
-            self.command(env::var_os("CARGO").filter(|_| !self.chooses_by_folder).unwrap_or("cargo".into()));
+        let mut command = self.command(
+            env::var_os("CARGO").filter(|_| self.choice != Choice::ByFolder).unwrap_or("cargo".into()),
+        );
         command.arg(subcommand);
         if let Some(manifest) = &selection.manifest_path {
             command.arg("--manifest-path").arg(manifest);
@@ -67,7 +67,7 @@ impl Toolchain {
     }
 
     fn setup(&self, selection: &Selection) -> Result<Setup, BuildError> {
-        let config = cargo_config2::Config::load_with_cwd(&self.folder)?;
+        let config = cargo_config::load(&self.folder)?;
         let version =
             output_of(self.command(config.build.rustc.as_deref().unwrap_or(Path::new("rustc"))).arg("-vV"))?;
         let field =
@@ -138,29 +138,6 @@ impl Workspace {
         let is_outside =
             |folder: &Path| !dunce::canonicalize(folder).is_ok_and(|folder| folder.starts_with(self.root()));
         is_outside(&self.target_dir()) || is_outside(&self.build_dir())
-    }
-
-    /// Whether a build will leave Cargo.lock as it is.
-    pub fn has_current_lockfile(&self) -> bool {
-        let mut update = self.toolchain.cargo("update", &self.selection);
-        output_of(update.args(["--workspace", "--locked", "--offline"])).is_ok()
-    }
-
-    /// Whether the profile is seen to strip symbols, which spares a build that cannot be measured.
-    pub fn strips_symbols(&self) -> bool {
-        // With MSVC the names are in the PDB, which is written whatever `strip` says.
-        if self.setup.target.ends_with("-msvc") {
-            return false;
-        }
-        let manifest = std::fs::read_to_string(self.root_manifest())
-            .ok()
-            .and_then(|text| toml::from_str::<toml::Table>(&text).ok());
-        let key = |profile: &str, key: &str| manifest.as_ref()?.get("profile")?.get(profile)?.get(key);
-        let lineage = std::iter::successors(Some(self.selection.profile()), |profile| {
-            key(profile, "inherits")?.as_str()
-        });
-        let strip = lineage.take(16).find_map(|profile| key(profile, "strip"));
-        strip.is_some_and(|strip| strip.as_bool() == Some(true) || strip.as_str() == Some("symbols"))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::gate::settings::Settings;
 use crate::gate::{GateError, judge_with};
 use crate::model::{Batch, Source, five_column};
 use crate::progress::{Progress, Timer};
-use crate::project::{Baseline, Build, input, read_config_file};
+use crate::project::{Baseline, Build, WorkingTree, input, read_config_file};
 use crate::report::{classic, github, gitlab, html, json, junit, markdown, sarif, terminal};
 use crate::runtime;
 
@@ -54,7 +54,10 @@ fn gate_one(
     let mut baseline = project.find_baseline(&settings)?;
     let description = baseline.description().to_owned();
     arguments.output.status("Comparing", &format!("with {description}"));
-    let mut new = project.measure()?;
+    let (mut new, question) = match project.measure_unless_passed(&baseline, (&settings, arguments.spills))? {
+        WorkingTree::Measured(new, question) => (new, question),
+        WorkingTree::Passed(outcome) => return Ok(*outcome),
+    };
     let mut base = project.measure_baseline_or_empty(&mut baseline, &new)?;
     let settings = settings.with_roots_in(&new);
     let is_first = matches!(baseline, Baseline::Empty { .. });
@@ -87,6 +90,7 @@ fn gate_one(
         outcome = judged(&base, &new, false)?;
     }
     outcome.folder = project.folder_in_repository();
+    project.keep_if_passed(&baseline, &question, &outcome);
     if !is_one_of_several {
         leave_to_exit((base, new));
     }

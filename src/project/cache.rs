@@ -1,8 +1,9 @@
 //! Keeps what was learnt of a baseline for as long as all that went into it stays the same.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::fs::{self, File};
 use std::hash::Hash;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -77,6 +78,13 @@ impl CacheEntry {
         let (head, text) = file.split_once('\n').ok_or(Miss::Damaged)?;
         let head = serde_json::from_str::<Head>(head).ok().filter(|head| head.text_digest == digest(text));
         head.ok_or(Miss::Damaged)?.inputs.first_change().map_or(Ok(text.to_owned()), Err)
+    }
+
+    /// The digest of the text that `load` would give, found without reading that text.
+    pub fn text_digest(&self) -> Option<String> {
+        let line = BufReader::new(File::open(&self.0).ok()?).lines().next()?.ok()?;
+        let Head { inputs, text_digest } = serde_json::from_str(&line).ok()?;
+        inputs.first_change().is_none().then_some(text_digest)
     }
 
     /// The oldest entries make way, unless the run needs `more_room` than usual.

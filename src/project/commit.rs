@@ -1,5 +1,6 @@
 //! Builds and measures a commit in a copy of the repository, unless the cache has the result.
 
+use std::cell::LazyCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -12,7 +13,7 @@ use super::side::{MeasuredSide, Side};
 use super::transplant::transplant;
 use super::working_tree::Project;
 use crate::build::{
-    BuildError, Checkout, Dependencies, RemarkTopic, Repository, Revision, Selection, SharedConfig,
+    BuildError, Checkout, Choice, Dependencies, RemarkTopic, Repository, Revision, Selection, SharedConfig,
     Toolchain, Workspace,
 };
 use crate::error::Failure;
@@ -54,7 +55,49 @@ impl Cacheable for Rebuild {
     }
 }
 
+/// What tells one build of a commit from another, besides the compiler, the flags and the environment.
+struct Key<'a> {
+    commit: &'a str,
+    /// Where cargo runs, the workspace and the manifest, within the repository.
+    places: [PathBuf; 3],
+    /// The working tree's, for a commit that has none.
+    lockfile: Option<&'a [u8]>,
+    config: SharedConfig,
+}
+
 impl Project<'_> {
+    /// A digest of the batch that the cache has for a commit. `None` if it has none, or if only a copy of the
+    /// commit can tell its compiler.
+    pub(super) fn cached_batch_digest(&self, repository: &Repository, commit: &str) -> Option<String> {
+        let Workspace { toolchain, setup, .. } = &self.workspace;
+        let (key, files_differ) = rayon::join(
+            || self.key_of(repository, commit),
+            || repository.changed_toolchain(commit, &toolchain.folder),
+        );
+        self.cache_entry(&key, Purpose::Frames, &setup.rustc).text_digest().filter(|_| !files_differ)
+    }
+
+    fn key_of<'a>(&'a self, repository: &Repository, commit: &'a str) -> Key<'a> {
+        let folder = &self.workspace.toolchain.folder;
+        Key {
+            commit,
+            places: [folder, self.workspace.root(), &self.manifest()]
+                .map(|path| path.strip_prefix(&repository.root).unwrap_or(path).to_owned()),
+            lockfile: self
+                .lockfile
+                .as_deref()
+                .filter(|_| !repository.has_file(commit, &self.workspace.lockfile())),
+            config: SharedConfig::find(repository, folder),
+        }
+    }
+
+    fn cache_entry(&self, key: &Key<'_>, purpose: Purpose, rustc: &str) -> CacheEntry {
+        let Key { commit, places, lockfile, config } = key;
+        let (arguments, is_typed) = (self.workspace.selection.arguments(), purpose == Purpose::Types);
+        let key = (commit, rustc, arguments, places, lockfile, config.contents(), is_typed);
+        CacheEntry::new(&self.cache_folder(purpose), key)
+    }
+
     pub(super) fn measure_commit<T: Cacheable>(
         &self,
         repository: &Repository,
@@ -63,20 +106,10 @@ impl Project<'_> {
     ) -> Result<T, Failure> {
         let role = if self.expected_commits == 0 { "baseline, " } else { "" };
         let subject = format!("{role}{}{}", revision.description, purpose.in_words());
-        let Workspace { toolchain, selection, .. } = &self.workspace;
-        let commit = &revision.commit;
-        let lockfile =
-            self.lockfile.as_deref().filter(|_| !repository.has_file(commit, &self.workspace.lockfile()));
-        let config = SharedConfig::find(repository, &toolchain.folder);
-        let entry_for = |purpose, rustc: &str| {
-            let places = [&toolchain.folder, self.workspace.root(), &self.manifest()]
-                .map(|path| path.strip_prefix(&repository.root).unwrap_or(path).to_owned());
-            let is_typed = purpose == Purpose::Types;
-            CacheEntry::new(
-                &self.cache_folder(purpose),
-                (commit, rustc, selection.arguments(), places, lockfile, config.contents(), is_typed),
-            )
-        };
+        let (toolchain, commit) = (&self.workspace.toolchain, &revision.commit);
+        let key = self.key_of(repository, commit);
+        let Key { lockfile, config, .. } = &key;
+        let entry_for = |purpose, rustc: &str| self.cache_entry(&key, purpose, rustc);
         let entry = |rustc: &str| entry_for(purpose, rustc);
         let cached = |rustc: &str| {
             let found = entry(rustc).load().and_then(|text| T::read(&text).ok_or(Miss::Damaged));
@@ -86,10 +119,10 @@ impl Project<'_> {
             Some(found)
         };
 
-        // A toolchain that the user named outranks the files, for both sides.
-        let is_named =
-            std::env::var("RUSTUP_TOOLCHAIN_SOURCE").is_ok_and(|source| source == "cli" || source == "env");
-        let chooses_by_folder = !is_named && repository.changed_toolchain(commit, &toolchain.folder);
+        // Asking rustup takes time, so it is put off unless the cache's key hangs on the answer.
+        let files_differ = repository.changed_toolchain(commit, &toolchain.folder);
+        let choice = LazyCell::new(|| Choice::for_copy(&toolchain.folder, files_differ));
+        let chooses_by_folder = files_differ && *choice == Choice::ByFolder;
         if !chooses_by_folder && let Some(kept) = cached(&self.workspace.setup.rustc) {
             return Ok(kept);
         }
@@ -102,7 +135,7 @@ impl Project<'_> {
             other => other,
         };
         let workspace =
-            self.open_copy(repository, &checkout, chooses_by_folder, lockfile).map_err(reproducible)?;
+            self.open_copy(repository, &checkout, choice.clone(), *lockfile).map_err(reproducible)?;
         if chooses_by_folder && let Some(kept) = cached(&workspace.setup.rustc) {
             return Ok(kept);
         }
@@ -137,7 +170,7 @@ impl Project<'_> {
         &self,
         repository: &Repository,
         checkout: &Checkout,
-        chooses_by_folder: bool,
+        choice: Choice,
         lockfile: Option<&[u8]>,
     ) -> Result<Workspace, Failure> {
         let Workspace { toolchain, selection, metadata, .. } = &self.workspace;
@@ -168,7 +201,7 @@ impl Project<'_> {
             offline: selection.offline || selection.frozen,
             ..selection.clone()
         };
-        let mut workspace = Workspace::open(Toolchain { folder, chooses_by_folder }, selection)?;
+        let mut workspace = Workspace::open(Toolchain { folder, choice }, selection)?;
         let limited = workspace.selection.limited_to(&workspace.metadata, metadata);
         workspace.selection = limited.ok_or(Failure::NotInBaseline)?;
         // With the same versions on both sides, a dependency's release is not taken for a change.

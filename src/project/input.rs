@@ -96,6 +96,7 @@ fn load(path: &Path, wanted: Detail, slot_bytes: u8) -> Result<Input, Failure> {
     let (mut usage, mut columns, mut batches) = (StackUsage::default(), Columns::default(), Vec::new());
     let mut graphs = CallGraphs::default();
     let mut add = |kind, file: &Path, contents: &[u8], name: &Path| -> Result<(), InputError> {
+        files::note_input(file);
         match kind {
             Kind::CallGraph => graphs.add_file(&text_of(contents)?)?,
             Kind::StackUsage => usage.add_file(&file.to_string_lossy(), &text_of(contents)?)?,
@@ -208,6 +209,7 @@ fn open(path: &Path) -> Result<Contents, FileError> {
 /// Measures a file that a build has just made.
 pub(super) fn read_built(path: &Path, wanted: Detail, remarks: Option<&Remarks>) -> Result<Batch, Failure> {
     let _timer = Timer::start(format_args!("measuring {}", path.display()));
+    files::note_input(path);
     binary::measure(&open(path)?, path, String::new(), wanted, remarks).map_err(about(path))
 }
 

@@ -66,7 +66,7 @@ impl FolderLock {
         // Cargo marks the folder as a cache only when it makes the folder itself.
         if is_new {
             let tag = b"Signature: 8a477f597d28d172789f06886806bc55\n";
-            files::write_atomically(&target_dir.join("CACHEDIR.TAG"), tag)?;
+            let _ = files::write_atomically(&target_dir.join("CACHEDIR.TAG"), tag);
         }
         Ok(Self { folder, _lock: lock })
     }

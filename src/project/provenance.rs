@@ -9,10 +9,10 @@ use std::path::Path;
 
 use crate::build::Built;
 use crate::digest::digest;
-use crate::files::{self, FileError};
+use crate::files;
 
 /// Adds the files that this build made to `record`, and looks there for those that it reused.
-pub(super) fn is_from_this_checkout(built: &Built, record: &Path) -> Result<bool, FileError> {
+pub(super) fn is_from_this_checkout(built: &Built, record: &Path) -> bool {
     let text = fs::read_to_string(record).unwrap_or_default();
     let recorded: BTreeSet<_> = text.lines().collect();
     let stamps = built.local_files.iter().map(|(file, is_reused)| {
@@ -20,6 +20,7 @@ pub(super) fn is_from_this_checkout(built: &Built, record: &Path) -> Result<bool
         Some(digest((file, version))).filter(|stamp| !is_reused || recorded.contains(stamp.as_str()))
     });
     let own: Vec<_> = stamps.flatten().collect();
-    files::write_atomically(record, own.join("\n").as_bytes())?;
-    Ok(own.len() == built.local_files.len())
+    // Without the record, the next run merely builds in its own folder.
+    let _ = files::write_atomically(record, own.join("\n").as_bytes());
+    own.len() == built.local_files.len()
 }

@@ -38,13 +38,24 @@ pub(super) struct MeasuredSide {
 }
 
 impl Side<'_> {
-    /// Takes each artifact from the build with the fewest overrides that lets it be measured.
     pub fn measure(&self) -> Result<MeasuredSide, Failure> {
+        self.measure_from(self.first_build()?)
+    }
+
+    pub fn first_build(&self) -> Result<Built, Failure> {
+        self.build(self.first_overrides())
+    }
+
+    fn first_overrides(&self) -> Overrides {
+        Overrides { keep_symbols: self.workspace.strips_symbols(), ..self.overrides }
+    }
+
+    /// Takes each artifact from the build with the fewest overrides that lets it be measured.
+    pub fn measure_from(&self, mut built: Built) -> Result<MeasuredSide, Failure> {
         let (mut batch, mut artifacts) = (self.empty_batch(), Vec::<BuiltArtifact>::new());
-        let mut overrides = Overrides { keep_symbols: self.workspace.strips_symbols(), ..self.overrides };
+        let mut overrides = self.first_overrides();
         let (mut local_packages, mut dependencies) = (BTreeSet::new(), Vec::new());
         loop {
-            let built = self.build(overrides)?;
             local_packages.extend(built.local_packages);
             dependencies.push(built.dependencies);
             let mut needed = overrides;
@@ -62,13 +73,17 @@ impl Side<'_> {
                 needed = with_remedy(needed, &failure);
             }
             if needed == overrides {
-                self.note_libraries(&mut batch, &artifacts);
+                if self.is_shown() && artifacts.iter().any(|artifact| artifact.is_rlib) {
+                    coverage::mark_unseen(&mut batch, &artifacts, &self.workspace.metadata.packages);
+                    note_libraries(&artifacts, self.progress);
+                }
                 batch.artifacts.sort_by(|a, b| a.name.cmp(&b.name));
                 return Ok(MeasuredSide { batch, overrides, artifacts, local_packages, dependencies });
             }
             // A program is measured with its LTO, so that goes last.
             let with_lto = Overrides { no_lto: overrides.no_lto, ..needed };
             overrides = if with_lto == overrides { needed } else { with_lto };
+            built = self.build(overrides)?;
         }
     }
 
@@ -115,7 +130,7 @@ impl Side<'_> {
         )?;
         let may_be_foreign = self.is_users_tree && !is_overridden && self.workspace.may_share_output();
         if may_be_foreign
-            && !provenance::is_from_this_checkout(&built, &self.own_folder.with_extension("built"))?
+            && !provenance::is_from_this_checkout(&built, &self.own_folder.with_extension("built"))
         {
             self.progress.note(&format!("cargo reused output from a folder that other checkouts may share, so this one is built again in {}", self.own_folder.display()));
             built = self.workspace.build(Some(self.own_folder), overrides, warnings, self.progress)?;
@@ -155,14 +170,13 @@ impl Side<'_> {
         }));
         Ok(())
     }
+}
 
-    fn note_libraries(&self, batch: &mut Batch, artifacts: &[BuiltArtifact]) {
-        let libraries = artifacts.iter().filter(|artifact| artifact.is_rlib);
-        let names: Vec<_> = libraries.map(|artifact| format!("`{}`", artifact.name)).collect();
-        if self.is_shown() && !names.is_empty() {
-            coverage::mark_unseen(batch, artifacts, &self.workspace.metadata.packages);
-            self.progress.note(&format!("generic code of the library {}, like functions small enough to inline, is measured where it is instantiated; add `--tests` or `--example NAME` to cover it", names.join(", ")));
-        }
+pub(super) fn note_libraries(artifacts: &[BuiltArtifact], progress: &dyn Progress) {
+    let libraries = artifacts.iter().filter(|artifact| artifact.is_rlib);
+    let names: Vec<_> = libraries.map(|artifact| format!("`{}`", artifact.name)).collect();
+    if !names.is_empty() {
+        progress.note(&format!("generic code of the library {}, like functions small enough to inline, is measured where it is instantiated; add `--tests` or `--example NAME` to cover it", names.join(", ")));
     }
 }
 

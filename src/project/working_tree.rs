@@ -7,7 +7,8 @@ use super::input;
 use super::own_folder::{self, FolderLock};
 use super::side::{MeasuredSide, Side};
 use crate::build::{
-    self, BuiltArtifact, Dependencies, LockfileGuard, Overrides, Repository, Selection, Toolchain, Workspace,
+    self, Built, BuiltArtifact, Choice, Dependencies, LockfileGuard, Overrides, Repository, Selection,
+    Toolchain, Workspace,
 };
 use crate::digest::digest;
 use crate::error::Failure;
@@ -46,7 +47,7 @@ impl<'a> Project<'a> {
         selection.manifest_path =
             selection.manifest_path.map(|manifest| resolved(&folder.join(manifest))).transpose()?;
         let workspace =
-            Workspace::open(Toolchain { folder: resolved(folder)?, chooses_by_folder: false }, selection)?;
+            Workspace::open(Toolchain { folder: resolved(folder)?, choice: Choice::Inherited }, selection)?;
         Ok(Self {
             workspace,
             progress,
@@ -68,6 +69,12 @@ impl<'a> Project<'a> {
 
     /// Builds and measures the working tree.
     pub fn measure(&mut self) -> Result<Batch, Failure> {
+        let (built, _guard) = self.build()?;
+        self.measure_built(built)
+    }
+
+    /// Makes the first build of the working tree. Keep the guard until `measure_built`, which may make more.
+    pub(super) fn build(&mut self) -> Result<(Built, Option<LockfileGuard>), Failure> {
         if self.lock.is_none() {
             let lock = FolderLock::take(&self.workspace.target_dir(), self.progress)?;
             if let Err(error) = lock.trim(self.progress) {
@@ -75,13 +82,20 @@ impl<'a> Project<'a> {
             }
             self.lock = Some(lock);
         }
-        let _guard = self.guard_lockfile();
+        let guard = self.guard_lockfile();
+        let own_folder = self.own_folder().join(self.tree_name());
+        let built =
+            self.working_tree(&own_folder, Overrides::default()).first_build().map_err(in_working_tree)?;
+        self.lockfile = std::fs::read(self.workspace.lockfile()).ok();
+        Ok((built, guard))
+    }
+
+    pub(super) fn measure_built(&mut self, built: Built) -> Result<Batch, Failure> {
         let own_folder = self.own_folder().join(self.tree_name());
         let side = self.working_tree(&own_folder, Overrides::default());
         let MeasuredSide { mut batch, overrides, dependencies, artifacts, .. } =
-            side.measure().map_err(|failure| failure.in_side("the new build, of the working tree"))?;
+            side.measure_from(built).map_err(in_working_tree)?;
         (self.overrides, self.dependencies, self.artifacts) = (overrides, dependencies, artifacts);
-        self.lockfile = std::fs::read(self.workspace.lockfile()).ok();
         input::shorten_paths(&mut batch, self.workspace.root());
         // Without optimisation no body is inlined, so the source has nothing to add.
         if batch.functions().any(|(_, function)| !function.inlined_async_fns.is_empty()) {
@@ -132,14 +146,8 @@ impl<'a> Project<'a> {
         format!("new-{:.8}", digest(self.workspace.root()))
     }
 
-    /// Guards Cargo.lock only if our build may write it. Any other change to it is the user's, and stays.
     pub(super) fn guard_lockfile(&self) -> Option<LockfileGuard> {
-        let Selection { locked, frozen, .. } = self.workspace.selection;
-        if locked || frozen || self.workspace.has_current_lockfile() {
-            None
-        } else {
-            LockfileGuard::new(self.workspace.lockfile())
-        }
+        LockfileGuard::of(&self.workspace)
     }
 
     pub(super) fn own_folder(&self) -> PathBuf {
@@ -153,6 +161,10 @@ impl<'a> Project<'a> {
         let manifest = selection.manifest_path.clone().or_else(|| manifests.find(|it| it.exists()));
         manifest.unwrap_or_else(|| self.workspace.root_manifest())
     }
+}
+
+fn in_working_tree(failure: Failure) -> Failure {
+    failure.in_side("the new build, of the working tree")
 }
 
 pub(crate) fn snapshot_file(target: &str, profile: &str) -> PathBuf {

@@ -154,3 +154,58 @@ fn a_file_included_from_outside_the_repository_rebuilds_the_baseline() {
     assert!(is_cached(&project.gate(&[])));
     assert_eq!(kib_of(&project.write("../the width.rs", "3").gate(&[]), "app::work"), [3, 13]);
 }
+
+/// Whether the gate, with these arguments and this status, measured a binary.
+#[track_caller]
+fn measures(project: &Project, arguments: &[&str], status: i32) -> bool {
+    project.gate(&[arguments, &["--verbose"]].concat()).exits(status).stderr.contains("measuring")
+}
+
+#[test]
+fn a_pass_is_repeated_in_every_format_without_measuring() {
+    let project = Project::program(&program(1));
+    let recursion =
+        "fn main() { work(); if std::hint::black_box(false) { main(); std::hint::black_box(1); } }";
+    project.write("src/main.rs", &(crate::inputs::work(2) + recursion));
+    project.append(
+        "Cargo.toml",
+        "[profile.release]\ndebug = 1\n[package.metadata.frame-diff]\nmax-avg-growth = 'off'",
+    );
+    project
+        .append("Cargo.toml", "budgets = { 'app::work' = 5000 }\nmetrics = { third = 'sum(new.bytes) / 3' }");
+    let formats = ["terminal", "markdown", "html", "github", "sarif", "junit", "gitlab", "classic", "json"];
+    let flags = formats.map(|format| format!("--format={format}=../{format}"));
+    let [(first, has_measured), (second, has_measured_again)] = [(); 2].map(|()| {
+        let has_measured = measures(&project, &flags.each_ref().map(String::as_str), 0);
+        (formats.map(|format| project.read(&format!("../{format}"))), has_measured)
+    });
+    assert_eq!((has_measured, has_measured_again), (true, false));
+    first.iter().zip(&second).for_each(|(first, second)| assert_eq!(first, second));
+}
+
+#[test]
+fn a_pass_is_not_repeated_once_anything_that_decides_it_has_changed() {
+    let project = Project::program(&program(r#"1 + 8 * include!("../../factor")"#));
+    project.write("../factor", "0").commit().git(&["tag", "small"]);
+    resize(&project, 8).commit().commit();
+    let passes_again = |arguments: &[&str]| {
+        measures(&project, arguments, 0);
+        assert!(!measures(&project, arguments, 0));
+    };
+    passes_again(&[]);
+    assert!(measures(&project, &["--max-frame=4KiB"], 1) && measures(&project, &["--baseline-rev=small"], 1));
+
+    project.append("Cargo.toml", "[package.metadata.frame-diff]\nmax-frame = '4KiB'");
+    assert!(measures(&project, &[], 1));
+    project.git(&["checkout", "Cargo.toml"]);
+    // The user's own build leaves the gate's nothing to compile.
+    passes_again(&[]);
+    resize(&project, 16).run("cargo", &["build", "--release"]).exits(0);
+    assert!(measures(&project, &[], 1));
+
+    // Only the baseline reads this file.
+    resize(&project, 8).write("../factor", "1");
+    passes_again(&["--baseline-rev=small"]);
+    project.write("../factor", "0");
+    assert!(measures(&project, &["--baseline-rev=small"], 1));
+}

@@ -187,3 +187,19 @@ fn a_baseline_that_reaches_into_the_working_tree_is_an_error_and_no_pass() {
     package(&project, "part", "part", "", ("lib.rs", &work(1)));
     project.commit().write("part/src/lib.rs", &work(8)).gate(&[]).exits(2).says("relative");
 }
+
+#[test]
+fn only_what_the_build_did_to_the_lock_file_is_undone() {
+    let project = Project::program(&program(1));
+    project.run("cargo", &["generate-lockfile"]).exits(0);
+    resize(project.commit(), 8).edit("Cargo.toml", "0.1.0", "0.2.0");
+    gate_leaving_all_alone(&project).exits(1);
+
+    // The script stands for a user who changes the file while the gate builds.
+    let script = r##"fn main() {
+        let mut file = std::fs::File::options().append(true).open("Cargo.lock").unwrap();
+        std::io::Write::write_all(&mut file, b"# mine\n").unwrap();
+    }"##;
+    project.edit("Cargo.toml", "0.2.0", "0.1.0").write("build.rs", script).gate(&[]).exits(1);
+    assert!(project.read("Cargo.lock").ends_with("# mine\n"));
+}

@@ -35,6 +35,7 @@ mod reports;
 mod robustness;
 mod rules;
 mod saved;
+mod set_ups;
 mod settings;
 mod support;
 mod targets;

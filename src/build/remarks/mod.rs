@@ -70,27 +70,24 @@ impl Remarks {
 impl<'a> RemarksByUnit<'a> {
     /// Cargo does not repeat the messages of a dependency that it reuses, so they are kept beside
     /// its output. `None` if those of a reused unit are not there, as after an interrupted build.
-    pub fn collect(
-        units: impl Iterator<Item = &'a Artifact>,
-        messages: &[CompilerMessage],
-    ) -> Result<Option<Self>, FileError> {
+    pub fn collect(units: impl Iterator<Item = &'a Artifact>, messages: &[CompilerMessage]) -> Option<Self> {
         let mut all = Vec::new();
         for unit in units {
             let Some(record) = record_path(unit) else { continue };
             let remarks = if unit.fresh {
-                let Some(kept) = Remarks::load(&record, unit) else { return Ok(None) };
-                kept
+                Remarks::load(&record, unit)?
             } else {
                 let own =
                     messages.iter().filter(|it| it.package_id == unit.package_id && it.target == unit.target);
                 let remarks =
                     Remarks::parse(own.map(|it| &*it.message.message), unit.profile.opt_level != "0");
-                remarks.store(&record, unit)?;
+                // Without the record, the next run merely compiles the unit again.
+                let _ = remarks.store(&record, unit);
                 remarks
             };
             all.push((unit, remarks));
         }
-        Ok(Some(Self(all)))
+        Some(Self(all))
     }
 
     /// The remarks of `unit` and of the libraries. Other programs are left out, since each has its own `main`.

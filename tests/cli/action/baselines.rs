@@ -127,3 +127,22 @@ fn the_comment_on_a_broken_baseline_has_its_first_error_and_the_steps_that_repea
     assert!(comment.len() < 5000 && comment.contains("error: long long"), "{comment}");
     assert!(comment.contains("`git worktree add --detach ../baseline-"), "{comment}");
 }
+
+#[test]
+fn a_checkout_of_another_owner_is_read_also_by_a_git_that_takes_no_safe_directory_as_a_flag() {
+    let mut job = Job::pull_request_in("in a folder", "", 5);
+    let real = Run::of(job.remote.command("bash").args(["-c", "command -v git"])).stdout;
+    let script = format!(
+        r#"#!/usr/bin/env bash
+while [[ $1 = -c && $2 = safe.directory=* ]]; do shift 2; done
+[[ $PWD = "$GITHUB_WORKSPACE"* && $1 != fetch ]] && export GIT_TEST_ASSUME_DIFFERENT_OWNER=1
+exec '{}' "$@"
+"#,
+        real.trim()
+    );
+    job.remote.write("../old/git", &script).run("chmod", &["+x", "../old/git"]).exits(0);
+    job.check_out();
+    job.programs.insert(0, job.place("old"));
+    Run::of(job.command("git").arg("status")).exits(128).says("safe.directory");
+    super::runner::run(&job, &[("working-directory", "in a folder")]).ends(1, "fail");
+}
