@@ -83,6 +83,12 @@ impl Output {
     pub fn write(&self, destination: &Destination, report: &str) -> Result<(), Failure> {
         let has_color = destination.format == Format::Terminal;
         let written = match destination.file.as_deref().filter(|file| *file != Path::new("-")) {
+            Some(file) if files::is_input(file) => {
+                let file = file.display();
+                return Err(Failure::Usage(format!(
+                    "{file} is an input of this run, so it is not overwritten; write to another file"
+                )));
+            }
             Some(file) if has_color && self.color != ColorChoice::Always => {
                 files::write_atomically(file, anstream::adapter::strip_str(report).to_string().as_bytes())
             }

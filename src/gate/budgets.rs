@@ -3,8 +3,9 @@
 use super::GateError;
 use super::outcome::{Budget, Violation};
 use super::settings::Settings;
-use crate::diff::{Diff, Entry};
-use crate::model::{Frame, Pattern, Spellings};
+use super::thresholds::limit::Size;
+use crate::diff::Diff;
+use crate::model::{Frame, Pattern, PatternIndex, Spellings};
 use crate::units::Bytes;
 
 pub(crate) const BUDGET: &str = "budget";
@@ -17,24 +18,18 @@ pub(super) fn check(
     if settings.budgets.is_empty() {
         return Ok(Vec::new());
     }
-    let functions: Vec<(&Entry<'_>, _)> = diff
-        .entries
-        .iter()
-        .filter_map(|entry| Some((entry, Spellings::of(entry.sides.current()?))))
-        .collect();
+    let patterns = Vec::from_iter(settings.budgets.keys().cloned().map(Pattern::from));
+    let (index, mut matches) = (PatternIndex::new(&patterns), vec![Vec::new(); patterns.len()]);
+    for (entry, function) in diff.entries.iter().filter_map(|entry| Some((entry, entry.sides.current()?))) {
+        index.matching(&Spellings::of(function)).into_iter().for_each(|place| matches[place].push(entry));
+    }
     let mut budgets = Vec::new();
-    for (text, size) in &settings.budgets {
-        let (pattern, limit) = (Pattern::from(text.clone()), size.0);
-        let matching: Vec<_> = functions
-            .iter()
-            .filter(|(_, spellings)| pattern.matches(spellings))
-            .map(|&(entry, _)| entry)
-            .collect();
+    for (((text, &Size(limit)), pattern), matching) in settings.budgets.iter().zip(&patterns).zip(matches) {
         let tightest = matching.iter().map(|entry| entry.sides.latest()).min_by_key(|function| {
             (headroom(function.frame, limit), std::cmp::Reverse(function.frame.bytes()))
         });
         let Some(function) = tightest else {
-            if settings.is_about_unselected(&pattern) {
+            if settings.is_about_unselected(pattern) {
                 continue;
             }
             return Err(GateError::UnusedBudget(pattern.explain_no_match(diff.new)));

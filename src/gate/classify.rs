@@ -6,7 +6,7 @@ use super::scope;
 use super::settings::{Allowance, Settings};
 use super::thresholds::table::TOLERANCE;
 use crate::diff::{Entry, Sides};
-use crate::model::{Function, Pattern, Spellings};
+use crate::model::{Function, Pattern, PatternIndex, Spellings};
 use crate::spills::Spills;
 use crate::units::Bytes;
 
@@ -36,6 +36,9 @@ pub(super) fn classify<'a>(entries: &'a [Entry<'a>], settings: &'a Settings) -> 
     let allows = settings.allow.iter().enumerate();
     let allows = allows.flat_map(|(place, it)| it.function.iter().map(move |pattern| (pattern, Some(place))));
     let patterns: Vec<_> = ignores.chain(allows).collect();
+    let index = PatternIndex::new(patterns.iter().map(|&(pattern, _)| pattern));
+    let for_generic_code =
+        Vec::from_iter(settings.allow.iter().enumerate().filter(|(_, it)| it.generic_code));
     let mut is_used = vec![false; patterns.len()];
     let tolerance = settings.thresholds.get(&TOLERANCE).bytes().unwrap_or_default();
 
@@ -43,19 +46,17 @@ pub(super) fn classify<'a>(entries: &'a [Entry<'a>], settings: &'a Settings) -> 
     let mut functions = Vec::with_capacity(entries.len());
     for (place, entry) in entries.iter().enumerate() {
         let (function, mut is_ignored) = (entry.sides.latest(), false);
-        let spellings = (!patterns.is_empty()).then(|| Spellings::of(function));
-        for (&(pattern, table), is_used) in patterns.iter().zip(&mut is_used) {
-            if spellings.as_ref().is_some_and(|spellings| pattern.matches(spellings)) {
-                *is_used = true;
-                match table {
-                    None => is_ignored = true,
-                    Some(table) => {
-                        covered[table].extend(settings.allow[table].is_in_file(function).then_some(place))
-                    }
+        let matching = (!patterns.is_empty()).then(|| index.matching(&Spellings::of(function)));
+        for pattern in matching.into_iter().flatten() {
+            is_used[pattern] = true;
+            match patterns[pattern].1 {
+                None => is_ignored = true,
+                Some(table) => {
+                    covered[table].extend(settings.allow[table].is_in_file(function).then_some(place))
                 }
             }
         }
-        for (table, allowance) in settings.allow.iter().enumerate() {
+        for &(table, allowance) in &for_generic_code {
             if allowance.has_generic_code(entry, &mut owners) {
                 covered[table].push(place);
             }

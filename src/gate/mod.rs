@@ -31,7 +31,7 @@ use self::settings::Settings;
 use self::thresholds::table::{MAX_FRAME, MAX_SPILL_COST_GROWTH};
 use self::totals::Totals;
 use crate::diff::{Diff, Entry, Sides};
-use crate::model::{Batch, Frame, Source};
+use crate::model::{Batch, Frame, Pattern, Source};
 use crate::name;
 use crate::units::{Bytes, counted};
 
@@ -112,12 +112,9 @@ pub(crate) fn judge_with(
     guesses::mark(&mut violations, diff, settings);
 
     let mut warnings = diff.warnings.clone();
-    warnings.extend(
-        unused_patterns
-            .iter()
-            .filter(|(_, pattern)| !settings.is_about_unselected(pattern))
-            .map(|(kind, pattern)| format!("the {kind} {}", pattern.explain_no_match(diff.new))),
-    );
+    let unused = unused_patterns.iter().filter(|(_, pattern)| !settings.is_about_unselected(pattern));
+    let causes = Pattern::explain_no_matches(unused.clone().map(|&(_, pattern)| pattern), diff.new);
+    warnings.extend(unused.zip(causes).map(|((kind, _), cause)| format!("the {kind} {cause}")));
     warnings.extend(lapsed.iter().filter(|_| !violations.is_empty()).filter_map(|(allowance, sum)| {
         let (first, most) = (allowance.function.first()?, allowance.total?.0);
         Some(format!(
@@ -125,6 +122,7 @@ pub(crate) fn judge_with(
             most.0
         ))
     }));
+    warnings.extend(per_function::tolerance_warning(&settings.thresholds, &functions));
     warnings.extend(settings.explain_inlining(diff.new));
     warnings.extend(diff.new.coverage_warnings());
     warnings.extend(unjudged_warning(&functions, settings));

@@ -78,6 +78,16 @@ impl PerFunction {
     }
 }
 
+/// Growth within the tolerance is not held against `max-growth`, so a larger tolerance replaces that limit.
+pub(super) fn tolerance_warning(thresholds: &Thresholds, functions: &[Judged<'_>]) -> Option<String> {
+    let [tolerance, limit] = [&table::TOLERANCE, &table::MAX_GROWTH].map(|row| thresholds.get(row));
+    let passed = limit.bytes()? + Bytes(1)..=tolerance.bytes()?;
+    let has_passed = |it: &Judged<'_>| it.is_held_to_thresholds() && passed.contains(&it.entry.shift.growth);
+    (!passed.is_empty() && (limit.is_set || functions.iter().any(has_passed))).then(|| {
+        format!("{tolerance} is above {limit}, so a frame may grow by that much; lower the one, or raise the other")
+    })
+}
+
 pub(super) fn growth(judged: &Judged<'_>) -> Option<Bytes> {
     (judged.status == Status::Worsened).then_some(judged.entry.shift.growth)
 }

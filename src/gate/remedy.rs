@@ -11,7 +11,7 @@ use super::scope;
 use super::settings::{Allowance, Home};
 use super::thresholds::limit::Size;
 use crate::diff::Entry;
-use crate::model::{Mangling, Origin};
+use crate::model::{Mangling, Origin, PatternIndex, Spellings};
 use crate::name;
 use crate::units::Bytes;
 
@@ -83,10 +83,13 @@ impl Allowance {
             inexact: needed.iter().any(|entry| needs_inexact_allowance(entry.sides)),
             reason: REASON.to_owned(),
         };
-        let is_needed = |entry: &Entry<'_>| needed.iter().any(|&it| ptr::eq(it, entry));
+        let addresses = BTreeSet::from_iter(needed.iter().map(|&entry| ptr::from_ref(entry).addr()));
+        let is_needed = |entry: &Entry<'_>| addresses.contains(&ptr::from_ref(entry).addr());
+        let index = PatternIndex::new(&allowance.function);
         let current = all.iter().filter(|entry| entry.sides.current().is_some());
         let mut covered = Vec::from_iter(current.filter(|entry| {
-            allowance.names(entry.sides.latest()) || allowance.has_generic_code(entry, owners)
+            !index.matching(&Spellings::of(entry.sides.latest())).is_empty()
+                || allowance.has_generic_code(entry, owners)
         }));
         if allowance.function.len() == 1 && !generic_code {
             allowance.file = telling_file(&needed, covered.iter().copied().filter(|it| !is_needed(it)));

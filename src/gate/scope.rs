@@ -31,7 +31,7 @@ impl Allowance {
         names.is_some_and(|names| names.is_empty() || names.into_iter().any(is_named))
     }
 
-    pub(super) fn names(&self, function: &Function) -> bool {
+    fn names(&self, function: &Function) -> bool {
         let spellings = Spellings::of(function);
         self.function.iter().any(|pattern| pattern.matches(&spellings)) && self.is_in_file(function)
     }

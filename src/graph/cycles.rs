@@ -4,11 +4,9 @@
 //! through it, so that a parser's arrays and its objects each get their own figure. `recursions.rs` finds the
 //! heaviest.
 
-use std::collections::VecDeque;
-use std::collections::hash_map::Entry;
+use rustc_hash::FxHashSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
+use super::components::Components;
 use super::network::Network;
 use super::nodes::NodeId;
 use super::result::Cycle;
@@ -36,13 +34,35 @@ pub(super) struct Round {
     pub is_through_pointer: bool,
 }
 
-/// For each node that a search has found: the next on its way to the goal, and the call's offset.
-type Ways = FxHashMap<NodeId, (NodeId, Bytes)>;
+/// What the latest search has found. Searches are many, so they share the memory.
+struct Ways {
+    /// By node: the next on its way to the goal, and the call's offset.
+    next: Vec<Option<(NodeId, Bytes)>>,
+    /// The goal, and then the nodes in the order in which they were found.
+    found: Vec<NodeId>,
+}
+
+impl Ways {
+    fn restart(&mut self, goal: NodeId) {
+        self.found.drain(..).for_each(|node| self.next[node] = None);
+        self.found.push(goal);
+    }
+
+    fn add(&mut self, node: NodeId, next: NodeId, offset: Bytes) {
+        self.next[node] = Some((next, offset));
+        self.found.push(node);
+    }
+
+    fn has(&self, node: NodeId) -> bool {
+        self.next[node].is_some()
+    }
+}
 
 struct Search<'g> {
     network: &'g Network,
     /// By node: its callers in the same component, each with its offset.
     callers: Vec<Vec<(NodeId, Bytes)>>,
+    ways: Ways,
     /// `None` once a search was cut short.
     steps_left: Option<usize>,
 }
@@ -115,7 +135,8 @@ impl<'g> Search<'g> {
             let inside = node.edges.iter().filter(|edge| network.components.joins(from, edge.to));
             inside.for_each(|edge| callers[edge.to].push((from, edge.offset)));
         }
-        Self { network, callers, steps_left: Some(STEPS_PER_NODE * count) }
+        let ways = Ways { next: vec![None; count], found: Vec::new() };
+        Self { network, callers, ways, steps_left: Some(STEPS_PER_NODE * count) }
     }
 
     fn direct(&mut self) -> Vec<Round> {
@@ -128,8 +149,8 @@ impl<'g> Search<'g> {
                 if shown.contains(&(from, edge.to)) {
                     continue;
                 }
-                let ways = self.ways_to(from, Some(edge.to), is_inside);
-                let Some((mut nodes, bytes)) = self.follow(&ways, edge.to, from) else { continue };
+                self.find_ways_to(from, Some(edge.to), Some(network.direct_components()));
+                let Some((mut nodes, bytes)) = self.follow(edge.to, from) else { continue };
                 nodes.push(from);
                 shown.extend(nodes.iter().copied().zip(nodes.iter().copied().cycle().skip(1)));
                 rounds.push(Round::new(nodes, bytes + edge.offset, false));
@@ -139,59 +160,57 @@ impl<'g> Search<'g> {
     }
 
     fn through(&mut self, list: NodeId, is_own: impl Fn(NodeId) -> bool, most: usize) -> Vec<Round> {
-        let (network, ways) = (self.network, self.ways_to(list, None, |_| true));
+        let network = self.network;
+        self.find_ways_to(list, None, None);
         let targets = network.nodes[list].edges.iter().map(|edge| edge.to).filter(|&target| is_own(target));
-        let found = targets.filter_map(|target| self.follow(&ways, target, list));
+        let found = targets.filter_map(|target| self.follow(target, list));
         found.take(most).map(|(nodes, bytes)| Round::new(nodes, bytes, true)).collect()
     }
 
     /// Searches forwards, since `callers` leaves out the lists of pointers.
     fn shortest_through(&mut self, goal: NodeId) -> Option<Round> {
-        let (network, mut came_from, mut pending) = (self.network, Ways::default(), VecDeque::from([goal]));
-        while !came_from.contains_key(&goal) {
-            let node = pending.pop_front()?;
+        let (network, mut done) = (self.network, 0);
+        self.ways.restart(goal);
+        while !self.ways.has(goal) {
+            let node = *self.ways.found.get(done)?;
+            done += 1;
             self.spend(network.nodes[node].edges.len())?;
-            for edge in
-                network.nodes[node].edges.iter().filter(|edge| network.components.joins(goal, edge.to))
-            {
-                if let Entry::Vacant(way) = came_from.entry(edge.to) {
-                    way.insert((node, edge.offset));
-                    pending.push_back(edge.to);
+            for edge in &network.nodes[node].edges {
+                if !self.ways.has(edge.to) && network.components.joins(goal, edge.to) {
+                    self.ways.add(edge.to, node, edge.offset);
                 }
             }
         }
-        let (last, offset) = came_from[&goal];
-        let (mut nodes, bytes) = self.follow(&came_from, last, goal)?;
+        let (last, offset) = self.ways.next[goal]?;
+        let (mut nodes, bytes) = self.follow(last, goal)?;
         nodes.push(goal);
         nodes.reverse();
         let is_through_pointer = nodes.iter().any(|&node| network.is_pointers(node));
         Some(Round::new(nodes, bytes + offset, is_through_pointer))
     }
 
-    /// Searches backwards from `goal`, nearest first, until it has found `wanted`.
-    fn ways_to(&mut self, goal: NodeId, wanted: Option<NodeId>, is_inside: impl Fn(NodeId) -> bool) -> Ways {
-        let (mut ways, mut pending) = (Ways::default(), VecDeque::from([goal]));
-        while let Some(node) = pending.pop_front()
-            && !wanted.is_some_and(|wanted| wanted == goal || ways.contains_key(&wanted))
+    /// Searches backwards from `goal`, nearest first, until it has found `wanted`. It stays in one of `parts`.
+    fn find_ways_to(&mut self, goal: NodeId, wanted: Option<NodeId>, parts: Option<&Components>) {
+        let mut done = 0;
+        self.ways.restart(goal);
+        while let Some(&node) = self.ways.found.get(done)
+            && !wanted.is_some_and(|wanted| wanted == goal || self.ways.has(wanted))
             && self.spend(self.callers[node].len()).is_some()
         {
-            for &(caller, offset) in
-                self.callers[node].iter().filter(|&&(caller, _)| caller != goal && is_inside(caller))
-            {
-                if let Entry::Vacant(way) = ways.entry(caller) {
-                    way.insert((node, offset));
-                    pending.push_back(caller);
+            done += 1;
+            for &(caller, offset) in &self.callers[node] {
+                if !self.ways.has(caller) && caller != goal && parts.is_none_or(|it| it.joins(goal, caller)) {
+                    self.ways.add(caller, node, offset);
                 }
             }
         }
-        ways
     }
 
     /// The nodes from `start` up to the one before `goal`, and the stack that they hold.
-    fn follow(&mut self, ways: &Ways, start: NodeId, goal: NodeId) -> Option<(Vec<NodeId>, Bytes)> {
+    fn follow(&mut self, start: NodeId, goal: NodeId) -> Option<(Vec<NodeId>, Bytes)> {
         let (mut nodes, mut bytes, mut node) = (Vec::new(), Bytes::ZERO, start);
         while node != goal {
-            let &(next, offset) = ways.get(&node)?;
+            let (next, offset) = self.ways.next[node]?;
             self.spend(STEPS_PER_MEMBER)?;
             nodes.push(node);
             (node, bytes) = (next, bytes + offset);

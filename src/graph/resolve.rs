@@ -256,7 +256,10 @@ impl<'a> Resolver<'a, '_> {
         let (label, function) =
             (Label::Import(self.resolved.imports.len()), Function::new(name.to_owned(), Frame::Unknown));
         self.resolved.imports.push(name);
-        let unknown = || Node { label, gaps: vec![Gap::Import], ..Node::default() };
+        let unknown = || match runtime::c::is_stack_probe(name) {
+            true => Node { label, own: runtime::c::STACK_PROBE_BYTES, ..Node::default() },
+            false => Node { label, gaps: vec![Gap::Import], ..Node::default() },
+        };
         let node = self.with_cost(label, &Spellings::of(&function)).unwrap_or_else(unknown);
         let id = nodes::add(&mut self.resolved.nodes, node);
         self.starts_panic.push(runtime::starts_panic(name));

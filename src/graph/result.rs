@@ -59,6 +59,9 @@ pub(crate) struct Root {
     /// Where the size comes from, in words that go on from "from".
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stack_source: Option<String>,
+    /// The part of that size which std keeps for itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack_reserved: Option<Bytes>,
     /// Whether the size is only the platform's default.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_default_stack: bool,
@@ -260,6 +263,11 @@ impl AddAssign for CallCounts {
 }
 
 impl Root {
+    /// The part of its stack that frames can use.
+    pub fn usable_stack(&self) -> Option<Bytes> {
+        Some(self.stack_size? - self.stack_reserved.unwrap_or_default())
+    }
+
     pub fn figure(&self, counts_panics: bool) -> &Figure {
         if counts_panics { &self.with_panics } else { &self.without_panics }
     }

@@ -46,6 +46,13 @@ impl CallGraph<'_> {
         }
     }
 
+    /// The part of a stack of this size that the program's own frames cannot use.
+    pub fn reserved_of(&self, stack: Bytes) -> Bytes {
+        let reserved = systems::reserved_of(stack, &self.target);
+        let has_std = || self.artifact.functions.iter().any(|function| function.origin == Origin::Std);
+        if reserved > Bytes::ZERO && has_std() { reserved } else { Bytes::ZERO }
+    }
+
     pub fn root_name(&self, root: FunctionId) -> String {
         let started = self.threads().started.get(&root);
         started.map_or(&self.artifact.functions[root].name, |started| &started.name).clone()

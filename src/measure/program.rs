@@ -13,7 +13,7 @@ use super::vtables::Vtables;
 use crate::image::{Extent, Image, Routine};
 use crate::model::{Reason, Uncertainty};
 use crate::name::OUTLINED;
-use crate::runtime::c::{IMPORTS_THAT_NEVER_RETURN, STACK_PROBES};
+use crate::runtime::c::{IMPORTS_THAT_NEVER_RETURN, is_stack_probe};
 
 const MOST_TABLE_ENTRIES: usize = 1 << 16;
 const LONGEST_STUB_BYTES: usize = 32;
@@ -307,7 +307,7 @@ impl<'a, 'data> Program<'a, 'data> {
 
 impl Role {
     fn of(symbol: &str) -> Option<Self> {
-        if STACK_PROBES.iter().any(|probe| symbol.ends_with(probe)) {
+        if is_stack_probe(symbol) {
             Some(Self::StackProbe)
         } else if symbol.starts_with(OUTLINED) {
             Some(Self::Outlined)

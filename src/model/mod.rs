@@ -10,8 +10,10 @@ pub(crate) mod folded;
 mod frame;
 mod function;
 mod id;
+pub(crate) mod nesting;
 mod origin;
 mod pattern;
+mod pattern_index;
 pub(crate) mod pointer;
 pub(crate) mod saved;
 mod source;
@@ -32,6 +34,7 @@ pub(crate) use self::function::{Call, Callee, Details, Function, Mangling};
 pub(crate) use self::id::FunctionId;
 pub(crate) use self::origin::Origin;
 pub(crate) use self::pattern::{DEBUGGER_OFFSETS, Pattern, Spellings};
+pub(crate) use self::pattern_index::PatternIndex;
 pub(crate) use self::source::Source;
 pub(crate) use self::uncertainty::{Reason, Uncertainty};
 

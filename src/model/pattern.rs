@@ -12,6 +12,7 @@ use crate::name::{self, Printed};
 
 /// The distance of two names takes time and memory by the square of their length.
 const LONGEST_SPELL_CHECKED: usize = 256;
+const MOST_SPELL_CHECKED: usize = 10;
 
 /// How much higher a program's addresses are in a debugger: not at all, or where Linux loads it without
 /// randomisation on x86-64 and on AArch64.
@@ -86,10 +87,14 @@ impl Pattern {
                 && function.plain.iter().any(|name| self.plain.matches(name))
     }
 
-    /// Says which frames stand for the `async fn` that the pattern names, if that was inlined.
-    pub fn explain_inlining(&self, batch: &Batch) -> Option<String> {
-        let hosts = batch.functions().map(|(_, it)| it).filter(|it| !it.inlined_async_fns.is_empty());
-        let hosts = hosts.filter(|function| self.is_inlined_into(&Spellings::of(function)));
+    /// The texts that a name is held against.
+    pub(super) fn spellings(&self) -> [String; 3] {
+        [self.text.clone(), self.whole.to_string(), self.plain.to_string()]
+    }
+
+    /// Says which of `hosts` stand for the `async fn` that the pattern names, if that was inlined.
+    pub fn explain_inlining(&self, hosts: &[&Function]) -> Option<String> {
+        let hosts = hosts.iter().filter(|function| self.is_inlined_into(&Spellings::of(function)));
         let names = hosts.map(|it| format!("`{}`", name::shortened(&it.name, name::WIDTH_IN_A_SENTENCE)));
         let names = Vec::from_iter(BTreeSet::from_iter(names)).join(" and ");
         (!names.is_empty())
@@ -110,6 +115,15 @@ impl Pattern {
             "`{self}` matches no function: it may be inlined (see `#[inline(never)]`), generic and never instantiated, or renamed.{}",
             nearest.unwrap_or_default()
         )
+    }
+
+    /// As `explain_no_match` for each. Only the first few get a suggestion, which takes a pass over all names.
+    pub fn explain_no_matches<'a>(patterns: impl Iterator<Item = &'a Self>, batch: &Batch) -> Vec<String> {
+        let explain = |(place, pattern): (usize, &Self)| match place < MOST_SPELL_CHECKED {
+            true => pattern.explain_no_match(batch),
+            false => format!("`{pattern}` matches no function"),
+        };
+        patterns.enumerate().map(explain).collect()
     }
 
     fn nearest<'a>(&self, functions: impl Iterator<Item = &'a Function>) -> Option<&'a str> {
@@ -175,6 +189,13 @@ impl<'a> Spellings<'a> {
         let inlined =
             function.inlined_async_fns.iter().flat_map(|it| [Some(it.clone()), name::without_trait(it)]);
         Self { whole, plain, names_types, inlined: inlined.flatten().collect(), symbols: &function.symbols }
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &str> {
+        self.whole
+            .iter()
+            .map(|name| &**name)
+            .chain(self.plain.iter().chain(&self.inlined).map(String::as_str))
     }
 }
 

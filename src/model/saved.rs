@@ -221,6 +221,7 @@ pub(crate) fn write(batch: &Batch) -> Result<String, serde_json::Error> {
 }
 
 pub(crate) fn read(text: &str) -> Result<Batch, SavedError> {
+    super::nesting::check(text)?;
     let parsed = serde_json::from_str::<File<'_>>(text);
     // A newer file need not parse as this version's, so its number is read by itself.
     let format = parsed

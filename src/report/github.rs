@@ -8,6 +8,9 @@ use crate::units::counted;
 
 /// GitHub drops the annotations of a step past this many of one level.
 const MOST_PER_LEVEL: usize = 10;
+/// Starts a command in the runner's older syntax.
+const OLDER_COMMAND: &str = "##[";
+const INERT_OLDER_COMMAND: &str = r"##\u005B";
 
 #[derive(Clone, Copy)]
 pub(crate) enum Level {
@@ -40,11 +43,11 @@ pub(crate) fn annotation(level: Level, message: &str) -> String {
 /// those of JSON and TOML, whose strings thus keep their values.
 pub(crate) fn without_commands(log: &str) -> Cow<'_, str> {
     let starts_command = |line: &str| line.trim_start().starts_with("::");
-    if !log.contains("##[") && !log.lines().any(starts_command) {
+    if !log.contains(OLDER_COMMAND) && !log.lines().any(starts_command) {
         return log.into();
     }
     let inert = |line: &str| line.replacen("::", r"\u003A:", usize::from(starts_command(line)));
-    log.replace("##[", r"##\u005B").split_inclusive('\n').map(inert).collect()
+    log.replace(OLDER_COMMAND, INERT_OLDER_COMMAND).split_inclusive('\n').map(inert).collect()
 }
 
 fn command(level: Level, properties: &[(&str, &str)], message: &str) -> String {
@@ -61,5 +64,6 @@ fn command(level: Level, properties: &[(&str, &str)], message: &str) -> String {
 }
 
 fn escape(text: &str) -> String {
-    one_line(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned()
+    let text = text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    one_line(&text).replace(OLDER_COMMAND, INERT_OLDER_COMMAND)
 }

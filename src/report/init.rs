@@ -46,7 +46,7 @@ fn stacks(outcome: &DepthOutcome, screen: Screen) -> Vec<String> {
         let (figure, unknown) = (root.figure(depths.counts_panics), || "?".to_owned());
         let (bytes, marks) =
             if figure.bounded { (figure.bytes, ["", ""]) } else { (figure.known(), ["≥", "≤"]) };
-        let room = root.stack_size.map(|size| match size.signed_minus(bytes) {
+        let room = root.usable_stack().map(|size| match size.signed_minus(bytes) {
             ..0 => "none".to_owned(),
             room => format!("{}{}", marks[1], Grouped(room.unsigned_abs())),
         });

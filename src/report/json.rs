@@ -8,7 +8,7 @@ use super::ram::Occupants;
 use crate::gate::findings::Finding;
 use crate::gate::outcome::{Change, FORMAT, Outcome, Summary, Verdict, Violation};
 use crate::location::Location;
-use crate::model::{Artifact, Batch, Certainty, Function, Origin, Source, Uncertainty};
+use crate::model::{Artifact, Batch, Certainty, Function, Origin, Source, Uncertainty, nesting};
 use crate::spills::Spills;
 use crate::units::{Bytes, Slots};
 
@@ -112,6 +112,7 @@ pub(crate) fn read_outcomes(text: &str) -> Result<Vec<Outcome>, ResultError> {
     struct Results {
         results: Vec<Outcome>,
     }
+    nesting::check(text)?;
     let mut outcomes: Vec<Outcome> = match serde_json::from_str(text)? {
         Head { format, .. } if format > FORMAT => return Err(ResultError::Newer(format)),
         Head { results: Some(_), .. } => serde_json::from_str::<Results>(text)?.results,

@@ -61,7 +61,11 @@ fn result(finding: &Annotation<'_>) -> Value {
             },
             "logicalLocations": function.collect::<Vec<_>>(),
         }],
-        "partialFingerprints": {"frameDiff/v1": finding.fingerprint},
+        // GitHub reads only the second. Its own is of the line's text, which many findings share.
+        "partialFingerprints": {
+            "frameDiff/v1": finding.fingerprint,
+            "primaryLocationLineHash": format!("{}:1", finding.fingerprint),
+        },
     })
 }
 

@@ -18,6 +18,7 @@ use crate::units::{Grouped, counted};
 const ROWS_OF_A_PASS: usize = 5;
 const ROWS_OF_A_FAILURE: usize = 10;
 const ROWS: usize = 20;
+const MOST_LINES_TO_ACCEPT: usize = 100;
 
 pub(crate) fn outcomes(outcomes: &[Outcome], screen: Screen) -> String {
     if let [only] = outcomes {
@@ -50,7 +51,7 @@ fn outcome(outcome: &Outcome, screen: Screen) -> String {
     let label = if outcome.verdict == Verdict::Pass { "pass" } else { "fail" };
     let verdict = labelled(label, &wording::verdict(std::slice::from_ref(outcome)));
     lines.extend(terms(&(lines.concat() + &verdict), screen));
-    lines.extend(remedies(findings, outcome));
+    lines.extend(remedies(findings, outcome, screen.top));
     lines.push(format!("\n{verdict}"));
     lines.extend(wording::next_steps(outcome).map(|help| format!("  {}", labelled("help", &help))));
     lines.join("\n") + "\n"
@@ -101,9 +102,17 @@ fn changes(outcome: &Outcome, screen: Screen) -> Vec<String> {
     screen.table(columns, "function", rows.collect(), shown.len())
 }
 
-fn remedies(findings: &[Finding], outcome: &Outcome) -> Vec<String> {
+fn remedies(findings: &[Finding], outcome: &Outcome, top: Option<usize>) -> Vec<String> {
     let accept = |toml: &str| {
         let file = one_line(&outcome.allowances.as_ref()?.file);
+        // A table that is cut short would accept nothing.
+        let count = toml.lines().count();
+        if count > MOST_LINES_TO_ACCEPT.max(top.unwrap_or_default()) {
+            return Some(format!(
+                "\nTo accept this, add to {file} the {} lines that `--top {count}` shows.",
+                Grouped(count)
+            ));
+        }
         Some(format!("\nTo accept this, add to {file}:\n\n{}", indented(toml, "")))
     };
     let mut lines = Vec::new();

@@ -1,9 +1,12 @@
 //! The C library, its start-up code, and the unwinder.
 
 use super::answers::Runtime;
+use crate::units::Bytes;
 
 /// They check the pages of a large frame, and keep all registers.
-pub(crate) const STACK_PROBES: &[&str] = &["__rust_probestack", "__chkstk", "___chkstk_ms"];
+const STACK_PROBES: &[&str] = &["__rust_probestack", "__chkstk", "___chkstk_ms", "__chkstk_darwin"];
+/// Assumed of a probe in another file. Each saves two or three registers, and calls nothing.
+pub(crate) const STACK_PROBE_BYTES: Bytes = Bytes(32);
 pub(crate) const IMPORTS_THAT_NEVER_RETURN: &[&str] = &[
     "_Unwind_Resume",
     "__assert_fail",
@@ -30,6 +33,10 @@ pub(super) const START_UP_CODE: &[&str] = &[
     "frame_dummy",
     "register_tm_clones",
 ];
+
+pub(crate) fn is_stack_probe(symbol: &str) -> bool {
+    STACK_PROBES.iter().any(|probe| symbol.ends_with(probe))
+}
 
 /// Whether a call of this import can be the last thing that its caller does.
 pub(crate) fn ends_run(import: &str) -> bool {

@@ -73,3 +73,10 @@ pub(crate) fn processor(target: &str) -> Option<Processor> {
 pub(crate) fn has_one_stack(target: &str) -> bool {
     is_bare_metal(target) || (target.starts_with("wasm") && !target.ends_with("-threads"))
 }
+
+/// The part of a stack that a Rust program cannot use. On Windows, std keeps 20 KiB of each thread's stack to
+/// report an overflow with, but the system first rounds the size up to a multiple of 64 KiB.
+pub(crate) fn reserved_of(stack: Bytes, target: &str) -> Bytes {
+    let rounded = stack.0.checked_next_multiple_of(Bytes::kibibytes(64).0).map_or(stack, Bytes);
+    if target.contains("-windows-") { Bytes::kibibytes(20) - (rounded - stack) } else { Bytes::ZERO }
+}

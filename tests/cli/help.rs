@@ -37,7 +37,11 @@ fn every_command_has_examples_whose_arguments_it_accepts() {
 #[test]
 fn every_shell_gets_a_script() {
     for shell in ["bash", "elvish", "fish", "PowerShell", "zsh"] {
-        Project::empty().frame_diff(&["completions", shell]).exits(0).says("fail-on-regression");
+        let script =
+            Project::empty().frame_diff(&["completions", shell]).exits(0).says("fail-on-regression").stdout;
+        let words = Vec::from_iter(script.split(|c: char| !c.is_alphanumeric()));
+        assert!(COMMANDS.iter().all(|command| words.contains(command)), "{shell}");
+        assert!(!words.contains(&"action"), "{shell} offers a hidden command");
     }
 }
 

@@ -23,7 +23,7 @@ const LEADS_ELSEWHERE: &str = ". That path goes through a pointer, which may wel
 
 /// A root that fitted its stack no longer does. One that did not fit before gets a warning.
 pub(super) fn overflows(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {
-    let (size, figure) = (facts.root.stack_size?, facts.figure());
+    let (size, figure) = (facts.root.usable_stack()?, facts.figure());
     // Nothing says on which stack a library's caller runs it.
     let is_callers =
         facts.root.has_default_stack && matches!(facts.root.kind, RootKind::Export | RootKind::Uncalled);
@@ -45,6 +45,7 @@ pub(super) fn overflows(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding
         return Some(if is_sure { finding } else { warning(words).hanging_if(true) });
     };
     let (base_size, base_bytes) = (facts.base_stack()?, figure.base_bytes?);
+    let base_size = base_size - facts.root.stack_reserved.unwrap_or_default();
     if change.before > base_size {
         return Some(warning(format!(
             "{words}, and did not fit in the baseline either, with {}",

@@ -94,9 +94,13 @@ impl RootFacts<'_> {
     /// As in "its stack of 1 MiB (from the PE header)".
     pub(super) fn stack_in_words(&self) -> Option<String> {
         Some(format!(
-            "its stack of {} (from {})",
+            "its stack of {} (from {}){}",
             self.root.stack_size?.in_words(),
-            self.root.stack_source.as_ref()?
+            self.root.stack_source.as_ref()?,
+            self.root
+                .stack_reserved
+                .map(|it| format!(", less the {} that std keeps", it.in_words()))
+                .unwrap_or_default()
         ))
     }
 

@@ -17,7 +17,7 @@ pub(in crate::gate) fn growth(facts: &RootFacts<'_>) -> Option<Bytes> {
 }
 
 pub(in crate::gate) fn headroom(facts: &RootFacts<'_>) -> Option<Bytes> {
-    Some(facts.root.stack_size? - facts.figure().bytes)
+    Some(facts.root.usable_stack()? - facts.figure().bytes)
 }
 
 pub(in crate::gate) fn is_too_deep(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {
@@ -39,7 +39,7 @@ pub(in crate::gate) fn overflows(facts: &RootFacts<'_>, limit: InForce) -> Optio
 
 pub(in crate::gate) fn has_too_little_room(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {
     let (least, figure) = (limit.bytes()?, facts.figure());
-    let Some(size) = facts.root.stack_size else {
+    let Some(size) = facts.root.usable_stack() else {
         return Some(Finding::warning(format!("has no known stack to hold against {limit}; set stack-size")));
     };
     if figure.bytes + least <= size {

@@ -161,6 +161,9 @@ fn judge(
         without_panics,
         stack_size,
         base_stack_size: None,
+        stack_reserved: stack_size
+            .map(|size| sides.new.reserved_of(size))
+            .filter(|&reserved| given.is_none() && reserved > Bytes::ZERO),
         has_default_stack: stack.as_ref().is_some_and(|stack| !stack.is_stated),
         stack_source: stack.map(|stack| stack.source),
         headroom: None,
@@ -168,7 +171,7 @@ fn judge(
         recursion: None,
     };
     root.headroom =
-        stack_size.map(|size| size.signed_minus(root.figure(settings.depth.counts_panics()).bytes));
+        root.usable_stack().map(|size| size.signed_minus(root.figure(settings.depth.counts_panics()).bytes));
     let facts = RootFacts { function, root: &root, sides, settings, limits: &limits, hidden_growth };
     let (findings, base_stack) = (Findings::of(&facts), facts.base_stack());
     root.base_stack_size = base_stack.filter(|&before| given.is_none() && Some(before) != stack_size);

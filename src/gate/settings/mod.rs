@@ -30,6 +30,8 @@ pub(crate) enum SettingsError {
     TwoBaselines(&'static str, &'static str),
     #[error("a `[[build]]` table has builds of its own; list them side by side")]
     NestedBuilds,
+    #[error("the table `[{found}]` is not read; name it `[{section}.metadata.frame-diff]`")]
+    Misnamed { found: String, section: &'static str },
     #[error(
         "`{0}` differs from that of another selected package; set it once, in `[workspace.metadata.frame-diff]`, or gate each package by itself with `-p`"
     )]
@@ -136,7 +138,9 @@ impl Settings {
         let roots = self.depth.roots.iter().chain(self.root.iter().flat_map(|table| &table.function));
         let patterns =
             self.budgets.keys().cloned().map(Pattern::from).chain(roots.chain(&self.ignore).cloned());
-        patterns.filter_map(|pattern| pattern.explain_inlining(batch)).collect()
+        let hosts =
+            Vec::from_iter(batch.functions().map(|(_, it)| it).filter(|it| !it.inlined_async_fns.is_empty()));
+        patterns.filter_map(|pattern| pattern.explain_inlining(&hosts)).collect()
     }
 
     /// The limits on an artifact's roots, before any `[[root]]` table.

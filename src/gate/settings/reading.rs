@@ -3,8 +3,12 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use toml::Value;
 
 use super::{Home, Settings, SettingsError};
+
+/// The names that the table of settings is read under.
+const NAMES: [&str; 3] = ["frame-diff", "frame_diff", "cargo-frame-diff"];
 
 /// The two tables of one `Cargo.toml`.
 #[derive(Default)]
@@ -62,11 +66,11 @@ impl ManifestSettings {
         }
         #[derive(Deserialize)]
         struct Metadata {
-            // Settings under a near miss of the name must not be dropped in silence.
             #[serde(rename = "frame-diff", alias = "frame_diff", alias = "cargo-frame-diff")]
             settings: Option<Settings>,
         }
         let manifest: Manifest = toml::from_str(text)?;
+        refuse_near_misses(&toml::from_str(text)?)?;
         let settings = |section: Option<Section>| {
             section
                 .and_then(|section| section.metadata?.settings)
@@ -75,4 +79,30 @@ impl ManifestSettings {
         };
         Ok(Self { workspace: settings(manifest.workspace)?, package: settings(manifest.package)? })
     }
+}
+
+/// Settings in a table that is misspelt or misplaced must not be dropped in silence.
+fn refuse_near_misses(manifest: &toml::Table) -> Result<(), SettingsError> {
+    let is_near =
+        |key: &str, name| strsim::osa_distance(&key.to_lowercase().replace(['-', '_', ' '], ""), name) <= 1;
+    let is_ours = |key: &str| is_near(key, "framediff") || is_near(key, "cargoframediff");
+    let sections =
+        ["package", "workspace"].map(|name| (Some(name), manifest.get(name).and_then(Value::as_table)));
+    for (section, table) in sections.into_iter().chain([(None, Some(manifest))]) {
+        let refuse = |path: &[&str]| {
+            let found = Vec::from_iter(section.iter().chain(path).copied()).join(".");
+            Err(SettingsError::Misnamed { found, section: section.unwrap_or("package") })
+        };
+        for (key, value) in table.into_iter().flatten() {
+            let is_read = |name: &str| section.is_some() && key == "metadata" && NAMES.contains(&name);
+            let mut names =
+                value.as_table().filter(|_| is_near(key, "metadata")).into_iter().flat_map(|it| it.keys());
+            if let Some(name) = names.find(|name| is_ours(name) && !is_read(name)) {
+                return refuse(&[key, name]);
+            } else if is_ours(key) {
+                return refuse(&[key]);
+            }
+        }
+    }
+    Ok(())
 }

@@ -46,7 +46,7 @@ impl<'a> Stack<'a> {
     }
 
     pub fn fit(self) -> Fit {
-        match self.root.stack_size {
+        match self.root.usable_stack() {
             None => Fit::SizeUnknown,
             Some(size) if self.figure.known() > size => Fit::No,
             Some(size) if self.figure.bytes > size => Fit::Doubtful,
@@ -64,9 +64,9 @@ impl<'a> Stack<'a> {
 
     /// Words that go on from "it".
     pub fn room(self) -> Option<String> {
-        let size = self.root.stack_size?;
+        let (size, whole) = (self.root.usable_stack()?, self.root.stack_size?);
         let source = self.root.stack_source.as_ref().map(|it| format!(" (from {it})")).unwrap_or_default();
-        let (stack, left) = (format!("a stack of {}{source}", size.in_words()), size - self.used());
+        let (stack, left) = (format!("a stack of {}{source}", whole.in_words()), size - self.used());
         Some(match self.fit() {
             Fit::No => format!("overflows {stack} by {} bytes", self.used() - size),
             Fit::Doubtful => {

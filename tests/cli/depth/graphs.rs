@@ -264,3 +264,27 @@ fn what_cannot_be_judged_is_refused() {
         .exits(2)
         .says("frame-diff depth");
 }
+
+#[test]
+fn on_windows_the_part_of_a_stack_that_std_keeps_is_no_headroom() {
+    let root_on = |target: &str, bytes: u64| {
+        let main = with(calling("main", bytes, &["std::rt::init"]), json!({"origin": "workspace"}));
+        let of_std = with(calling("std::rt::init", 0, &[]), json!({"origin": "std"}));
+        let mut batch = with(crate::inputs::batch_of([main, of_std]), json!({"target": target}));
+        batch["artifacts"] = json!([{"name": "app", "stack_size": 1 << 20}]);
+        Graph::of_batch(&batch)
+    };
+    let (windows, nearly_all) = ("x86_64-pc-windows-msvc", (1 << 20) - 10_000);
+    for (target, reserved) in [(windows, 20 * 1024), ("x86_64-apple-darwin", 0)] {
+        let root = &root_on(target, 1000).json(&[])["roots"][0];
+        assert_eq!(
+            (&root["stack_size"], &root["headroom"]),
+            (&json!(1 << 20), &json!((1 << 20) - reserved - 1008))
+        );
+    }
+    let (base, new) = (root_on(windows, nearly_all - 20_000), root_on(windows, nearly_all));
+    let base = base.0.path("app.json");
+    let arguments =
+        ["compare", base.to_str().unwrap(), "app.json", "--max-growth=off", "--fail-on-regression"];
+    new.0.frame_diff(&arguments).exits(1).says("less the 20KiB that std keeps");
+}

@@ -171,3 +171,14 @@ fn a_finding_is_on_the_edited_line_or_the_functions_or_else_on_its_packages_mani
     project.append("rust/Cargo.toml", "[profile.release]\ndebug = \"line-tables-only\"\n");
     check("rust/my app/src/lib.rs", 2, false);
 }
+
+#[test]
+fn findings_on_one_line_differ_in_the_fingerprint_that_github_reads() {
+    let pair = Pair::of(&[("app::f", 8), ("app::g", 8)], &[("app::f", 4000), ("app::g", 6000)]);
+    let report = pair.compare(&["--format=sarif", "--max-avg-growth=off"]).exits(0).json();
+    let [first, second] = &report["runs"][0]["results"].as_array().unwrap()[..] else { panic!("{report:#}") };
+    assert_eq!(first["locations"][0]["physicalLocation"], second["locations"][0]["physicalLocation"]);
+    let [first, second] =
+        [first, second].map(|it| it["partialFingerprints"]["primaryLocationLineHash"].as_str().unwrap());
+    assert_ne!(first, second);
+}

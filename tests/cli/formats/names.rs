@@ -126,5 +126,6 @@ fn in_a_workflows_log_no_line_is_a_command() {
     let (_, allowance) = reports[0].stdout.split_once("[[").unwrap();
     let allowance = format!("[[{}", allowance.split_once("\n\n").unwrap().0);
     pair.gate_with(&allowance, &[]).exits(0);
-    assert!(pair.compare(&["--format=github"]).stdout.starts_with("::error file="));
+    let annotations = pair.compare(&["--format=github"]).stdout;
+    assert!(annotations.starts_with("::error file=") && !annotations.contains("##["), "{annotations}");
 }

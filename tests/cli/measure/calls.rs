@@ -92,3 +92,33 @@ fn a_thunk_that_is_given_its_own_address_is_an_ordinary_callee() {
     let body = format!("push rax; mov r11, [rip + {thunk}@GOTPCREL]; call {thunk}; pop rax; ret");
     assert_calls(&body, json!([{"import": thunk, "offset": 16}]));
 }
+
+#[test]
+fn the_stack_probe_of_macos_keeps_the_frame_exact_and_the_depth_a_bound() {
+    for (target, code) in [
+        (
+            "x86_64-apple-darwin",
+            "push rbp; mov eax, 40000; call ___chkstk_darwin; sub rsp, rax; add rsp, 40000; pop rbp; ret",
+        ),
+        (
+            "aarch64-apple-darwin",
+            "stp x29, x30, [sp, #-16]!; mov w9, #40960; adrp x16, ___chkstk_darwin@GOTPAGE; \
+            ldr x16, [x16, ___chkstk_darwin@GOTPAGEOFF]; blr x16; sub sp, sp, #10, lsl #12; \
+            add sp, sp, #10, lsl #12; ldp x29, x30, [sp], #16; ret",
+        ),
+    ] {
+        let (project, code) = (crate::no_core::project(), code.replace("; ", "\n"));
+        let items = format!("global_asm!({:?});", format!(".globl _large\n_large:\n{code}"));
+        crate::no_core::compile(&project, &items, target, "app.o", &[]);
+        let bytes = if target.starts_with("x86") { 8 + 40000 } else { 16 + 40960 };
+        let functions = Functions::shown(&project, "app.o");
+        let large = functions.named("large");
+        assert_eq!(
+            (large["bytes"].as_u64(), large["certainty"].as_str()),
+            (Some(bytes), Some("exact")),
+            "{target}"
+        );
+        let depth = project.frame_diff(&["depth", "app.o", "--root=large", "--format=json"]).exits(0).json();
+        assert_eq!(depth["roots"][0]["bounded"], true, "{depth:#}");
+    }
+}

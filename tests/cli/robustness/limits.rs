@@ -29,6 +29,31 @@ fn a_stream_without_end_is_refused() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_stream_without_end_is_refused_as_such_where_memory_runs_out_first() {
+    for command in ["show - </dev/zero", "report /dev/zero"] {
+        let script = format!("ulimit -v 500000; RAYON_NUM_THREADS=1 exec \"$0\" {command}");
+        Project::empty()
+            .run("bash", &["-c", &script, crate::support::TOOL])
+            .exits(2)
+            .says("limit of 1024MiB");
+    }
+}
+
+#[test]
+fn nesting_is_limited_also_under_a_key_that_is_not_read() {
+    let pair = Pair::of(&[("app::f", 8)], &[("app::f", 8)]);
+    let result = pair.gate(&[]).exits(0).stdout;
+    for (command, text) in [("show", pair.0.read("new.json")), ("report", result)] {
+        for (levels, status) in [(100, 0), (200, 2)] {
+            let extra = format!(r#"{{"later": {}{},"#, "[".repeat(levels), "]".repeat(levels));
+            pair.0.write("nested.json", &text.replacen('{', &extra, 1));
+            pair.0.frame_diff(&[command, "nested.json"]).exits(status);
+        }
+    }
+}
+
+#[test]
 fn a_batch_of_too_many_lines_is_refused() {
     let text = "a.c:1:1:f\t8\tstatic".to_owned() + &"\n".repeat(10_000_001);
     Project::empty().write("a.su", &text).frame_diff(&["show", "a.su"]).exits(2).says("10,000,000 lines");

@@ -71,6 +71,23 @@ fn a_cache_that_cannot_be_written_changes_no_verdict() {
 }
 
 #[test]
+fn no_record_that_cannot_be_written_changes_the_verdict() {
+    // A target folder outside the workspace adds a record of what this checkout built.
+    let (project, flags) = (Project::program(&program(1)), ["--spills", "--target-dir=../out"]);
+    resize(&project, 8).gate(&flags).exits(1);
+    let files = WalkDir::new(project.path("../out/frame-diff")).into_iter().map(|it| it.unwrap().into_path());
+    let records = Vec::from_iter(files.filter(|file| {
+        let is_named = |word| file.to_str().unwrap().rsplit('/').take(2).any(|name| name.contains(word));
+        file.is_file() && ["batches", "remarks", "usage", ".built"].into_iter().any(is_named)
+    }));
+    assert!(records.len() >= 5, "{records:?}");
+    for record in records {
+        fs::remove_file(&record).and_then(|()| fs::create_dir(&record)).unwrap();
+    }
+    assert_eq!(kib_of(&resize(&project, 9).gate(&flags).exits(1), "app::work"), [1, 9]);
+}
+
+#[test]
 fn a_kept_figure_that_was_changed_is_not_believed() {
     let project = Project::program(&program(1));
     let report = resize(&project, 8).gate(&["--spills"]).exits(1).stdout;

@@ -4,3 +4,5 @@ mod cleaning;
 mod limits;
 #[cfg(target_os = "linux")]
 mod mishaps;
+mod mistakes;
+mod scale;
