@@ -47,10 +47,7 @@ impl Repository {
                 return None;
             };
             Some(Commit {
-                revision: Revision {
-                    commit: hash.to_owned(),
-                    description: format!("commit {}", abbreviated(hash)),
-                },
+                revision: Revision { commit: hash.to_owned(), description: abbreviated(hash).to_owned() },
                 parents: parents.split_whitespace().map(str::to_owned).collect(),
                 date: date.to_owned(),
                 subject: subject.to_owned(),

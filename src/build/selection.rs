@@ -111,6 +111,12 @@ impl Selection {
         std::iter::once(format!("--profile={}", self.profile())).chain(switches).chain(lists).collect()
     }
 
+    /// Those of `arguments` that choose features.
+    pub fn feature_flags(&self) -> Vec<String> {
+        let Self { features, all_features, no_default_features, .. } = self.clone();
+        Self { features, all_features, no_default_features, ..Self::default() }.arguments().split_off(1)
+    }
+
     /// Whether any flag chooses among a package's targets.
     pub fn names_targets(&self) -> bool {
         self.lib

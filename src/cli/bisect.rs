@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::format::Format;
-use super::judge::{checked, judge_batches, render};
+use super::judge::{checked, judge_batches, render, wants_types};
 use super::output::Output;
 use super::process::open_builds;
 use super::search::Search;
@@ -124,7 +124,7 @@ fn judge(
     let extras = Extras { types: settings.needs_tasks_of(base), spills: settings.needs_spills() };
     let new = project.measure_past(commit, extras)?;
     let mut outcome = judged(base, &new)?;
-    if outcome.hangs_on_guess && (base.lacks_types() || new.lacks_types()) {
+    if wants_types(&outcome, &new) && (base.lacks_types() || new.lacks_types()) {
         let typed = |revision| project.measure_past(revision, Extras { types: true, ..extras });
         outcome = judged(&typed(good)?, &typed(commit)?)?;
     }

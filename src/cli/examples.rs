@@ -45,20 +45,20 @@ Examples:
 pub(super) const TRACE: &str = "\
 Examples:
   cargo frame-diff trace crash.txt target/debug/app    Add up a backtrace of this binary
-  cargo frame-diff trace crash.txt --explain           Build this project, and name the variables
+  cargo frame-diff trace crash.txt --explain           Build, and name the variables
 
 To get a backtrace: gdb -batch -ex run -ex bt target/debug/app > crash.txt";
 
 pub(super) const BISECT: &str = "\
 Examples:
-  cargo frame-diff bisect v1.2.0                       Find what made the stack worse since a release
+  cargo frame-diff bisect v1.2.0                       Find what got worse since a release
   cargo frame-diff bisect v1.2.0 main --profile dev    The same, for a crash in the tests";
 
 pub(super) const HISTORY: &str = "\
 Examples:
-  cargo frame-diff history v1.2.0..                                  See how each stack drifted
-  cargo frame-diff history HEAD~20.. --function app::parse           Follow one frame
-  cargo frame-diff history v1.2.0.. --format html=history.html       Draw a chart";
+  cargo frame-diff history v1.2.0..                           See how each stack drifted
+  cargo frame-diff history HEAD~20.. --function app::parse    Follow one frame
+  cargo frame-diff history v1.2.0.. --format html=a.html      Draw a chart";
 
 pub(super) const INIT: &str = "\
 Examples:

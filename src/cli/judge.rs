@@ -34,13 +34,14 @@ pub(super) fn gate(arguments: &Gate) -> Result<Ruling, Failure> {
     let mut ruling = Ruling { outcomes: Vec::new(), is_regression: false };
     for build in builds {
         let flags = build.project.selection().arguments().join(" ");
+        let feature_flags = if has_several { build.project.selection().feature_flags() } else { Vec::new() };
         let sets_status = build.settings.fail_on_regression == Some(true);
         let outcome = gate_one(build, arguments, has_several).map_err(|failure| match has_several {
             true => failure.in_side(format!("the build with `{flags}`")),
             false => failure,
         })?;
         ruling.is_regression |= sets_status && outcome.verdict == Verdict::Fail;
-        ruling.outcomes.push(outcome);
+        ruling.outcomes.push(Outcome { feature_flags, ..outcome });
     }
     write(output, &ruling.outcomes, &destinations)?;
     Ok(ruling)
@@ -98,7 +99,7 @@ fn gate_one(
 }
 
 /// Only debug info has the types of pointers, and the names of firmware's tasks.
-fn wants_types(outcome: &Outcome, new: &Batch) -> bool {
+pub(super) fn wants_types(outcome: &Outcome, new: &Batch) -> bool {
     let lacks_names = outcome.verdict == Verdict::Fail && new.artifacts.iter().any(runtime::has_static_tasks);
     outcome.hangs_on_guess || lacks_names
 }

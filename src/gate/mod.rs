@@ -140,6 +140,7 @@ pub(crate) fn judge_with(
         target: diff.new.target.clone(),
         profile: diff.new.profile.clone(),
         artifacts: diff.new.artifacts.iter().map(|artifact| artifact.name.clone()).collect(),
+        feature_flags: Vec::new(),
         folder: None,
         warnings,
         thresholds: totals

@@ -25,6 +25,9 @@ pub(crate) struct Outcome {
     pub slot_bytes: u8,
     pub profile: Option<String>,
     pub artifacts: Vec<String>,
+    /// In a run of several builds: the flags that chose this one's features.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub feature_flags: Vec<String>,
     /// The workspace's folder within its repository, which relative paths start from.
     pub folder: Option<String>,
     pub warnings: Vec<String>,

@@ -104,7 +104,7 @@ impl Project<'_> {
         revision: &Revision,
         purpose: Purpose,
     ) -> Result<T, Failure> {
-        let role = if self.expected_commits == 0 { "baseline, " } else { "" };
+        let role = if self.expected_commits == 0 { "baseline, " } else { "commit " };
         let subject = format!("{role}{}{}", revision.description, purpose.in_words());
         let (toolchain, commit) = (&self.workspace.toolchain, &revision.commit);
         let key = self.key_of(repository, commit);

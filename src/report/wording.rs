@@ -178,7 +178,8 @@ pub(super) fn reminder(finding: &Finding, outcome: &Outcome) -> Option<String> {
 pub(super) fn title(outcome: &Outcome) -> String {
     let folder = outcome.folder.as_ref().map(|folder| format!(" in {folder}")).unwrap_or_default();
     let build = build(outcome.profile.as_deref(), &outcome.target);
-    format!("{}{folder} · {build}", outcome.artifacts.join(", "))
+    let features = String::from_iter(outcome.feature_flags.iter().map(|flag| format!(" {flag}")));
+    format!("{}{folder} · {build}{features}", outcome.artifacts.join(", "))
 }
 
 pub(super) fn verdict(outcomes: &[Outcome]) -> String {

@@ -66,3 +66,22 @@ fn a_table_selects_a_package_whose_own_settings_then_hold() {
     assert_eq!(column(&report["results"], "profile"), ["release", "dev"]);
     assert_eq!(project.gate(&["-p", "one"]).exits(0).json()["artifacts"], serde_json::json!(["one"]));
 }
+
+#[test]
+fn builds_that_differ_only_in_features_are_told_apart() {
+    let table = "[[package.metadata.frame-diff.build]]\n";
+    let project = Project::program(&program(1));
+    project
+        .append("Cargo.toml", &format!("[features]\nwide = []\n{table}{table}features = [\"wide\"]\n"))
+        .commit();
+    project.write("src/main.rs", &program("if cfg!(feature = \"wide\") { 8 } else { 1 }"));
+    assert_eq!(column(&project.gate(&[]).exits(1).json()["results"], "verdict"), ["pass", "fail"]);
+    assert!(
+        project
+            .frame_diff(&[])
+            .stdout
+            .lines()
+            .any(|it| it.contains("Build ") && it.ends_with("--features=wide"))
+    );
+    project.frame_diff(&["save"]).exits(2).says("two builds would be saved to");
+}

@@ -1,5 +1,7 @@
 //! Reads one line of a backtrace, in the way of each tool that prints one.
 
+use crate::name;
+
 /// A line that names a frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Line<'a> {
@@ -22,6 +24,13 @@ pub(super) enum Role {
     Host,
     /// Its name can be that of a function which was inlined at its address.
     Innermost,
+}
+
+impl<'a> Line<'a> {
+    /// The start of its text, up to the arguments or the place in the source.
+    pub fn name(&self) -> &'a str {
+        name::without_parameters(before(self.text, " at ")).trim_end()
+    }
 }
 
 type Reader = fn(&str) -> Option<Line<'_>>;

@@ -113,7 +113,7 @@ impl Backtrace {
             let skipped = line.number.map_or(0, |number| number.saturating_sub(next_number));
             next_number = line.number.map_or(0, |number| number.saturating_add(1));
             trace.missing = trace.missing.saturating_add(skipped);
-            let text = before(before(line.text, " at "), " (");
+            let text = line.name();
             let name = names.entry(text).or_insert_with(|| match text {
                 "??" | "<unknown>" | "<unknown function>" => Rc::default(),
                 _ => Rc::new(Printed::parse(text)),
@@ -150,7 +150,8 @@ fn mark_inlined(lines: &mut [Line<'_>]) {
         }
     }
     // For an inlined function without a name, lldb prints its host once more, but without the arguments.
-    let with_arguments = lines.iter().filter_map(|line| line.text.split_once('(')).map(|(name, _)| name);
+    let with_arguments =
+        lines.iter().filter(|line| line.text[line.name().len()..].starts_with('(')).map(Line::name);
     let with_arguments = FxHashSet::from_iter(with_arguments.filter(|name| name.contains('`')));
     for line in lines.iter_mut().filter(|line| with_arguments.contains(before(line.text, " at "))) {
         line.role = Role::Inlined;
@@ -158,7 +159,7 @@ fn mark_inlined(lines: &mut [Line<'_>]) {
     // Rust prints one address for all the functions of a frame. A recursion repeats that whole group.
     let is_plain = |line: &Line<'_>| line.role == Role::Frame && line.address.is_some();
     for run in lines.chunk_by_mut(|a, b| a.address == b.address && is_plain(a) && is_plain(b)) {
-        let name = |place: usize| before(before(run[place].text, " at "), "(");
+        let name = |place: usize| run[place].name();
         let repeats = |&period: &usize| (period..run.len()).all(|place| name(place) == name(place - period));
         let period = (1..=MOST_INLINED).find(repeats).unwrap_or(1);
         for group in run.chunks_mut(period) {

@@ -51,3 +51,17 @@ fn threads_are_apart_and_skipped_numbers_are_missed() {
     assert_eq!(read(text), ["a::f@8 a::g@9", "a::h@7"]);
     assert_eq!(find(text)[0].missing, 899);
 }
+
+#[test]
+fn a_tuple_among_the_generic_arguments_does_not_end_the_name() {
+    assert_eq!(read("#0  0x8 in a::run<u8, ()> (f=...) at a.rs:1"), ["a::run<u8, ()>@8"]);
+}
+
+proptest::proptest! {
+    #[test]
+    fn no_text_causes_a_panic(
+        text in "(#|frame #|Frame |Backtrace:|0x|[0-9]|: | in | - | @ | at |::h|_ZN|a!|[ \\n`<>(){}$+é\\[\\]]|\\[inlined\\]){0,40}"
+    ) {
+        find(&text).iter().flat_map(|it| &it.frames).for_each(|frame| drop(frame.name.pattern()));
+    }
+}

@@ -83,6 +83,8 @@ fn the_gate_takes_every_block_of_settings() {
         }
         app.write("Cargo.toml", &manifest("app", &block.text));
         let report = app.frame_diff(&["--format", "json"]).exits(0).json();
-        assert_eq!(report["warnings"], serde_json::json!([]), "{}", block.text);
+        for result in report["results"].as_array().map_or(std::slice::from_ref(&report), Vec::as_slice) {
+            assert_eq!(result["warnings"], serde_json::json!([]), "{}", block.text);
+        }
     }
 }

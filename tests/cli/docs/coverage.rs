@@ -40,7 +40,7 @@ fn every_key_of_the_settings_is_in_the_manual() {
         let error =
             project.frame_diff(&["compare", "a", "b", "--config-file", "settings.toml"]).exits(2).stderr;
         let (_, keys) = error.split_once("expected one of").unwrap_or_else(|| panic!("{error}"));
-        assert_named(keys.split('`').skip(1).step_by(2), &manual());
+        assert_named(keys.split('`').skip(1).step_by(2), &manual().replace("--", " "));
     }
 }
 
