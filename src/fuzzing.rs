@@ -91,6 +91,13 @@ pub fn folded_stacks(data: &[u8], sample: &str) {
     }
 }
 
+/// Fuzzes a pasted backtrace, by adding it up in the binary `sample`.
+pub fn backtrace(data: &[u8], sample: &[u8]) {
+    let batch = binary::measure(sample, "sample".as_ref(), String::new(), Detail::Calls, None).unwrap();
+    let backtraces = crate::model::backtrace::find(&decode(data));
+    crate::trace::trace(&backtraces, &batch, &Default::default(), Some(Bytes(1024)));
+}
+
 /// Fuzzes the parser of the compiler's remarks, with `note: ` before each.
 pub fn remarks(data: &[u8]) {
     let remarks = Remarks::parse(decode(data).split("note: "), true);
