@@ -53,3 +53,12 @@ if [[ $status != 1 || $report != *'sample can use'*'over its stack of 512 bytes'
     exit 1
 fi
 echo "FreeRTOS: a buffer of 700 bytes on a stack of 128 words fails"
+
+for pair in arm7tdmi:arm926 cortex-r5:cortex-r5 cortex-a8:cortex-a8; do
+    for level in -O0 -O2 -Os; do
+        arm_gcc -o mixed -mcpu="${pair%:*}" -marm $level -Ta32.ld start_a32.s support.c mixed.c -lgcc
+        mark=$(run_qemu qemu-system-arm qemu-system-arm -machine none -cpu "${pair#*:}" -m 128M \
+            -device loader,file=mixed,cpu-num=0 -chardev stdio,id=out -semihosting-config enable=on,target=native,chardev=out)
+        is_close mixed _start "$mark" "A32 and Thumb on ${pair%:*}, $level"
+    done
+done

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use object::{Object, ObjectSection};
+
 use crate::build::Remarks;
 use crate::diff::Diff;
 use crate::files::decode;
@@ -42,6 +44,15 @@ pub fn binary(data: &[u8], file: &Path) {
         batch.functions().for_each(|(_, function)| drop(debug_info.subprogram(function)));
     });
     show(&batch);
+}
+
+/// Fuzzes a decoder, with `data` in place of the start of the code in `sample`, an ELF file.
+pub fn code(data: &[u8], sample: &[u8]) {
+    let text = object::File::parse(sample).unwrap().section_by_name(".text").unwrap().file_range().unwrap();
+    let mut changed = sample.to_vec();
+    let code = &mut changed[text.0 as usize..][..text.1 as usize];
+    code.iter_mut().zip(data).for_each(|(byte, &new)| *byte = new);
+    binary(&changed, Path::new("app"));
 }
 
 /// Fuzzes `compare` on two saved batches, with a form feed between them.

@@ -7,7 +7,8 @@ use super::result::Priority;
 use crate::model::firmware::Mark;
 use crate::model::pointer::Entry;
 use crate::model::{Artifact, FunctionId, Spellings};
-use crate::runtime::{riscv_rt, started};
+use crate::runtime::systems::{self, Processor};
+use crate::runtime::{riscv_rt, started, xtensa_lx_rt};
 use crate::units::{Bytes, counted};
 
 pub(super) const EXCEPTION_FRAME: &str = "(exception frame)";
@@ -56,6 +57,10 @@ impl Levels {
         let is_recorded = assumptions.precision > Precision::Format1;
         let mut levels = if target.starts_with("riscv") {
             of_riscv(artifact, is_recorded, assumptions)
+        } else if target.starts_with("xtensa") {
+            of_xtensa(artifact, assumptions)
+        } else if systems::processor(target) == Some(Processor::CortexAOrR) {
+            of_cortex_a_or_r(artifact, assumptions)
         } else {
             of_cortex_m(artifact, installed, target, is_recorded, assumptions)
         };
@@ -127,6 +132,43 @@ fn of_cortex_m(
         .chain(is_secure.then(|| Level { handlers: Vec::new(), priority: Priority::Fault }));
     let assumptions = stated.into_iter().filter_map(|(applies, words)| applies.then_some(words)).collect();
     Levels { all: all.collect(), frame, assumptions, ..Levels::default() }
+}
+
+/// The handlers save the registers themselves, so the processor stacks nothing.
+fn without_frames(all: Vec<Level>, rule: &str, assumptions: &Assumptions) -> Levels {
+    let frame = assumptions.exception_frame.unwrap_or_default();
+    Levels { all, frame, assumptions: vec![rule.to_owned()], ..Levels::default() }
+}
+
+fn of_xtensa(artifact: &Artifact, assumptions: &Assumptions) -> Levels {
+    let vectors = xtensa_lx_rt::vectors(artifact).into_iter();
+    let all = vectors.map(|(level, id)| Level {
+        handlers: vec![id],
+        priority: level.map_or(Priority::Fault, Priority::Level),
+    });
+    without_frames(
+        all.collect(),
+        "each level of interrupts can be active once, and one exception on top",
+        assumptions,
+    )
+}
+
+/// Each kind of exception has a mode with a stack of its own, which its handler can leave for the program's.
+fn of_cortex_a_or_r(artifact: &Artifact, assumptions: &Assumptions) -> Levels {
+    let shared = artifact.ids().filter(|&id| is_handler_on_main_stack(artifact, id)).take(MOST_VECTORS);
+    let all = shared.map(|id| Level { handlers: vec![id], priority: Priority::Unknown });
+    without_frames(all.collect(), "a handler that changes its mode runs on the main stack, once", assumptions)
+}
+
+/// For a Cortex-R or a Cortex-A.
+pub(super) fn is_handler_on_main_stack(artifact: &Artifact, handler: FunctionId) -> bool {
+    let functions = &artifact.functions;
+    let jumps =
+        |id: FunctionId| functions[id].calls.iter().filter(|it| it.is_tail).filter_map(|it| it.function());
+    functions[handler].entry == Some(Entry::Interrupt)
+        && started::search([handler], jumps)
+            .into_iter()
+            .any(|id| functions[id].marks.contains(&Mark::ChangesMode))
 }
 
 /// A trap turns interrupts off. So they take one level, unless a handler lets them in again.

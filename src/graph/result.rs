@@ -152,12 +152,14 @@ pub(crate) struct Nested {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Priority {
     Unknown,
-    /// A Cortex-M's NMI or HardFault, which can come at any time.
+    /// A Cortex-M's NMI or HardFault, or an Xtensa's exception, which can come at any time.
     Fault,
     /// Any trap of a RISC-V.
     Trap,
     /// An exception of a RISC-V, which can come within a trap.
     Exception,
+    /// An Xtensa's level of interrupts, where more is more urgent.
+    Level(u8),
     /// As it stands in a Cortex-M's register, where less is more urgent.
     #[serde(untagged)]
     Set(u8),
@@ -284,6 +286,7 @@ impl fmt::Display for Priority {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Set(priority) => write!(f, "priority 0x{priority:02X}"),
+            Self::Level(level) => write!(f, "level {level}"),
             Self::Unknown => f.write_str("priority unknown"),
             Self::Fault => f.write_str("fault"),
             Self::Trap => f.write_str("trap"),

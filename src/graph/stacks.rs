@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{CallGraph, Paths};
+use super::{CallGraph, Paths, levels};
 use crate::model::stack::{AskedSize, StackSource};
 use crate::model::{FunctionId, Origin};
 use crate::runtime::rust_std::{THREAD_SETTING, THREAD_STACK};
 use crate::runtime::spawning::{self, LEAST_STACK, Workers};
 use crate::runtime::started::{self, Started};
-use crate::runtime::{RootKind, second_core, systems, tokio};
+use crate::runtime::systems::{self, Processor};
+use crate::runtime::{RootKind, second_core, tokio};
 use crate::units::Bytes;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,6 +37,12 @@ impl CallGraph<'_> {
         match self.kinds[root] {
             _ if !self.artifact.functions[root].task_stacks.is_empty() => self.own_stack(root),
             Some(RootKind::Thread) => self.thread_stack(root),
+            Some(RootKind::Interrupt)
+                if systems::processor(&self.target) == Some(Processor::CortexAOrR)
+                    && !levels::is_handler_on_main_stack(self.artifact, root) =>
+            {
+                None
+            }
             // Which core's executor runs a task is not known.
             Some(RootKind::Task) if self.threads().has_second_core => None,
             _ if is_symbols || systems::has_one_stack(&self.target) => self.main_stack(),

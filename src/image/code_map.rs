@@ -1,5 +1,6 @@
 //! What a file says about the addresses in its code: the raw material for its routines.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use object::SymbolKind;
@@ -12,6 +13,12 @@ pub(super) struct CodeMap<'data> {
     pub data: Vec<Range<u64>>,
     /// Code in another instruction set than the platform's.
     pub foreign: Vec<Range<u64>>,
+    /// The A32 code of a platform that mixes it with Thumb.
+    pub a32: Vec<Range<u64>>,
+    /// The words that Xtensa code and thunks load their constants from. Unlike `data`, a few may be wrong.
+    pub literals: BTreeSet<u64>,
+    /// Code that the linker moved out of a function, and the address there that it jumps back to.
+    pub patches: Vec<(Range<u64>, u64)>,
     /// Code that is no function, and so needs no symbol.
     pub ignored: Vec<Range<u64>>,
     /// Where the linker put a jump to a far function, and that function's symbol.

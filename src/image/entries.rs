@@ -26,7 +26,9 @@ impl Image<'_> {
 
     /// The routine that a function pointer of this value calls.
     pub fn routine_at(&self, pointer: u64) -> Option<usize> {
-        let thumb_bit = u64::from(self.platform.is_thumb);
+        let is_thumb =
+            self.platform.is_thumb || (self.platform.has_a32 && !self.memory.a32.contains(pointer));
+        let thumb_bit = u64::from(is_thumb);
         self.routines.entered_at(pointer ^ thumb_bit).filter(|_| pointer & thumb_bit == thumb_bit)
     }
 

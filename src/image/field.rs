@@ -14,6 +14,8 @@ pub(super) enum Field {
     /// Of `add`, or of a load or store, which scales it.
     A64Low12,
     A64Move,
+    A32Branch,
+    A32Move,
     ThumbBranch24,
     ThumbBranch20,
     ThumbBranch11,
@@ -27,12 +29,43 @@ pub(super) enum Field {
     RiscvHigh,
     RiscvLow,
     RiscvStoreLow,
+    /// Whichever of the following the instruction has. See `in_instruction`.
+    XtensaOperand,
+    XtensaLiteral,
+    XtensaCall,
+    XtensaJump,
+    XtensaBranch12,
+    XtensaBranch8,
+    XtensaShortBranch,
 }
 
 /// A run of bits: its place in the value, its place in the little-endian instruction, and its length.
 type Run = (u8, u8, u8);
 
 impl Field {
+    /// Xtensa has one relocation for all instructions. `bytes` start at the instruction.
+    pub fn in_instruction(self, bytes: &[u8]) -> Self {
+        let (Self::XtensaOperand, &[first, second, ..]) = (self, bytes) else { return self };
+        match (first & 0xF, first >> 4, second >> 4) {
+            (1, ..) => Self::XtensaLiteral,
+            (5, ..) => Self::XtensaCall,
+            (6, 0 | 4 | 8 | 12, _) => Self::XtensaJump,
+            (6, 1 | 5 | 9 | 13, _) => Self::XtensaBranch12,
+            (6 | 7, ..) => Self::XtensaBranch8,
+            (12, 8.., _) => Self::XtensaShortBranch,
+            _ => self,
+        }
+    }
+
+    /// How far after the end of its section the detour of a branch at this offset lies. No two are alike.
+    pub fn detour_offset(self, offset: u64) -> u64 {
+        match self {
+            // A call reaches only whole words, and can follow another after three bytes.
+            Self::XtensaCall | Self::XtensaJump => offset.wrapping_mul(2) & !3,
+            _ => offset,
+        }
+    }
+
     /// The signed number that the field holds. `bytes` start at the field.
     pub fn read(self, bytes: &[u8]) -> Option<u64> {
         let word = little_endian(bytes.get(..self.bytes())?);
@@ -65,7 +98,10 @@ impl Field {
         use Field::*;
         let is_branch = matches!(
             self,
-            A64Branch26
+            A32Branch
+                | XtensaCall
+                | XtensaJump
+                | A64Branch26
                 | A64Branch19
                 | A64Branch14
                 | ThumbBranch24
@@ -76,7 +112,14 @@ impl Field {
                 | RiscvShortBranch
                 | RiscvShortJump
         );
-        is_branch && sign_extended(distance, self.bits()) != distance
+        let distance =
+            if matches!(self, XtensaCall | XtensaJump) { self.encoded(distance) } else { distance };
+        match self {
+            XtensaLiteral => !(-1 << self.bits()..0).contains(&distance.cast_signed()),
+            // It reaches only whole words, and a Thumb function's address is odd.
+            A32Branch if !distance.is_multiple_of(4) => true,
+            _ => is_branch && sign_extended(distance, self.bits()) != distance,
+        }
     }
 
     /// Whether another field may take its value from this one.
@@ -88,6 +131,9 @@ impl Field {
         match self {
             Self::Data(bits) => usize::from(bits / 8).min(8),
             Self::ThumbBranch11 | Self::RiscvShortBranch | Self::RiscvShortJump => 2,
+            Self::XtensaOperand | Self::XtensaShortBranch => 2,
+            Self::XtensaLiteral | Self::XtensaCall | Self::XtensaJump => 3,
+            Self::XtensaBranch12 | Self::XtensaBranch8 => 3,
             Self::RiscvCall => 8,
             _ => 4,
         }
@@ -106,6 +152,11 @@ impl Field {
             Self::ThumbBranch24 if value >> 24 & 1 == 0 => value ^ 0b11 << 22,
             // The low part is signed, so the high part is rounded.
             Self::RiscvCall | Self::RiscvHigh => value.wrapping_add((value & 0x800) << 1),
+            // A call counts from the word after the one that it starts in, and a branch from four bytes on.
+            Self::XtensaCall => value.wrapping_sub(1),
+            Self::XtensaJump | Self::XtensaBranch12 | Self::XtensaBranch8 | Self::XtensaShortBranch => {
+                value.wrapping_sub(4)
+            }
             _ => value,
         }
     }
@@ -114,13 +165,15 @@ impl Field {
     fn runs(self, instruction: u64) -> &'static [Run] {
         const SCALED: [[Run; 1]; 5] = [[(0, 10, 12)], [(1, 10, 11)], [(2, 10, 10)], [(3, 10, 9)], [(4, 10, 8)]];
         match self {
-            Self::Data(_) => &[],
+            Self::Data(_) | Self::XtensaOperand => &[],
             Self::A64Branch26 => &[(2, 0, 26)],
             Self::A64Branch19 => &[(2, 5, 19)],
             Self::A64Branch14 => &[(2, 5, 14)],
             Self::A64Address => &[(0, 29, 2), (2, 5, 19)],
             Self::A64Low12 => &SCALED[access_scale(instruction)],
             Self::A64Move => &[(0, 5, 16)],
+            Self::A32Branch => &[(2, 0, 24)],
+            Self::A32Move => &[(0, 0, 12), (12, 16, 4)],
             Self::ThumbBranch24 => &[(1, 16, 11), (12, 0, 10), (22, 27, 1), (23, 29, 1), (24, 10, 1)],
             Self::ThumbBranch20 => &[(1, 16, 11), (12, 0, 6), (18, 29, 1), (19, 27, 1), (20, 10, 1)],
             Self::ThumbBranch11 => &[(1, 0, 11)],
@@ -133,6 +186,12 @@ impl Field {
             Self::RiscvHigh => &[(12, 12, 20)],
             Self::RiscvLow => &[(0, 20, 12)],
             Self::RiscvStoreLow => &[(0, 7, 5), (5, 25, 7)],
+            Self::XtensaLiteral => &[(2, 8, 16)],
+            Self::XtensaCall => &[(2, 6, 18)],
+            Self::XtensaJump => &[(0, 6, 18)],
+            Self::XtensaBranch12 => &[(0, 12, 12)],
+            Self::XtensaBranch8 => &[(0, 16, 8)],
+            Self::XtensaShortBranch => &[(0, 12, 4), (4, 4, 2)],
         }
     }
 }

@@ -22,8 +22,8 @@ pub(super) fn load(object: PlacedObject<'_>) -> Result<Image<'_>, ImageError> {
     let mut imports =
         Imports::starting_at(if platform.word_bytes == 8 { FIRST_IMPORT_64 } else { FIRST_IMPORT_32 });
     let pointers = object.container.loader_pointers(&object.file, &mut imports)?;
-    let memory = Memory::new(regions, pointers, platform.word_bytes);
+    let mut memory = Memory::new(regions, pointers, platform.word_bytes);
     let objects = vec![object];
-    let routines = Routines::find(&objects, &memory)?;
+    let routines = Routines::find(&objects, &mut memory, Default::default())?;
     Ok(Image { platform, memory, routines, imports: imports.names, objects })
 }

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::ranges::Ranges;
+
 /// Words that the loader fills in, and their values where those are known.
 pub(super) type Pointers = FxHashMap<u64, Option<u64>>;
 
@@ -18,17 +20,41 @@ pub(crate) struct Memory<'data> {
     regions: Vec<Region<'data>>,
     pointers: Pointers,
     word_bytes: u8,
+    /// The A32 code of an ARM program that can also have Thumb code.
+    pub(super) a32: Ranges,
 }
 
 impl<'data> Memory<'data> {
     pub(super) fn new(mut regions: Vec<Region<'data>>, pointers: Pointers, word_bytes: u8) -> Self {
         regions.retain(|region| !region.bytes.is_empty());
         regions.sort_by_key(|region| region.start);
-        Self { regions, pointers, word_bytes }
+        Self { regions, pointers, word_bytes, a32: Ranges::new(Vec::new()) }
+    }
+
+    /// Puts at each first address the word that is at the second.
+    pub(super) fn add_copies(&mut self, copies: &[(u64, u64)]) {
+        let copy = |&(start, from): &(u64, u64)| {
+            let word = self.starting_at(from)?.get(..self.word_bytes.into())?;
+            Some(Region { start, bytes: word.to_vec().into() })
+        };
+        let copies = Vec::from_iter(copies.iter().filter_map(copy));
+        self.regions.extend(copies);
+        self.regions.sort_by_key(|region| region.start);
     }
 
     pub(super) fn pointers(&self) -> &Pointers {
         &self.pointers
+    }
+
+    /// The parts of some code in their order, each with whether it is A32.
+    pub fn by_instruction_set(&self, code: &Range<u64>) -> Vec<(Range<u64>, bool)> {
+        let (mut parts, mut position) = (Vec::new(), code.start);
+        for other in self.a32.gaps_in(code).into_iter().chain(std::iter::once(code.end..code.end)) {
+            parts.push((std::mem::replace(&mut position, other.end)..other.start, true));
+            parts.push((other, false));
+        }
+        parts.retain(|(part, _)| !part.is_empty());
+        parts
     }
 
     /// The bytes from `address` to the end of its section.

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::code_map::CodeMap;
 use super::dwarf::{Placing, Sections};
 use super::error::ImageError;
+use super::field::Field;
 use super::imports::Imports;
 use super::lines;
 use super::memory::{Memory, Pointers};
@@ -43,6 +44,9 @@ pub(super) trait Resolver<'data> {
 
     /// Makes a branch to `address` stand for one to `target`.
     fn detour(&mut self, _address: u64, _target: u64) {}
+
+    /// Makes `address` hold the same word as `literal`.
+    fn copy(&mut self, _address: u64, _literal: u64) {}
 }
 
 /// A debug section refers only to places in its own file.
@@ -133,7 +137,7 @@ impl<'data> PlacedObject<'data> {
     ) -> Result<Cow<'data, [u8]>, ImageError> {
         let (start, span) = (self.section_address(section), span(bytes.len()));
         let mut results = FxHashMap::default();
-        let mut paired = Vec::new();
+        let (mut paired, mut lowest_copy) = (Vec::new(), start);
         for (offset, relocation) in section.relocations() {
             let unlinked_place = section.address().wrapping_add(offset);
             let Some(reference) = self.container.reference(&self.file, unlinked_place, &relocation) else {
@@ -150,7 +154,18 @@ impl<'data> PlacedObject<'data> {
                 continue;
             }
             let place = start.wrapping_add(offset);
-            let result = apply(reference, field, target, place, place.wrapping_add(span), resolver)?;
+            let reference = Reference { field: reference.field.in_instruction(field), ..reference };
+            // An `l32r` reads only an aligned word before it. Where a literal is no such word, a copy is.
+            let literal = target.wrapping_add_signed(reference.addend);
+            if reference.field == Field::XtensaLiteral
+                && (!literal.is_multiple_of(4) || reference.field.falls_short_of(literal.wrapping_sub(place)))
+            {
+                lowest_copy = lowest_copy.wrapping_sub(4);
+                resolver.copy(lowest_copy, literal);
+                target = target.wrapping_sub(literal).wrapping_add(lowest_copy);
+            }
+            let detour = start.wrapping_add(span).wrapping_add(reference.field.detour_offset(offset));
+            let result = apply(reference, field, target, place, detour, resolver)?;
             if reference.field.starts_pair() {
                 results.insert(place, result);
             }
@@ -173,7 +188,7 @@ impl<'data> PlacedObject<'data> {
     }
 }
 
-/// The addresses that a section takes. As many again follow it, for the detours of its branches.
+/// The addresses that a section takes.
 pub(super) fn span(section_bytes: usize) -> u64 {
     const ALIGNMENT: u64 = 16;
     // The gap keeps the end of one section from being the start of the next.

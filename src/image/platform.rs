@@ -8,8 +8,13 @@ pub(crate) struct Platform {
     /// The likeliest target triple: a file does not record the real one.
     pub target: String,
     pub word_bytes: u8,
-    /// Tells Thumb from A32, which share an architecture.
+    /// Whether an ARM file is for a Cortex-M, which has only Thumb.
     pub is_thumb: bool,
+    /// Whether an ARM file can mix A32 with Thumb.
+    pub has_a32: bool,
+    /// Whether an Xtensa file uses register windows.
+    pub is_windowed: bool,
+    pub is_big_endian: bool,
     /// Whether an ARM file says that it was built for a floating-point unit.
     pub has_fpu: bool,
     /// Whether functions keep to the calling convention of Windows.
@@ -27,6 +32,9 @@ impl Platform {
             target,
             word_bytes,
             is_thumb: false,
+            has_a32: false,
+            is_windowed: false,
+            is_big_endian: !file.is_little_endian(),
             has_fpu: false,
             is_windows: false,
             rustc: None,

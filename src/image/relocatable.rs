@@ -23,6 +23,7 @@ pub(super) fn link(objects: Vec<PlacedObject<'_>>, input_bytes: usize) -> Result
         imports: Imports::starting_at(FIRST_IMPORT),
         slots: FxHashMap::default(),
         detours: Vec::new(),
+        copies: Vec::new(),
     };
     let objects = objects.into_iter().map(|object| linker.place(object)).collect::<Result<Vec<_>, _>>()?;
     let has_code = |object: &&PlacedObject<'_>| object.code_sections().any(|(_, range)| !range.is_empty());
@@ -47,8 +48,10 @@ pub(super) fn link(objects: Vec<PlacedObject<'_>>, input_bytes: usize) -> Result
     });
 
     let pointers = linker.slots.iter().map(|(&target, &slot)| (slot, Some(target))).collect();
-    let memory = Memory::new(regions, pointers, platform.word_bytes);
-    let mut routines = Routines::find(&objects, &memory)?;
+    let mut memory = Memory::new(regions, pointers, platform.word_bytes);
+    memory.add_copies(&linker.copies);
+    let literals = linker.copies.iter().map(|&(_, literal)| literal).collect();
+    let mut routines = Routines::find(&objects, &mut memory, literals)?;
     let mut imports = linker.imports.names;
     for (address, target) in linker.detours {
         match imports.get(&target) {
@@ -69,16 +72,26 @@ struct Linker<'data> {
     slots: FxHashMap<u64, u64>,
     /// Where a branch leads that cannot reach its target, and that target.
     detours: Vec<(u64, u64)>,
+    /// Where an instruction reads a literal that it cannot reach, and that literal.
+    copies: Vec<(u64, u64)>,
 }
 
 impl<'data> Linker<'data> {
     fn place(&mut self, object: PlacedObject<'data>) -> Result<PlacedObject<'data>, ImageError> {
         let mut starts = Vec::new();
+        let is_xtensa = object.file.architecture() == object::Architecture::Xtensa;
         for section in object.constant_sections() {
             let size = section.data()?.len();
             self.unplaced_bytes = self.unplaced_bytes.checked_sub(size).ok_or(ImageError::Oversized)?;
+            // Code is followed by the detours of its branches. Xtensa's also has copies of its literals before it.
+            let room = if object.container.holds_functions(&section) {
+                span(size) << u8::from(is_xtensa)
+            } else {
+                0
+            };
+            self.next_address += if is_xtensa { room } else { 0 };
             starts.push((section.index(), self.next_address));
-            self.next_address += span(size) * if object.container.holds_functions(&section) { 2 } else { 1 };
+            self.next_address += span(size) + room;
         }
         object.with_sections_at(starts)
     }
@@ -124,5 +137,9 @@ impl<'data> Resolver<'data> for Linker<'data> {
 
     fn detour(&mut self, address: u64, target: u64) {
         self.detours.push((address, target));
+    }
+
+    fn copy(&mut self, address: u64, literal: u64) {
+        self.copies.push((address, literal));
     }
 }

@@ -45,7 +45,8 @@ impl Image<'_> {
                 found.extend(places.zip(words.map(little_endian)).filter(|&(place, value)| {
                     self.is_address(value)
                         && !self.memory.pointers().contains_key(&place)
-                        && !(is_code && self.routines.containing(place).is_some())
+                        && !(is_code
+                            && (self.routines.containing(place).is_some() || self.routines.is_literal(place)))
                 }));
             }
         }

@@ -38,16 +38,41 @@ impl Listing {
         self.pieces.clear();
         self.starting_at.clear();
         for piece in pieces {
-            self.append(architecture, piece.start, memory.bytes(piece)?);
+            self.append_from(architecture, memory, piece)?;
         }
         Some(self)
     }
 
+    /// Each part of the piece is decoded in its own instruction set.
+    pub fn append_from(
+        &mut self,
+        architecture: &Architecture,
+        memory: &Memory<'_>,
+        piece: &Range<u64>,
+    ) -> Option<()> {
+        let Some(decode_a32) = architecture.decode_a32 else {
+            self.append(architecture, piece.start, memory.bytes(piece)?);
+            return Some(());
+        };
+        for (part, is_a32) in memory.by_instruction_set(piece) {
+            self.append_by(
+                if is_a32 { decode_a32 } else { architecture.decode },
+                part.start,
+                memory.bytes(&part)?,
+            );
+        }
+        Some(())
+    }
+
     pub fn append(&mut self, architecture: &Architecture, start: u64, bytes: &[u8]) {
+        self.append_by(architecture.decode, start, bytes);
+    }
+
+    fn append_by(&mut self, decode: fn(u64, &[u8], &mut Self), start: u64, bytes: &[u8]) {
         let (first_byte, first_instruction) = (self.starting_at.len(), self.instructions.len());
         self.instructions.reserve(bytes.len() / 4);
         self.effects.reserve(bytes.len() / 4);
-        (architecture.decode)(start, bytes, self);
+        decode(start, bytes, self);
         self.starting_at.resize(first_byte + bytes.len(), NO_INSTRUCTION);
         for (index, instruction) in self.instructions.iter().enumerate().skip(first_instruction) {
             self.starting_at[first_byte + instruction.address.wrapping_sub(start) as usize] = index as u32;

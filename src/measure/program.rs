@@ -17,6 +17,8 @@ use crate::runtime::c::{IMPORTS_THAT_NEVER_RETURN, is_stack_probe};
 
 const MOST_TABLE_ENTRIES: usize = 1 << 16;
 const LONGEST_STUB_BYTES: usize = 32;
+/// A thunk can lead to another, and that to an entry of the PLT.
+const MOST_STUBS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Destination<'data> {
@@ -90,7 +92,11 @@ impl<'a, 'data> Program<'a, 'data> {
     /// What a call or a jump to `value` reaches, through a linker's stub if there is one.
     pub fn destination(&self, value: Option<Value>) -> Destination<'data> {
         let Some(address) = self.code_address(value) else { return Destination::Unknown };
-        self.owner(address).or_else(|| self.owner(self.stub_target(address)?)).unwrap_or(Destination::Unknown)
+        let stubs = std::iter::successors(Some(address), |&stub| {
+            self.owner(stub).map_or_else(|| self.stub_target(stub), |_| None)
+        });
+        let behind_stubs = || stubs.take(1 + MOST_STUBS).find_map(|address| self.owner(address));
+        self.owner(address).or_else(behind_stubs).unwrap_or(Destination::Unknown)
     }
 
     pub fn destination_of(&self, target: Operand, state: &State) -> Destination<'data> {
@@ -204,6 +210,17 @@ impl<'a, 'data> Program<'a, 'data> {
         targets
     }
 
+    /// A target of a jump table at which Xtensa's decoder, which must guess where padding ends, found no code.
+    pub fn missed_case(&self, table: Table, listing: &Listing) -> Option<u64> {
+        if self.image.platform.architecture != object::Architecture::Xtensa || table.base != 0 {
+            return None;
+        }
+        let places = (table.start..u64::MAX).step_by(4).take(MOST_TABLE_ENTRIES);
+        let cases = places.map_while(|place| self.image.memory.read(place, 4));
+        let mut cases = cases.take_while(|case| listing.pieces().any(|piece| piece.contains(case)));
+        cases.find(|&case| listing.index_of(case).is_none_or(|index| listing.instructions[index].length == 1))
+    }
+
     /// The instructions of routine `owner` whose address its code or the program's data holds, as after
     /// `&&label` in C. A computed `goto` can lead to any of them.
     pub fn taken_labels(&self, owner: usize, listing: &Listing) -> Vec<usize> {
@@ -283,10 +300,14 @@ impl<'a, 'data> Program<'a, 'data> {
     }
 
     /// Where the linker's stub at `address` jumps to, such as an entry of the PLT.
-    fn stub_target(&self, address: u64) -> Option<u64> {
-        let bytes = self.image.memory.starting_at(address)?;
+    pub fn stub_target(&self, address: u64) -> Option<u64> {
+        let length = self.image.memory.starting_at(address)?.len().min(LONGEST_STUB_BYTES);
         let mut listing = Listing::default();
-        listing.append(self.architecture, address, &bytes[..bytes.len().min(LONGEST_STUB_BYTES)]);
+        listing.append_from(
+            self.architecture,
+            &self.image.memory,
+            &(address..address.checked_add(length as u64)?),
+        )?;
         let mut state = State::default();
         for (index, instruction) in listing.instructions.iter().enumerate() {
             for &effect in listing.effects(index..=index) {

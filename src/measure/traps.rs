@@ -1,4 +1,4 @@
-//! Finds where a RISC-V processor enters a program for a trap. It has no table of handlers, only code to jump to.
+//! Finds where a RISC-V, Cortex-R or Cortex-A enters a program for a trap. It has no table of handlers, only code to jump to.
 
 use std::collections::BTreeSet;
 

@@ -20,6 +20,8 @@ pub(super) enum Value {
     PageAligned(i64),
     /// A `Stack` address shifted right, which is how Thumb-1 starts to align one.
     ShiftedStack(i64, u8),
+    /// Between 0 and this, as the low bits of a `Stack` address are. Xtensa aligns a frame by moving up within it.
+    AtMost(u64),
     /// This address plus an unknown index.
     Indexed(u64),
     /// One of the entries of this jump table.
@@ -65,7 +67,7 @@ fn evaluate_known(
     memory: &Memory<'_>,
 ) -> Option<Value> {
     use Operation::{Add, And, Load, LoadEntry, Or, ShiftLeft, ShiftRight, Subtract};
-    use Value::{Constant, Entry, Indexed, PageAligned, ShiftedStack, Stack};
+    use Value::{AtMost, Constant, Entry, Indexed, PageAligned, ShiftedStack, Stack};
     let wrapped = |value: u64| arch::wrapped(value, architecture.word_bytes);
     let signed =
         |value: u64| Width { bytes: architecture.word_bytes, signed: true }.extend(value).cast_signed();
@@ -84,6 +86,9 @@ fn evaluate_known(
         (Subtract, Stack(depth) | PageAligned(depth), Constant(by)) => {
             Stack(plausible(depth.checked_add(signed(by)))?)
         }
+        (And, Stack(_), Constant(mask)) if signed(mask) > 0 && mask < 1 << 20 => AtMost(mask),
+        (Subtract, Constant(from), AtMost(most)) if from >= most && signed(from) > 0 => AtMost(from),
+        (Add, Stack(depth), AtMost(_)) => Stack(depth),
         (And, Stack(depth), Constant(mask)) | (And, Constant(mask), Stack(depth)) => {
             aligned(depth, signed(mask).cast_unsigned().wrapping_neg(), architecture)?
         }

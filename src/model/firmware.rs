@@ -12,12 +12,14 @@ pub(crate) enum Mark {
     UsesFloats,
     /// On Armv8-M: it goes between the secure and the non-secure state.
     IsSecure,
-    /// RISC-V's `mret` or `sret`.
+    /// RISC-V's `mret` or `sret`, or the return from an exception of a Cortex-R or a Cortex-A.
     ReturnsFromTrap,
     /// It writes RISC-V's `mepc` or `sepc`.
     SetsTrapReturn,
     /// It sets bits of RISC-V's `mstatus` or `sstatus`, one of which lets interrupts in.
     SetsStatus,
+    /// On a Cortex-R or a Cortex-A: it can switch to another mode, and so to that one's stack.
+    ChangesMode,
 }
 
 /// The future of a task, as debug info describes it.

@@ -64,7 +64,9 @@ fn has_rust_hash(symbol: &str) -> bool {
 
 pub(crate) fn without_suffixes(symbol: &str) -> &str {
     let mut rest = symbol.split_once('@').map_or(symbol, |(unversioned, _)| unversioned);
-    while let Some((stem, last)) = rest.rsplit_once('.')
+    // GCC for Xtensa writes `parse$isra$0`.
+    let separator = if rest.contains('.') { '.' } else { '$' };
+    while let Some((stem, last)) = rest.rsplit_once(separator)
         && !last.is_empty()
         && (last.bytes().all(|byte| byte.is_ascii_digit())
             || SUFFIXES.contains(&last)
@@ -120,6 +122,7 @@ mod tests {
             ("_ZN3app5parse17h0123456789abcdefE.llvm.123456", "app::parse"),
             ("_RNvCs1234_3app5parse.12", "app::parse"),
             ("parse.isra.0.constprop.3", "parse"),
+            ("parse$part$12", "parse"),
             ("memcpy@@GLIBC_2.14", "memcpy"),
             ("_ZN4RingI6PacketLj8EE3popEv", "Ring<Packet, (unsigned int)8>::pop()"),
             ("RNvC", "RNvC"),

@@ -29,6 +29,8 @@ pub(super) const RUNTIME: Runtime = Runtime {
         statics: None,
         saved_on_cortex_m,
     }),
+    // What a failed `assert` or `ESP_ERROR_CHECK` calls.
+    starts_panic: |name| ["__assert_func", "_esp_error_check_failed"].contains(&name),
     stack_setters: &FIRST_TASK_STARTERS,
     // The scheduler checks that the table has its handlers.
     keeps_vectors: |name| name == "xPortStartScheduler" || FIRST_TASK_STARTERS.contains(&name),

@@ -2,6 +2,7 @@
 //!
 //! To add a runtime, write a file like `tokio.rs` with a [`Runtime`], and list it in [`ALL`].
 
+mod aarch32_rt;
 mod answers;
 pub(crate) mod async_fns;
 pub(crate) mod c;
@@ -25,6 +26,7 @@ pub(crate) mod spawning;
 pub(crate) mod started;
 pub(crate) mod systems;
 pub(crate) mod tokio;
+pub(crate) mod xtensa_lx_rt;
 mod zephyr;
 
 pub(crate) use self::answers::{RootKind, Runtime};
@@ -39,6 +41,7 @@ const ALL: &[Runtime] = &[
     // riscv-rt also has the `__sheap` that cortex-m-rt falls back on, so it is asked first.
     riscv_rt::RUNTIME,
     cortex_m_rt::RUNTIME,
+    aarch32_rt::RUNTIME,
     cmsis::RUNTIME,
     embassy::RUNTIME,
     freertos::RUNTIME,
@@ -50,6 +53,7 @@ const ALL: &[Runtime] = &[
     smol::RUNTIME,
     systems::RUNTIME,
     tokio::RUNTIME,
+    xtensa_lx_rt::RUNTIME,
     zephyr::RUNTIME,
 ];
 

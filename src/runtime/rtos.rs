@@ -65,7 +65,7 @@ fn system_of(function: &Function) -> Option<&'static Tasks> {
     })
 }
 
-pub(super) fn root_kind(function: &Function) -> Option<RootKind> {
+pub(crate) fn root_kind(function: &Function) -> Option<RootKind> {
     Some(system_of(function)?.kind)
 }
 

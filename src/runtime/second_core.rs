@@ -1,7 +1,7 @@
 //! The libraries that start a microcontroller's second core, on a stack that the program hands them.
 
 use super::answers::{RootKind, Runtime};
-use crate::model::Artifact;
+use crate::model::{Artifact, Function};
 
 const STARTS: &[(&str, RootKind)] = &[
     ("embassy_rp::multicore::spawn_core1::core1_startup", RootKind::Thread),
@@ -9,8 +9,22 @@ const STARTS: &[(&str, RootKind)] = &[
     ("rp235x_hal::multicore::Core::spawn::core1_startup", RootKind::Thread),
 ];
 
-pub(super) const RUNTIME: Runtime = Runtime { roots: STARTS, ..Runtime::NOTHING };
+pub(super) const RUNTIME: Runtime = Runtime {
+    find_roots: |artifact, kinds| {
+        let starts = artifact.functions.iter().zip(kinds).filter(|(function, _)| is_of_esp_hal(function));
+        starts.for_each(|(_, kind)| *kind = Some(RootKind::Thread));
+    },
+    roots: STARTS,
+    ..Runtime::NOTHING
+};
+
+/// Its module differs with the chip and the version.
+fn is_of_esp_hal(function: &Function) -> bool {
+    function.crate_name.as_deref() == Some("esp_hal") && function.name.contains("::start_core1_init")
+}
 
 pub(crate) fn is_started(artifact: &Artifact) -> bool {
-    artifact.functions.iter().any(|function| STARTS.iter().any(|(path, _)| super::is_named(function, path)))
+    artifact.functions.iter().any(|function| {
+        is_of_esp_hal(function) || STARTS.iter().any(|(path, _)| super::is_named(function, path))
+    })
 }

@@ -61,9 +61,8 @@ pub(crate) fn processor(target: &str) -> Option<Processor> {
     match set {
         _ if set.starts_with("riscv") => Some(Processor::RiscV),
         "xtensa" => Some(Processor::Xtensa),
-        "thumbv4t" | "thumbv5te" | "thumbv6" | "thumbv7" | "thumbv7a" | "thumbv7r" | "thumbv8r" => {
-            Some(Processor::CortexAOrR)
-        }
+        "thumbv4t" | "thumbv5te" | "thumbv6" | "thumbv7" | "thumbv7a" | "thumbv7r" | "thumbv8a"
+        | "thumbv8r" => Some(Processor::CortexAOrR),
         _ if set.starts_with("thumb") => Some(Processor::CortexM),
         _ => set.starts_with("arm").then_some(Processor::CortexAOrR),
     }

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::no_core::{self, buffer_function, compile, link, named, remarked};
 use crate::support::{Project, manifest};
 
-const A32: &str = "armv7a-none-eabi";
+/// Big-endian A32 is not decoded, and needs no linker but the one that comes with the compiler.
+const UNDECODED: &str = "armebv7r-none-eabi";
 const STACK_SIZES: [&str; 3] = ["-O", "-Zemit-stack-sizes", "-Cremark=prologepilog"];
 
 fn shown(project: &Project, arguments: &[&str]) -> Value {
@@ -24,7 +25,7 @@ fn stack_sizes_are_read_whatever_the_byte_order_and_the_size_of_a_pointer() {
     let items = buffer_function("small", 40) + &buffer_function("large", 400);
     let targets = [
         ("i686-unknown-linux-gnu", 4, "-O"),
-        (A32, 4, "-O"),
+        (UNDECODED, 4, "-O"),
         ("powerpc-unknown-linux-gnu", 4, "-O"),
         ("s390x-unknown-linux-gnu", 8, "-O"),
         ("msp430-none-elf", 2, "-O"),
@@ -67,15 +68,15 @@ fn in_a_linked_file_a_function_without_an_entry_and_an_outlined_one_are_unknown(
 #[test]
 fn a_file_without_stack_sizes_is_refused_with_the_flags_that_give_them() {
     let project = no_core::project();
-    compile(&project, &buffer_function("work", 40), A32, "app.o", &[]);
+    compile(&project, &buffer_function("work", 40), UNDECODED, "app.o", &[]);
     project.frame_diff(&["show", "app.o"]).exits(2).says("-Zemit-stack-sizes").says("-fstack-size-section");
 }
 
 #[test]
 fn the_default_average_spares_a_small_growth_and_different_targets_are_not_compared() {
     let project = no_core::project();
-    compile(&project, &buffer_function("work", 40), A32, "base.o", &STACK_SIZES);
-    compile(&project, &buffer_function("work", 80), A32, "new.o", &STACK_SIZES);
+    compile(&project, &buffer_function("work", 40), UNDECODED, "base.o", &STACK_SIZES);
+    compile(&project, &buffer_function("work", 80), UNDECODED, "new.o", &STACK_SIZES);
     compile(&project, &buffer_function("work", 40), "i686-unknown-linux-gnu", "other.o", &STACK_SIZES);
     project
         .frame_diff(&["compare", "base.o", "new.o", "--fail-on-regression"])
@@ -86,7 +87,7 @@ fn the_default_average_spares_a_small_growth_and_different_targets_are_not_compa
 
 /// A program with a dependency that cargo treats as it does one from a registry, a build script
 /// with a function of the program's name, and flags without which it does not link.
-fn a32_program() -> (Project, Project) {
+fn undecoded_program() -> (Project, Project) {
     let dependency = no_core::project();
     let items = buffer_function("of_dependency", 200) + &assembly_function("sink");
     dependency
@@ -104,7 +105,7 @@ fn a32_program() -> (Project, Project) {
         .write("Cargo.toml", &manifest("app", &format!("[dependencies]\nbase = {{ git = \"{url}\" }}\n")))
         .write(
             ".cargo/config.toml",
-            &format!("[build]\ntarget = \"{A32}\"\n[target.{A32}]\nrustflags = {flags}"),
+            &format!("[build]\ntarget = \"{UNDECODED}\"\n[target.{UNDECODED}]\nrustflags = {flags}"),
         )
         .write("build.rs", script);
     write_main(&project, 64).commit();
@@ -118,10 +119,10 @@ fn write_main(project: &Project, bytes: u64) -> &Project {
 
 #[test]
 fn our_own_build_takes_the_compilers_remarks_also_for_a_dependency_that_cargo_reuses() {
-    let (project, _dependency) = a32_program();
+    let (project, _dependency) = undecoded_program();
     let reference = no_core::project();
     let items = buffer_function("work", 64) + &buffer_function("of_dependency", 200);
-    let messages = compile(&reference, &items, A32, "app.o", &STACK_SIZES);
+    let messages = compile(&reference, &items, UNDECODED, "app.o", &STACK_SIZES);
     let check = || {
         let batch = shown(&project, &[]);
         assert_eq!(batch["source"], "remarks");
@@ -151,4 +152,16 @@ fn our_own_build_takes_the_compilers_remarks_also_for_a_dependency_that_cargo_re
     project.edit(".cargo/config.toml", "rustflags = [", "rustflags = [\"-Zemit-stack-sizes\", ");
     assert_eq!(shown(&project, &[])["source"], "stack-sizes");
     project.frame_diff(&[]).exits(0).says("the two sides have different sources");
+}
+
+#[test]
+fn a_bpf_file_is_refused_without_the_advice_that_fails_for_it() {
+    let project = no_core::project();
+    compile(&project, &buffer_function("work", 40), "i686-unknown-linux-gnu", "app.o", &[]);
+    // rustc leaves BPF code to a linker that it does not come with, so the file only names that machine.
+    let mut object = std::fs::read(project.path("app.o")).unwrap();
+    object[18..20].copy_from_slice(&object::elf::EM_BPF.0.to_le_bytes());
+    std::fs::write(project.path("app.o"), object).unwrap();
+    let run = project.frame_diff(&["show", "app.o"]).exits(2).says("BPF").says("-fstack-size-section");
+    assert!(!run.stderr.contains("-Zemit-stack-sizes"), "{}", run.stderr);
 }

@@ -2,6 +2,8 @@
 
 mod platform;
 mod relocations;
+mod veneers;
+mod xtensa;
 
 use std::ops::Range;
 
@@ -32,6 +34,8 @@ impl Container for Elf {
         matches!(section.kind(), Text | ReadOnlyData | ReadOnlyDataWithRel | ReadOnlyString)
             || name.starts_with(".got")
             || name.starts_with(".data.rel.ro")
+            // ESP-IDF's script flags its flash as writable.
+            || name == ".flash.rodata"
     }
 
     fn holds_functions(&self, section: &Section<'_, '_>) -> bool {
@@ -46,7 +50,7 @@ impl Container for Elf {
     fn map_code<'data>(
         &self,
         object: &PlacedObject<'data>,
-        _: &Memory<'_>,
+        memory: &Memory<'_>,
         map: &mut CodeMap<'data>,
     ) -> Result<(), ImageError> {
         let file = &object.file;
@@ -63,7 +67,7 @@ impl Container for Elf {
         let has_thunks = is_arm || file.architecture() == Architecture::Aarch64;
         let has_marks = file.architecture() != Architecture::X86_64;
         let is_thumb = is_arm && platform::is_thumb(file);
-        let (mut marks, mut source) = (Vec::new(), "");
+        let (mut marks, mut source, first_label) = (Vec::new(), "", map.labels.len());
         for symbol in file.symbols() {
             let kind = symbol.kind();
             map.scope += usize::from(kind == SymbolKind::File);
@@ -78,18 +82,18 @@ impl Container for Elf {
                 continue;
             }
             let contents = match name.as_bytes() {
-                _ if is_function && is_thumb && address == value => Some(Contents::Foreign),
+                _ if is_function && is_arm && address == value => Some(Contents::A32),
                 _ if is_function => Some(Contents::Code),
                 [b'$', b'd'] | [b'$', b'd', b'.', ..] => Some(Contents::Data),
-                [b'$', b'a', ..] if is_thumb => Some(Contents::Foreign),
+                [b'$', b'a', ..] if is_arm => Some(Contents::A32),
                 [b'$', ..] => Some(Contents::Code),
                 _ => None,
             };
             marks.extend(contents.filter(|_| has_marks).map(|contents| (address, contents, section.end)));
-            if has_thunks && let Some(target) = thunk_target(name) {
-                map.thunks.push((address, target));
-                map.ignored.push(address..address.saturating_add(size));
-            } else if is_function || !(name.is_empty() || name.starts_with(".L") || name.starts_with('$')) {
+            if has_thunks && veneers::add((name, address, size), section.end, memory, map) {
+                continue;
+            }
+            if is_function || !(name.is_empty() || name.starts_with(".L") || name.starts_with('$')) {
                 map.add_label(name, kind, address, size, section.end);
                 // rustc names a codegen unit there, which changes from build to build.
                 let is_source = [".c", ".cc", ".cpp"].iter().any(|ending| source.ends_with(ending));
@@ -99,9 +103,19 @@ impl Container for Elf {
         for (range, contents) in marked_ranges(marks) {
             match contents {
                 Contents::Data => map.data.push(range),
-                Contents::Foreign => map.foreign.push(range),
+                Contents::A32 if is_thumb => map.foreign.push(range),
+                Contents::A32 => map.a32.push(range),
                 Contents::Code => {}
             }
+        }
+        let stubs = file.sections().filter(|it| it.kind() == SectionKind::Text && !self.holds_functions(it));
+        map.a32.extend(
+            stubs
+                .filter(|_| is_arm && !is_thumb)
+                .map(|it| it.address()..it.address().saturating_add(it.size())),
+        );
+        if file.architecture() == Architecture::Xtensa {
+            xtensa::map_code(object, first_label, memory, map);
         }
         Ok(())
     }
@@ -111,6 +125,9 @@ impl Container for Elf {
         file: &File<'data>,
         imports: &mut Imports<'data>,
     ) -> Result<Pointers, ImageError> {
+        if file.architecture() == Architecture::Xtensa {
+            imports.names.extend(xtensa::in_rom(file));
+        }
         Ok(relocations::loader_pointers(file, imports))
     }
 
@@ -123,7 +140,7 @@ impl Container for Elf {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Contents {
     Data,
-    Foreign,
+    A32,
     Code,
 }
 
@@ -134,15 +151,4 @@ fn marked_ranges(mut marks: Vec<(u64, Contents, u64)>) -> impl Iterator<Item = (
         let (start, contents, section_end) = marks[index];
         (start..marks.get(index + 1).map_or(section_end, |next| next.0.min(section_end)), contents)
     })
-}
-
-/// The `parse` of lld's `__Thumbv7ABSLongThunk_parse` and of GNU ld's `__parse_veneer`.
-fn thunk_target(symbol: &str) -> Option<&str> {
-    let name = symbol.strip_prefix("__")?;
-    let of_lld = name.split_once('_').filter(|(kind, _)| {
-        kind.ends_with("Thunk") && ["AArch64", "ARM", "Thumb"].iter().any(|set| kind.starts_with(set))
-    });
-    let of_gnu =
-        || ["_veneer", "_from_thumb", "_from_arm"].iter().find_map(|ending| name.strip_suffix(ending));
-    of_lld.map(|(_, target)| target).or_else(of_gnu)
 }

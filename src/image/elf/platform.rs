@@ -15,35 +15,52 @@ const COMPATIBILITY: u64 = 32;
 pub(super) fn of(file: &File<'_>) -> Platform {
     let architecture = file.architecture();
     let is_thumb = architecture == Architecture::Arm && is_thumb(file);
+    let has_a32 = architecture == Architecture::Arm && !is_thumb && file.is_little_endian();
+    let is_windowed = architecture == Architecture::Xtensa && super::xtensa::is_windowed(file);
     let target = match architecture {
         Architecture::X86_64 => "x86_64-unknown-linux-gnu".to_owned(),
         Architecture::Aarch64 => "aarch64-unknown-linux-gnu".to_owned(),
-        Architecture::Arm => arm_target(file, is_thumb),
+        Architecture::Arm => arm_target(file),
+        Architecture::Xtensa if is_windowed => "xtensa-esp32-none-elf".to_owned(),
+        Architecture::Xtensa => "xtensa-esp8266-none-elf".to_owned(),
         Architecture::Riscv32 => riscv32_target(file).to_owned(),
         Architecture::Riscv64 if is_hosted(file) => "riscv64gc-unknown-linux-gnu".to_owned(),
         Architecture::Riscv64 => "riscv64gc-unknown-none-elf".to_owned(),
         other => format!("{other:?}-unknown-unknown").to_lowercase(),
     };
     let has_fpu = is_thumb && arm_attributes(file).get(&FP_ARCH).is_some_and(|&version| version != 0);
-    Platform { is_thumb, has_fpu, rustc: rustc_version(file), ..Platform::new(file, target) }
+    Platform {
+        is_thumb,
+        has_a32,
+        is_windowed,
+        has_fpu,
+        rustc: rustc_version(file),
+        ..Platform::new(file, target)
+    }
 }
 
-/// Whether an ARM file is for a microcontroller, or else has more Thumb code than A32 code.
+/// Whether an ARM file is for a Cortex-M. One that names no processor is taken for that by its code.
 pub(super) fn is_thumb(file: &File<'_>) -> bool {
-    if arm_attributes(file).get(&CPU_ARCH_PROFILE) == Some(&b'M'.into()) {
-        return true;
-    }
+    let attributes = arm_attributes(file);
+    attributes.get(&CPU_ARCH_PROFILE) == Some(&b'M'.into())
+        || (!attributes.contains_key(&CPU_ARCH) && is_mostly_thumb(file))
+}
+
+fn is_mostly_thumb(file: &File<'_>) -> bool {
     let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
     let votes = functions
         .map(|symbol| i128::from(symbol.size()) * if symbol.address() & THUMB_BIT == 0 { -1 } else { 1 });
     votes.sum::<i128>() > 0
 }
 
-fn arm_target(file: &File<'_>, is_thumb: bool) -> String {
+fn arm_target(file: &File<'_>) -> String {
     let attributes = arm_attributes(file);
     let version = match (attributes.get(&CPU_ARCH), attributes.get(&CPU_ARCH_PROFILE) == Some(&b'M'.into())) {
         (Some(1 | 2), _) => "v4t",
         (Some(3..=5), _) => "v5te",
+        (Some(6..=9), _) => "v6",
+        (Some(14), _) => "v8a",
+        (Some(15), _) => "v8r",
         (Some(11 | 12), _) => "v6m",
         (Some(13), _) => "v7em",
         (Some(16), _) => "v8m.base",
@@ -52,7 +69,7 @@ fn arm_target(file: &File<'_>, is_thumb: bool) -> String {
         (Some(10), false) => "v7",
         _ => "",
     };
-    let set = if is_thumb { "thumb" } else { "arm" };
+    let set = if is_thumb(file) || is_mostly_thumb(file) { "thumb" } else { "arm" };
     let system = if is_hosted(file) { "unknown-linux-gnu" } else { "none-" };
     let floats = if attributes.get(&ABI_VFP_ARGS) == Some(&1) { "hf" } else { "" };
     format!("{set}{version}-{system}eabi{floats}")

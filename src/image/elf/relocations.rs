@@ -16,8 +16,9 @@ pub(super) fn reference(architecture: Architecture, relocation: &Relocation) -> 
     let RelocationFlags::Elf { r_type } = relocation.flags() else { return None };
     let particular = match architecture {
         Architecture::Aarch64 => aarch64(r_type, relocation),
-        Architecture::Arm => thumb(r_type, relocation),
+        Architecture::Arm => arm(r_type, relocation),
         Architecture::Riscv32 | Architecture::Riscv64 => riscv(r_type, relocation),
+        Architecture::Xtensa => xtensa(r_type, relocation),
         _ => None,
     };
     particular.or_else(|| Reference::to_data(relocation))
@@ -49,7 +50,7 @@ fn aarch64(r_type: RelocationType, relocation: &Relocation) -> Option<Reference>
     })
 }
 
-fn thumb(r_type: RelocationType, relocation: &Relocation) -> Option<Reference> {
+fn arm(r_type: RelocationType, relocation: &Relocation) -> Option<Reference> {
     let new = |formula, field| Reference::new(formula, field, relocation);
     Some(match r_type {
         // `R_ARM_THM_PC22` is the old name of `R_ARM_THM_CALL`.
@@ -60,8 +61,28 @@ fn thumb(r_type: RelocationType, relocation: &Relocation) -> Option<Reference> {
         elf::R_ARM_THM_MOVT_ABS => new(Absolute, Field::ThumbMove).shifted(16),
         elf::R_ARM_THM_MOVW_PREL_NC => new(Relative, Field::ThumbMove),
         elf::R_ARM_THM_MOVT_PREL => new(Relative, Field::ThumbMove).shifted(16),
+        elf::R_ARM_CALL | elf::R_ARM_JUMP24 | elf::R_ARM_PC24 | elf::R_ARM_PLT32 => {
+            new(Relative, Field::A32Branch)
+        }
+        elf::R_ARM_MOVW_ABS_NC => new(Absolute, Field::A32Move),
+        elf::R_ARM_MOVT_ABS => new(Absolute, Field::A32Move).shifted(16),
+        elf::R_ARM_MOVW_PREL_NC => new(Relative, Field::A32Move),
+        elf::R_ARM_MOVT_PREL => new(Relative, Field::A32Move).shifted(16),
         elf::R_ARM_REL32 => new(Relative, Field::Data(32)),
         elf::R_ARM_GOT_PREL => new(Relative, Field::Data(32)).through_slot(),
+        _ => return None,
+    })
+}
+
+fn xtensa(r_type: RelocationType, relocation: &Relocation) -> Option<Reference> {
+    let new = |formula, field| Reference::new(formula, field, relocation);
+    Some(match r_type {
+        // Both the relocation and the word itself can hold an addend.
+        elf::R_XTENSA_32 | elf::R_XTENSA_PLT => {
+            Reference { adds_field: true, ..new(Absolute, Field::Data(32)) }
+        }
+        elf::R_XTENSA_32_PCREL => new(Relative, Field::Data(32)),
+        elf::R_XTENSA_SLOT0_OP => new(Relative, Field::XtensaOperand),
         _ => return None,
     })
 }

@@ -28,25 +28,49 @@ pub(crate) struct Routines<'data> {
     bounds: (u64, u64),
     /// What the symbols of routines cover, with the literal pools that their pieces leave out.
     extents: Ranges,
+    literals: Ranges,
     /// By entry: the source file of a `static` function of C.
     pub files: FxHashMap<u64, &'data str>,
 }
 
 impl<'data> Routines<'data> {
-    pub(super) fn find(objects: &[PlacedObject<'data>], memory: &Memory<'_>) -> Result<Self, ImageError> {
-        let mut map = CodeMap::default();
+    /// Also tells `memory` which of its code is A32. `literals` are those that are known already.
+    pub(super) fn find(
+        objects: &[PlacedObject<'data>],
+        memory: &mut Memory<'_>,
+        literals: BTreeSet<u64>,
+    ) -> Result<Self, ImageError> {
+        let mut map = CodeMap { literals, ..CodeMap::default() };
         for object in objects {
             map.scope += 1;
             object.container.map_code(object, memory, &mut map)?;
         }
-        let CodeMap { mut labels, data, foreign, ignored, thunks, funclets, files, .. } = map;
-        let mut covered = [&data[..], &ignored].concat();
+        let CodeMap {
+            mut labels,
+            data,
+            foreign,
+            ignored,
+            thunks,
+            funclets,
+            files,
+            a32,
+            literals,
+            patches,
+            ..
+        } = map;
+        memory.a32 = Ranges::new(a32);
+        let literals = Vec::from_iter(literals.into_iter().map(|word| word..word.saturating_add(4)));
+        let mut covered = [&data[..], &ignored, &literals].concat();
+        let literals = Ranges::new(literals);
         let (data, foreign) = (Ranges::new(data), Ranges::new(foreign));
         labels.retain(|label| {
-            label.kind == SymbolKind::Text || label.size > 0 || !data.contains(label.address)
+            label.kind == SymbolKind::Text
+                || label.size > 0
+                || !(data.contains(label.address) || literals.contains(label.address))
         });
         labels.par_sort_unstable_by_key(|label| (label.address, std::cmp::Reverse(label.size), label.name));
         let mut all = named::routines(&labels);
+        named::add_patches(&mut all, patches);
 
         let named_bytes = all.iter().map(Routine::code_bytes).fold(0, u64::saturating_add);
         covered.extend(all.iter().flat_map(|routine| routine.pieces.iter().cloned()));
@@ -71,6 +95,7 @@ impl<'data> Routines<'data> {
             by_start: FxHashMap::default(),
             bounds: (u64::MAX, 0),
             extents,
+            literals,
             files: files.into_iter().collect(),
         };
         routines.by_start.reserve(owners.len());
@@ -132,6 +157,11 @@ impl<'data> Routines<'data> {
     /// Whether `address` lies in a routine or in its literal pool.
     pub fn covers(&self, address: u64) -> bool {
         self.extents.contains(address)
+    }
+
+    /// Whether Xtensa code or a thunk loads this word. What it does with that, the walk sees.
+    pub(super) fn is_literal(&self, address: u64) -> bool {
+        self.literals.contains(address)
     }
 
     /// The index of the routine that `address` lies in, or that a thunk there leads to.

@@ -1,5 +1,8 @@
 //! Turns labels into routines: one for each address, with all its names and split-off pieces.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use object::SymbolKind;
 use rustc_hash::FxHashMap;
 
@@ -13,6 +16,22 @@ const MOST_INNER_LABELS: usize = 32;
 /// `labels` are sorted by address, then largest first.
 pub(super) fn routines<'data>(labels: &[Label<'data>]) -> Vec<Routine<'data>> {
     join_pieces(routines_of(labels))
+}
+
+/// Each patch becomes a piece of the routine that it jumps back to.
+pub(super) fn add_patches(routines: &mut [Routine<'_>], patches: Vec<(Range<u64>, u64)>) {
+    let mut by_return = BTreeMap::from_iter(patches.into_iter().map(|(patch, back)| (back, patch)));
+    for routine in routines {
+        if by_return.is_empty() {
+            return;
+        }
+        for piece in routine.pieces.clone().into_iter().filter(|piece| !piece.is_empty()) {
+            while let Some((&back, _)) = by_return.range(piece.start + 1..=piece.end).next() {
+                routine.pieces.extend(by_return.remove(&back));
+            }
+        }
+        routine.pieces.sort_unstable_by_key(|piece| piece.start);
+    }
 }
 
 /// One routine for each address that has a function, with the scope of its symbol.

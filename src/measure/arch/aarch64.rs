@@ -18,6 +18,7 @@ use crate::measure::listing::Listing;
 
 pub(super) const AARCH64: Architecture = Architecture {
     decode,
+    decode_a32: None,
     word_bytes: 8,
     code_address_mask: u64::MAX,
     return_address_bytes: 0,

@@ -1,11 +1,12 @@
 //! The instruction sets. Each turns machine code into effects, and knows nothing of the walk.
 
 mod aarch64;
+mod arm;
 mod disassembler;
 mod riscv;
-mod thumb;
 pub(super) mod wasm;
 mod x86_64;
+mod xtensa;
 
 pub(super) use self::x86_64::thunk_register;
 use super::effect::Register;
@@ -15,6 +16,8 @@ use crate::image::Platform;
 pub(super) struct Architecture {
     /// Appends the instructions of the bytes that start at an address.
     pub decode: fn(u64, &[u8], &mut Listing),
+    /// The same for the code that a program marks as A32, if it can mix that with Thumb.
+    pub decode_a32: Option<fn(u64, &[u8], &mut Listing)>,
     /// Arithmetic on constants wraps at this size.
     pub word_bytes: u8,
     /// The bits of a code pointer that are its address. Thumb keeps its mode in the lowest.
@@ -70,7 +73,11 @@ pub(super) fn for_platform(platform: &Platform) -> Option<&'static Architecture>
         object::Architecture::Riscv64 => Some(&riscv::RV64),
         object::Architecture::X86_64 if platform.is_windows => Some(&x86_64::WINDOWS),
         object::Architecture::X86_64 => Some(&x86_64::SYSTEM_V),
-        object::Architecture::Arm if platform.is_thumb => Some(&thumb::AAPCS),
+        object::Architecture::Arm if platform.is_thumb => Some(&arm::CORTEX_M),
+        object::Architecture::Arm if platform.has_a32 => Some(&arm::INTERWORKING),
+        object::Architecture::Xtensa if platform.is_big_endian => None,
+        object::Architecture::Xtensa if platform.is_windowed => Some(&xtensa::WINDOWED),
+        object::Architecture::Xtensa => Some(&xtensa::CALL0),
         _ => None,
     }
 }

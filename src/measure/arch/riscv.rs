@@ -18,6 +18,7 @@ use crate::model::firmware::Mark;
 
 pub(super) const RV32: Architecture = Architecture {
     decode: |start, bytes, listing| NARROW.with(|narrow| decode(narrow, 4, start, bytes, listing)),
+    decode_a32: None,
     word_bytes: 4,
     code_address_mask: !1,
     return_address_bytes: 0,

@@ -13,6 +13,7 @@ use crate::measure::listing::Listing;
 
 pub(super) const SYSTEM_V: Architecture = Architecture {
     decode: |address, bytes, listing| decode(address, bytes, listing, |_, _| false),
+    decode_a32: None,
     word_bytes: 8,
     code_address_mask: u64::MAX,
     return_address_bytes: 8,

@@ -15,10 +15,10 @@ use super::trace::CallRecord;
 use super::value::Value;
 use crate::model::pointer::Linkage;
 use crate::model::stack::{AskedSize, TaskStack};
-use crate::model::{Callee, Function, Origin};
+use crate::model::{Callee, Function, FunctionId, Origin};
 use crate::name::without_suffixes;
 use crate::runtime::rtos::{self, StackSize, TaskCall};
-use crate::runtime::{c, freertos};
+use crate::runtime::{RootKind, c, freertos};
 use crate::units::Bytes;
 
 /// The instructions that are run for a whole program, at most.
@@ -55,13 +55,14 @@ pub(super) fn add(
     found.extend(in_calls(program, records, functions));
     // std's own threads all start in one function, and are found by their closures.
     found.retain(|&(routine, _)| functions[routine].origin != Origin::Std);
-    let tasks = BTreeSet::from_iter(found.iter().map(|&(routine, _)| routine));
+    if found.is_empty() {
+        return;
+    }
     found.into_iter().for_each(|(routine, stack)| functions[routine].task_stacks.push(stack));
-    // A task that never returns is no callback. As the guessed target of a pointer, it would seem to call itself.
-    let is_endless =
-        |routine| tasks.contains(&routine) && program.returns(Destination::Routine(routine)) == Some(false);
-    if let Some(addresses) = linkage.addresses.as_mut().filter(|_| !tasks.is_empty()) {
-        addresses.retain(|address| !matches!(address.functions[..], [(_, id)] if is_endless(id.index())));
+    // Only the kernel calls a task. As the guessed target of any other pointer, it would seem to call itself.
+    let is_task = |id: FunctionId| rtos::root_kind(&functions[id]) == Some(RootKind::Task);
+    if let Some(addresses) = &mut linkage.addresses {
+        addresses.retain(|address| !matches!(address.functions[..], [(_, id)] if is_task(id)));
     }
 }
 

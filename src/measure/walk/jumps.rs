@@ -82,6 +82,12 @@ impl Walk<'_, '_> {
             return self.jump_to(address, state);
         }
         if let Some(Value::Entry(table)) = value
+            && !self.tables.contains_key(&table)
+            && let Some(case) = self.program.missed_case(table, self.listing)
+        {
+            return Err(Stopped::InsideInstruction(case));
+        }
+        if let Some(Value::Entry(table)) = value
             && let count @ 1.. = self.enter_cases(table, state)
         {
             return self.spend_steps(count.div_ceil(TARGETS_PER_STEP));
@@ -110,6 +116,14 @@ impl Walk<'_, '_> {
             self.blocks.enter(index, state);
         } else if !pieces.iter().any(|piece| piece.contains(&address)) {
             let destination = self.program.destination(Some(Value::Constant(address)));
+            // The linker can send a branch within the routine through a stub.
+            if destination == Destination::Routine(self.routine)
+                && let Some(index) =
+                    self.program.stub_target(address).and_then(|it| self.listing.index_of(it))
+            {
+                self.blocks.enter(index, state);
+                return Ok(());
+            }
             // LLVM writes `unreachable` as a jump to the function's end, with the frame still in place.
             // That is no tail call of the next function, unless that function is this one's outlined
             // epilogue.

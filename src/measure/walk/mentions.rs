@@ -104,9 +104,10 @@ impl Mentions {
                     self.compute_with(source, to, program, state);
                 }
                 state.apply(effect, architecture, memory, observed);
-                // Thumb makes an address in two steps or reads it. Where flash starts at 0, a number can equal one.
-                let is_number =
-                    is_copy && matches!(left, Operand::Constant(_)) && program.image.platform.is_thumb;
+                // Arm makes an address in two steps or reads it. Where flash starts at 0, a number can equal one.
+                let is_number = is_copy
+                    && matches!(left, Operand::Constant(_))
+                    && program.image.platform.architecture == object::Architecture::Arm;
                 match state.value(to.into()) {
                     Some(Value::Constant(number)) if is_number && number <= u16::MAX.into() => {}
                     Some(Value::Constant(address)) => self.load(to, address, program, state),

@@ -1,5 +1,6 @@
 //! What is measured in a file: frames, calls and names.
 
+mod a32;
 mod calls;
 mod damaged;
 mod files;
@@ -8,6 +9,8 @@ mod gcc;
 mod instruction_sets;
 mod names;
 mod reasons;
+mod veneers;
+mod xtensa;
 
 use serde_json::Value;
 

@@ -9,7 +9,7 @@ fn listing(pieces: &[&[u16]]) -> Listing {
     let mut listing = Listing::default();
     for piece in pieces {
         let bytes: Vec<u8> = piece.iter().flat_map(|halfword| halfword.to_le_bytes()).collect();
-        listing.append(&AAPCS, listing.instructions.last().map_or(START, |last| last.end()), &bytes);
+        listing.append(&CORTEX_M, listing.instructions.last().map_or(START, |last| last.end()), &bytes);
     }
     listing
 }

@@ -1,5 +1,6 @@
 //! One instruction from capstone, in the walk's registers and operands.
 
+use capstone::arch::arm::ArmInsn::*;
 use capstone::arch::arm::ArmReg::{
     ARM_REG_CPSR, ARM_REG_LR, ARM_REG_PC, ARM_REG_R0, ARM_REG_R12, ARM_REG_SP,
 };
@@ -18,6 +19,8 @@ pub(super) struct Decoded<'a> {
     instruction: &'a Insn<'a>,
     written: &'a [RegId],
     detail: ArmInsnDetail<'a>,
+    /// The encoding of an A32 instruction. `None` for Thumb.
+    a32: Option<u32>,
 }
 
 pub(super) struct MemoryOperand {
@@ -29,9 +32,16 @@ pub(super) struct MemoryOperand {
 }
 
 impl<'a> Decoded<'a> {
-    pub fn new(instruction: &'a Insn<'a>, detail: &'a InsnDetail<'a>) -> Option<Self> {
+    pub fn new(instruction: &'a Insn<'a>, detail: &'a InsnDetail<'a>, is_a32: bool) -> Option<Self> {
         let ArchDetail::ArmDetail(arm) = detail.arch_detail() else { return None };
-        Some(Self { id: instruction.id().0.into(), instruction, written: detail.regs_write(), detail: arm })
+        let a32 = instruction.bytes().try_into().ok().filter(|_| is_a32).map(u32::from_le_bytes);
+        Some(Self {
+            id: instruction.id().0.into(),
+            instruction,
+            written: detail.regs_write(),
+            detail: arm,
+            a32,
+        })
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -45,6 +55,25 @@ impl<'a> Decoded<'a> {
     /// capstone's bindings have no names for the system registers.
     pub fn names_main_stack_pointer(&self) -> bool {
         self.instruction.op_str().is_some_and(|operands| operands.starts_with("msp,"))
+    }
+
+    /// On a Cortex-R or a Cortex-A: `rfe`, `eret`, or a write to the program counter that also restores the flags.
+    pub fn returns_from_exception(&self) -> bool {
+        let restores_flags = match self.id {
+            ARM_INS_ERET | ARM_INS_RFEIA | ARM_INS_RFEIB | ARM_INS_RFEDA | ARM_INS_RFEDB => return true,
+            ARM_INS_LDM => self.a32.is_some_and(|word| word >> 22 & 1 == 1),
+            _ => ["subs", "movs"].iter().any(|start| self.mnemonic().starts_with(start)),
+        };
+        restores_flags && self.written() & PC.bit() != 0
+    }
+
+    /// On a Cortex-R or a Cortex-A: whether it can go on with the stack pointer of another mode.
+    pub fn changes_mode(&self) -> bool {
+        match self.id {
+            ARM_INS_CPS => self.count() > 0,
+            ARM_INS_MSR => self.instruction.op_str().is_some_and(|operands| operands.starts_with("cpsr_")),
+            _ => false,
+        }
     }
 
     /// The condition, numbered as in the encoding, where it differs from its opposite in the lowest bit.
@@ -61,15 +90,37 @@ impl<'a> Decoded<'a> {
 
     pub fn writes_back(&self) -> bool {
         self.detail.writeback()
+            || self.single_transfer().is_some_and(|word| word >> 24 & 1 == 0 || word >> 21 & 1 == 1)
+    }
+
+    /// The encoding of an A32 load or store of one register or a pair. capstone's details of those are not whole.
+    fn single_transfer(&self) -> Option<u32> {
+        let is_single = |word: &u32| {
+            word >> 28 != 0xF && (word >> 26 & 3 == 1 || (word >> 25 & 7 == 0 && word & 0x60 != 0))
+        };
+        self.a32.filter(is_single).filter(|_| ["ldr", "str"].iter().any(|it| self.mnemonic().starts_with(it)))
     }
 
     /// The bit set of general registers that capstone knows to be written.
     pub fn written(&self) -> u64 {
-        self.written.iter().filter_map(|&id| general(id)).fold(0, |set, register| set | register.bit())
+        let is_result_first =
+            matches!(self.id, ARM_INS_ADD | ARM_INS_SUB | ARM_INS_SUBS | ARM_INS_MOV | ARM_INS_LDR);
+        let listed =
+            self.a32.filter(|word| word & 0x0E10_8000 == 0x0810_8000 && word >> 28 != 0xF).map(|_| PC);
+        let left_out = is_result_first.then(|| self.register(0)).flatten().or(listed);
+        let all = self.written.iter().filter_map(|&id| general(id)).chain(left_out);
+        all.fold(0, |set, register| set | register.bit())
     }
 
     pub fn count(&self) -> usize {
-        self.detail.operands().len()
+        self.detail.operands().len() - usize::from(self.rotated_immediate().is_some())
+    }
+
+    /// capstone gives some immediates of A32 as two operands, a byte and its rotation, as in `add ip, pc, #0, #12`.
+    fn rotated_immediate(&self) -> Option<i32> {
+        let word = self.a32.filter(|word| word >> 25 & 7 == 1)?;
+        let immediates = self.detail.operands().filter(|it| matches!(it.op_type, ArmOperandType::Imm(_)));
+        (immediates.count() == 2).then(|| (word & 0xFF).rotate_right(2 * (word >> 8 & 0xF)).cast_signed())
     }
 
     fn operand(&self, index: usize) -> Option<ArmOperand> {
@@ -87,7 +138,7 @@ impl<'a> Decoded<'a> {
 
     pub fn immediate(&self, index: usize) -> Option<i64> {
         let ArmOperandType::Imm(value) = self.operand(index)?.op_type else { return None };
-        Some(value.into())
+        Some(self.rotated_immediate().unwrap_or(value).into())
     }
 
     /// An immediate or a general register, before any shift.
@@ -101,7 +152,7 @@ impl<'a> Decoded<'a> {
 
     pub fn read(&self, register: Register) -> Operand {
         if register == PC {
-            Operand::Constant(self.instruction.address().wrapping_add(4))
+            Operand::Constant(self.instruction.address().wrapping_add(if self.a32.is_some() { 8 } else { 4 }))
         } else {
             register.into()
         }
@@ -118,11 +169,18 @@ impl<'a> Decoded<'a> {
     pub fn memory(&self) -> Option<MemoryOperand> {
         self.detail.operands().enumerate().find_map(|(position, operand)| {
             let ArmOperandType::Mem(memory) = operand.op_type else { return None };
+            let subtracts = self.single_transfer().is_some_and(|word| word >> 23 & 1 == 0);
+            let signed = |offset: i64| if subtracts { -offset.abs() } else { offset };
+            let (index, step) = (general(memory.index()), self.immediate(position + 1).map(signed));
+            // The walk follows no register that is subtracted.
+            if subtracts && (index.is_some() || self.register(position + 1).is_some()) {
+                return None;
+            }
             Some(MemoryOperand {
                 base: general(memory.base())?,
-                offset: memory.disp().into(),
-                index: general(memory.index()).map(|index| (index, operand.shift)),
-                step: self.value(position + 1),
+                offset: signed(memory.disp().into()),
+                index: index.map(|index| (index, operand.shift)),
+                step: step.map(Operand::signed).or_else(|| self.value(position + 1)),
             })
         })
     }

@@ -1,5 +1,6 @@
-//! Thumb as Cortex-M runs it (v6-M to v8-M, with floating point), decoded by capstone.
+//! Thumb as Cortex-M runs it, and Thumb mixed with A32 as Cortex-R and Cortex-A do. capstone decodes both.
 
+mod a32;
 mod conditional;
 mod decoded;
 mod effects;
@@ -16,8 +17,9 @@ use super::disassembler::Disassembler;
 use crate::measure::effect::{Effect, Flow, Operand, Operation, Register, Width};
 use crate::measure::listing::Listing;
 
-pub(super) const AAPCS: Architecture = Architecture {
-    decode,
+pub(super) const CORTEX_M: Architecture = Architecture {
+    decode: |start, bytes, listing| OF_CORTEX_M.with(|thumb| decode(thumb, start, bytes, listing)),
+    decode_a32: None,
     word_bytes: 4,
     code_address_mask: 0xFFFF_FFFE,
     return_address_bytes: 0,
@@ -29,41 +31,47 @@ pub(super) const AAPCS: Architecture = Architecture {
     convention: None,
 };
 
+pub(super) const INTERWORKING: Architecture = Architecture {
+    decode: |start, bytes, listing| OF_OTHERS.with(|thumb| decode(thumb, start, bytes, listing)),
+    decode_a32: Some(a32::decode),
+    ..CORTEX_M
+};
+
 /// `movs r0, r0` and `mov r8, r8`, which align a literal pool where there is no `nop`.
 const FILLERS: [&[u8]; 2] = [&[0x00, 0x00], &[0xC0, 0x46]];
 /// `str r0, [sp, #4]; pop {r0, pc}`: how a linker's v6-M thunk jumps, having no free register.
 const THUNK_END: [u8; 4] = [0x01, 0x90, 0x01, 0xBD];
 
 thread_local! {
-    static DISASSEMBLER: Disassembler =
+    static OF_CORTEX_M: Disassembler =
         Disassembler::new(Arch::ARM, Mode::Thumb, &[ExtraMode::MClass, ExtraMode::V8], length_of)
             .or_else(unknown_to_capstone);
+    static OF_OTHERS: Disassembler =
+        Disassembler::new(Arch::ARM, Mode::Thumb, &[ExtraMode::V8], length_of).or_else(unknown_to_capstone);
 }
 
-fn decode(start: u64, bytes: &[u8], listing: &mut Listing) {
+fn decode(disassembler: &Disassembler, start: u64, bytes: &[u8], listing: &mut Listing) {
     // What an `it` does depends on the instructions after it, so all are first read as unconditional.
     let mut unconditional = if listing.has_moves { Listing::with_moves() } else { Listing::default() };
     let mut predications = Vec::new();
     let mut popped = None;
-    DISASSEMBLER.with(|disassembler| {
-        disassembler.decode(start, bytes, &mut unconditional, |instruction, detail, listing| {
-            let Some(decoded) = Decoded::new(instruction, detail) else { return Flow::Invalid };
-            predications.resize_with(listing.instructions.len(), Default::default);
-            predications.push(conditional::Predication::of(&decoded));
-            let end = instruction.address().wrapping_sub(start) as usize + instruction.len();
-            if bytes[..end].ends_with(&THUNK_END) {
-                listing.add(Effect::copy(Register::SCRATCH, Register(0)));
-                effects::add(&decoded, listing);
-                return Flow::Jump(Register::SCRATCH.into());
-            }
-            if leaves_program(bytes, end - instruction.len()) {
-                return Flow::Trap;
-            }
+    disassembler.decode(start, bytes, &mut unconditional, |instruction, detail, listing| {
+        let Some(decoded) = Decoded::new(instruction, detail, false) else { return Flow::Invalid };
+        predications.resize_with(listing.instructions.len(), Default::default);
+        predications.push(conditional::Predication::of(&decoded));
+        let end = instruction.address().wrapping_sub(start) as usize + instruction.len();
+        if bytes[..end].ends_with(&THUNK_END) {
+            listing.add(Effect::copy(Register::SCRATCH, Register(0)));
             effects::add(&decoded, listing);
-            let flow = flow(&decoded, popped, listing);
-            popped = just_popped(&decoded, popped);
-            flow
-        });
+            return Flow::Jump(Register::SCRATCH.into());
+        }
+        if leaves_program(bytes, end - instruction.len()) {
+            return Flow::Trap;
+        }
+        effects::add(&decoded, listing);
+        let flow = flow(&decoded, popped, listing);
+        popped = just_popped(&decoded, popped);
+        flow
     });
     predications.resize_with(unconditional.instructions.len(), Default::default);
     conditional::apply(&unconditional, &predications, listing);
@@ -115,7 +123,7 @@ fn flow(decoded: &Decoded<'_>, popped: Option<Register>, listing: &mut Listing) 
         |index| decoded.register(index).is_some_and(|register| register == LR || popped == Some(register));
     let last = decoded.count().checked_sub(1).and_then(|index| decoded.value(index));
     let destination = last.map(|last| match last {
-        Operand::Constant(address) => Operand::Constant(address & AAPCS.code_address_mask),
+        Operand::Constant(address) => Operand::Constant(address & CORTEX_M.code_address_mask),
         register => register,
     });
     match (decoded.id, destination) {
@@ -127,9 +135,10 @@ fn flow(decoded: &Decoded<'_>, popped: Option<Register>, listing: &mut Listing) 
         (ARM_INS_TBB, _) => table_branch(decoded, 1, listing),
         (ARM_INS_TBH, _) => table_branch(decoded, 2, listing),
         (ARM_INS_UDF | ARM_INS_TRAP, _) => Flow::Trap,
+        _ if decoded.returns_from_exception() => Flow::Return,
         _ if decoded.mnemonic().starts_with("nop") || FILLERS.contains(&decoded.bytes()) => Flow::Padding,
         _ if decoded.written() & PC.bit() == 0 => Flow::Next,
-        (ARM_INS_POP | ARM_INS_LDM | ARM_INS_LDMDB, _) => Flow::Return,
+        (ARM_INS_POP | ARM_INS_LDM | ARM_INS_LDMDB | ARM_INS_LDMIB | ARM_INS_LDMDA, _) => Flow::Return,
         (ARM_INS_MOV, _) if is_return_address(1) => Flow::Return,
         (ARM_INS_LDR, _) if decoded.memory().is_some_and(|memory| memory.base == Register::STACK) => {
             Flow::Return

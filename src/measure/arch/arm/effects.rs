@@ -1,11 +1,11 @@
-//! What a Thumb instruction does to the general registers, if its condition holds.
+//! What an instruction does to the general registers, if its condition holds.
 
 use capstone::arch::arm::ArmInsn::*;
 use capstone::arch::arm::ArmReg::{ARM_REG_D0, ARM_REG_D31};
 use capstone::arch::arm::ArmShift;
 
 use super::decoded::{Decoded, PC};
-use super::{AAPCS, moves};
+use super::{CORTEX_M, moves};
 use crate::measure::effect::{Effect, Operand, Operation, Register, Width};
 use crate::measure::listing::Listing;
 use crate::model::firmware::Mark;
@@ -15,6 +15,12 @@ const ALL_ONES: Operand = Operand::signed(-1);
 pub(super) fn add(decoded: &Decoded<'_>, listing: &mut Listing) {
     match decoded.id {
         ARM_INS_BXNS | ARM_INS_BLXNS => listing.add(Effect::Mark(Mark::IsSecure)),
+        _ if decoded.returns_from_exception() => return listing.add(Effect::Mark(Mark::ReturnsFromTrap)),
+        _ if decoded.changes_mode() => listing.add(Effect::Mark(Mark::ChangesMode)),
+        // It saves the return address and the status on the stack of the mode that the handler goes on in.
+        ARM_INS_SRSDB => return listing.add(Effect::offset(Register::STACK, Register::STACK, -8)),
+        // The old calling convention returns by loading the stack pointer along with the program counter.
+        ARM_INS_LDM | ARM_INS_LDMDB if !decoded.writes_back() && decoded.written() & PC.bit() != 0 => return,
         _ if decoded.mnemonic().starts_with('v') => listing.add(Effect::Mark(Mark::UsesFloats)),
         _ if listing.has_moves && moves::add(decoded, listing).is_some() => return,
         _ => {}
@@ -37,7 +43,7 @@ fn written(decoded: &Decoded<'_>) -> u64 {
         // capstone's tables leave out what these write.
         ARM_INS_TT | ARM_INS_TTA | ARM_INS_TTAT | ARM_INS_TTT => bit(0),
         ARM_INS_MRC | ARM_INS_MRRC => bit(2) | bit(3),
-        ARM_INS_SVC => AAPCS.caller_saved,
+        ARM_INS_SVC => CORTEX_M.caller_saved,
         // A debugger's answer to a semihosting call.
         ARM_INS_BKPT => Register(0).bit(),
         ARM_INS_MSR if decoded.names_main_stack_pointer() => Register::STACK.bit(),
@@ -69,6 +75,10 @@ fn result(decoded: &Decoded<'_>, listing: &mut Listing) -> Option<Effect> {
         ARM_INS_RSB => (Subtract, right()?, left()?),
         ARM_INS_AND => (And, left()?, right()?),
         ARM_INS_ORR => (Or, left()?, right()?),
+        // In A32 a shift is a move with a shifted operand.
+        ARM_INS_LSL | ARM_INS_LSR if decoded.shift(last) != ArmShift::Invalid => {
+            (Add, right()?, Operand::ZERO)
+        }
         ARM_INS_LSL => (ShiftLeft, left()?, Operand::signed(decoded.immediate(last)?)),
         ARM_INS_LSR => (ShiftRight, left()?, Operand::signed(decoded.immediate(last)?)),
         ARM_INS_BIC => {
@@ -121,7 +131,7 @@ fn load(decoded: &Decoded<'_>, bytes: u8, listing: &mut Listing) -> Option<(Oper
         return Some((load, decoded.read_base(memory.base), Operand::signed(memory.offset)));
     };
     let index = shifted(index.into(), shift, listing)?;
-    listing.add(Effect::Set(Register::SCRATCH, Operation::Add, memory.base.into(), index));
+    listing.add(Effect::Set(Register::SCRATCH, Operation::Add, decoded.read(memory.base), index));
     Some((load, Register::SCRATCH.into(), Operand::ZERO))
 }
 
@@ -132,6 +142,8 @@ pub(super) fn writeback(decoded: &Decoded<'_>) -> Option<Effect> {
         ARM_INS_POP | ARM_INS_VPOP => (Register::STACK, 1, 0),
         _ if !decoded.writes_back() => return None,
         ARM_INS_STMDB | ARM_INS_LDMDB | ARM_INS_VSTMDB | ARM_INS_VLDMDB => (decoded.register(0)?, -1, 1),
+        ARM_INS_STMDA | ARM_INS_LDMDA => (decoded.register(0)?, -1, 1),
+        ARM_INS_STMIB | ARM_INS_LDMIB => (decoded.register(0)?, 1, 1),
         ARM_INS_STM | ARM_INS_LDM | ARM_INS_VSTMIA | ARM_INS_VLDMIA => (decoded.register(0)?, 1, 1),
         _ => {
             let memory = decoded.memory()?;

@@ -1,6 +1,7 @@
-//! The loads and stores of Thumb in full, for a listing with moves. The walk itself needs only some of them.
+//! The loads and stores in full, for a listing with moves. The walk itself needs only some of them.
 
 use capstone::arch::arm::ArmInsn::*;
+use capstone::arch::arm::ArmShift;
 
 use super::decoded::Decoded;
 use super::effects::{shifted, writeback};
@@ -14,6 +15,7 @@ pub(super) fn add(decoded: &Decoded<'_>, listing: &mut Listing) -> Option<()> {
     let (is_load, bytes, signed) = match decoded.id {
         ARM_INS_UXTB => return mask(decoded, 0xFF, listing),
         ARM_INS_UXTH => return mask(decoded, 0xFFFF, listing),
+        ARM_INS_LSL if decoded.shift(decoded.count().checked_sub(1)?) != ArmShift::Invalid => return None,
         ARM_INS_LSL if decoded.immediate(decoded.count().checked_sub(1)?).is_none() => {
             let [value, by] = [2, 1].map(|back| decoded.value(decoded.count().checked_sub(back)?));
             listing.add(Effect::Set(decoded.register(0)?, Operation::ShiftLeft, value?, by?));
