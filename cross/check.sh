@@ -32,7 +32,7 @@ enter() {
 
 # edit SCRIPT: runs sed on the sources.
 edit() {
-    find . -name target -prune -o -name '*.rs' -exec sed -i "$1" {} +
+    find . -name target -prune -o -name '*.rs' -print0 | xargs -0 sed -i "$1"
 }
 
 # gate STATUS TEXT EDIT [FLAG...]: after the sed script EDIT, the gate exits with STATUS and says TEXT.
@@ -57,7 +57,7 @@ accuracy "$fixtures/probe" --target "${TARGETS[@]}" --profile dev fat-lto z
 # The renamed functions have frames over max-new-frame, so they fail unless they are paired.
 enter probe
 for target in "${TARGETS[@]}"; do
-    gate 1 'error: probe::saves_floats grew by 4,' 's/black_box(left);/& black_box(\&mut [0u8; 4096]);/' --target "$target"
+    gate 1 'probe::saves_floats grew by 4,' 's/black_box(left);/& black_box(\&mut [0u8; 4096]);/' --target "$target"
     gate 0 ' 0 worsened' 's/\bholds\b/keeps/g' --target "$target"
     echo "$target: a 4 KB buffer fails, and a rename passes"
 done
@@ -77,8 +77,8 @@ source "$fixtures/../../cross/types.sh"
 # Its .cargo/config.toml chooses the target. Only its linker script keeps the handler in the program.
 enter firmware
 accuracy . --target thumbv7em-none-eabihf --profile release
-gate 1 'error: [^ ]*SysTick[^ ]* grew by 4,' 's/0u8; 32/0u8; 32 + 4096/'
-gate 1 'cause: .samples: .u8; 4128.. at src/main.rs:37.* was ..u8; 32' 's/0u8; 32/0u8; 32 + 4096/' --explain
+gate 1 'SysTick[^ ]* grew by 4,' 's/0u8; 32/0u8; 32 + 4096/'
+gate 1 'error: .samples. .* it is ..u8; 4128.., and was ..u8; 32.*--> src/main.rs:37' 's/0u8; 32/0u8; 32 + 4096/' --explain
 gate 0 ' 0 worsened' 's/\breport\b/print_history/g'
 # The vector table gives the handler, and cortex-m-rt's symbols the RAM that the one static leaves.
 gate 1 'Reset can use [^;]* over stack-size = 12KiB' 's/0u8; 32/0u8; 32 + 4096/' --max-growth off --stack-size 12KiB

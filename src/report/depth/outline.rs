@@ -54,13 +54,13 @@ pub(in crate::report) fn write(outcome: &DepthOutcome, top: Option<usize>, sheet
     roots(depths, top.unwrap_or(ROWS), &place, sheet);
     sheet.notes("note", notes::ram(depths).collect());
 
-    let (broken, mut printed) = (notes::over_a_limit(violations), BTreeSet::new());
-    let with_paths = depths.roots.iter().filter(|root| !notes::is_part_of_start(root, depths));
-    let with_paths = with_paths.filter(|root| {
-        let steps = root.without_panics.path.iter().map(|step| (&step.name, step.bytes));
-        printed.insert((&root.artifact, Vec::from_iter(steps)))
-    });
-    for (rank, root) in with_paths.take(top.unwrap_or(ROOTS_WITH_PATHS)).enumerate() {
+    let (broken, mut printed) = (notes::over_a_limit(violations), Vec::<&Root>::new());
+    for root in &depths.roots {
+        if printed.len() < top.unwrap_or(ROOTS_WITH_PATHS) && !printed.iter().any(|it| has_path_of(it, root)) {
+            printed.push(root);
+        }
+    }
+    for (rank, root) in printed.into_iter().enumerate() {
         let name = [short_name(&root.name)].into_iter().chain(place(&root.artifact));
         let name = Vec::from_iter(name).join(" ");
         levels(root.figure(depths.counts_panics), &name, sheet);
@@ -71,6 +71,13 @@ pub(in crate::report) fn write(outcome: &DepthOutcome, top: Option<usize>, sheet
     cycles(&others, "recursion in std or a dependency", top.unwrap_or(RECURSIONS_OF_OTHERS), &place, sheet);
     sheet.notes("assumed", depths.assumptions.clone());
     what_is_unknown(depths, top.unwrap_or(UNKNOWNS_OF_A_KIND).max(1), sheet);
+}
+
+/// The path of firmware's start holds that of `main`, and those of the handlers on top.
+fn has_path_of(root: &Root, other: &Root) -> bool {
+    let (whole, part) = (&root.without_panics.path, &other.without_panics.path);
+    let is_same = |steps: &[Step]| steps.iter().map(|it| &it.name).eq(part.iter().map(|it| &it.name));
+    root.artifact == other.artifact && whole.windows(part.len().max(1)).any(is_same)
 }
 
 /// Says in which artifact something is, where there are several.
