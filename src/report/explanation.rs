@@ -46,7 +46,7 @@ pub(crate) fn terminal(explained: &Explained<'_>, screen: Screen) -> String {
             lines.push(format!("  {:>8}  {}", label.bold(), one_line(&text)));
         }
         lines.push(String::new());
-        lines.extend(explanation.causes.iter().flat_map(|each| cause(each)));
+        lines.extend(explanation.causes.iter().flat_map(cause));
         lines.push(String::new());
     }
     lines.join("\n").trim_end().to_owned() + "\n"

@@ -16,7 +16,7 @@ pub(in crate::report) enum Fit {
     Yes,
     /// The figure is no bound.
     AsFarAsKnown,
-    /// It depends on how many levels a recursion runs.
+    /// It depends on how many levels a recursion of the workspace runs.
     UpToLevels,
     /// Not if the guessed calls are real.
     Doubtful,
@@ -58,7 +58,7 @@ impl<'a> Stack<'a> {
 
     /// A headroom says little where each level of a recursion takes some of it, so this stands in its place.
     fn levels(self) -> Option<String> {
-        let recursion = self.root.recursion.as_ref()?;
+        let recursion = self.root.recursion.as_ref().filter(|it| !it.is_foreign)?;
         Some(format!("{} levels of `{}`", Grouped(recursion.levels?), short_name(&recursion.function)))
     }
 
@@ -78,7 +78,13 @@ impl<'a> Stack<'a> {
             Fit::UpToLevels => format!("has room for {} in {stack}", self.levels()?),
             Fit::Yes => format!("leaves {left} bytes of headroom in {stack}"),
             Fit::AsFarAsKnown | Fit::SizeUnknown => {
-                format!("leaves at most {left} bytes of headroom in {stack}")
+                let levels = self.root.recursion.as_ref().and_then(|it| it.levels).map(|levels| {
+                    format!(
+                        ", which is room for {} levels of a recursion in std or a dependency",
+                        Grouped(levels)
+                    )
+                });
+                format!("leaves at most {left} bytes of headroom in {stack}{}", levels.unwrap_or_default())
             }
         })
     }

@@ -28,7 +28,11 @@ pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
         .roots
         .iter()
         .filter(|root| root.parting.is_none() && !is_part_of_start(root, depths))
-        .filter(|root| root.deepened || (root.with_panics.growth().0 > 0 && breaks_limit(root)))
+        .filter(|root| match breaks_limit(root) {
+            true => root.deepened || root.with_panics.growth().0 > 0,
+            // The findings of a failure say what matters, and must not be buried.
+            false => root.deepened && outcome.findings.is_empty(),
+        })
         .collect();
     // Where only the root's own frame grew, the table of changes says it all.
     roots.retain(|root| {
@@ -38,8 +42,6 @@ pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
             .any(|figure| i64::try_from(figure.growth().0).ok() > own)
     });
     roots.sort_by_key(|root| std::cmp::Reverse(root.without_panics.growth()));
-    // The findings of a failure say what matters, and must not be buried.
-    let most = if outcome.findings.is_empty() { MOST_NOTES } else { broken.len().clamp(1, MOST_NOTES) };
     let is_told = |cycle: &Cycle| cycle.functions.iter().any(|it| broken.contains(&(&cycle.artifact, it)));
     let cycles = depths.cycles.iter().filter(|cycle| cycle.deepened && !is_told(cycle));
     let plain = |text| Note { text, details: Vec::new() };
@@ -47,8 +49,8 @@ pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
     let assumed = (has_limits && !depths.assumptions.is_empty())
         .then(|| Note { text: "the depths assume that".to_owned(), details: depths.assumptions.clone() });
     (depths.roots.iter().filter_map(|root| parted(root, depths.counts_panics)).take(MOST_NOTES))
-        .chain(roots.into_iter().take(most).map(deepened))
-        .chain(cycles.take(most).map(costlier).map(plain))
+        .chain(roots.into_iter().take(MOST_NOTES).map(deepened))
+        .chain(cycles.take(if outcome.findings.is_empty() { MOST_NOTES } else { 1 }).map(costlier).map(plain))
         .chain(ram(depths).map(plain))
         .chain(assumed)
         .collect()

@@ -56,7 +56,8 @@ pub(in crate::report) fn write(outcome: &DepthOutcome, top: Option<usize>, sheet
 
     let (broken, mut printed) = (notes::over_a_limit(violations), Vec::<&Root>::new());
     for root in &depths.roots {
-        if printed.len() < top.unwrap_or(ROOTS_WITH_PATHS) && !printed.iter().any(|it| has_path_of(it, root)) {
+        if printed.len() < top.unwrap_or(ROOTS_WITH_PATHS) && !printed.iter().any(|it| has_path_of(it, root))
+        {
             printed.push(root);
         }
     }

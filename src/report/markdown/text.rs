@@ -12,7 +12,7 @@ pub(super) fn terms(report: String) -> String {
     let terms = glossary::used_in(&report).map(|term| format!("**{}**: {}.", term.word, term.meaning));
     match Vec::from_iter(terms).join(" ") {
         terms if terms.is_empty() => report,
-        terms => format!("{report}\n<sub>{terms}</sub>\n"),
+        terms => format!("{report}\n> {terms}\n"),
     }
 }
 

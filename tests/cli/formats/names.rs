@@ -56,8 +56,8 @@ fn in_markdown_a_name_is_one_code_span() {
                 _ => {}
             }
         }
-        // Once in the violation, and once in the table.
-        assert_eq!(spans.iter().filter(|span| **span == spelled_out(name)).count(), 2, "{report}");
+        // In the violation, as the root of a stack, and in the table.
+        assert_eq!(spans.iter().filter(|span| **span == spelled_out(name)).count(), 3, "{report}");
         assert_eq!((headings, is_in_block), (1, false), "{report}");
         assert!(report.contains("@gone"), "{report}");
     }
