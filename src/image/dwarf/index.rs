@@ -8,7 +8,7 @@ use gimli::{
     LineProgramHeader, RunTimeEndian, Unit, UnitOffset, UnitRef,
 };
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::paths::Paths;
 use super::placing::Placing;
@@ -34,13 +34,13 @@ pub(super) struct Index<'data> {
     pub statics: Vec<(u64, DebugInfoOffset)>,
     /// The types in which runtimes keep the futures of tasks.
     pub task_holders: Vec<DebugInfoOffset>,
-    /// By the start of each unit that has types: whether it is Rust.
-    typed_units: FxHashMap<Option<DebugInfoOffset>, bool>,
+    /// The start of each unit that has types.
+    typed_units: FxHashSet<Option<DebugInfoOffset>>,
 }
 
 enum Found<'data> {
     /// At the start of a unit that has types: whether it is Rust.
-    TypedUnit(bool),
+    TypedUnit,
     Definition(&'data str),
     FutureType(String),
     FutureBody(String),
@@ -78,7 +78,7 @@ impl<'data> Index<'data> {
                 Found::FutureType(path) => _ = index.future_paths.insert(offset, path),
                 Found::FutureBody(path) => _ = index.future_bodies.insert(path, offset),
                 Found::TaskHolder => index.task_holders.push(offset),
-                Found::TypedUnit(is_rust) => _ = index.typed_units.insert(Some(offset), is_rust),
+                Found::TypedUnit => _ = index.typed_units.insert(Some(offset)),
                 Found::Crate(name) => index.crates.push((offset, name)),
                 Found::Static(address) => {
                     index.statics.extend(placing.addresses(address).into_iter().map(|it| (it, offset)))
@@ -174,7 +174,7 @@ impl<'data> Index<'data> {
             }
         }
         let start = unit.header.debug_info_offset().filter(|_| has_types && !is_prebuilt(unit));
-        found.extend(start.map(|start| (start, Found::TypedUnit(is_rust))));
+        found.extend(start.map(|start| (start, Found::TypedUnit)));
         Ok(found)
     }
 }
@@ -260,11 +260,11 @@ impl<'a, 'data> Node<'a, 'data> {
     }
 
     pub fn has_types(&self) -> bool {
-        self.index.typed_units.contains_key(&self.unit.header.debug_info_offset())
+        self.index.typed_units.contains(&self.unit.header.debug_info_offset())
     }
 
     pub fn is_rust(&self) -> bool {
-        self.index.typed_units.get(&self.unit.header.debug_info_offset()) == Some(&true)
+        is_rust(self.unit)
     }
 
     pub fn is_private(&self) -> bool {
