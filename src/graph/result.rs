@@ -90,6 +90,9 @@ pub(crate) struct RootLevels {
     pub function: String,
     /// No way round it takes more.
     pub bytes_per_level: Bytes,
+    /// Whether no member is the workspace's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_foreign: bool,
     /// How many are sure to fit the root's stack, where that is known.
     pub levels: Option<u64>,
 }

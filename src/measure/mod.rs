@@ -134,7 +134,9 @@ fn with_calls(image: &Image<'_>, architecture: &'static Architecture) -> (Vec<Fu
     if let Some(debug_info) = &debug_info {
         naming::add_instances(debug_info, &mut functions);
         naming::add_tasks(debug_info, &mut functions);
-        linkage.futures = debug_info.task_futures();
+        let mut futures = naming::add_erased_tasks(debug_info, &mut functions);
+        futures.extend(debug_info.task_futures());
+        linkage.futures = futures.into_iter().collect();
         typing::add(debug_info, &code, &mut functions, &mut linkage);
         if sections.len() > 1 || !image.is_linked() {
             across_files::add(debug_info, &code, &linkage, image.is_linked(), &mut functions);

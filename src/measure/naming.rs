@@ -6,9 +6,10 @@ use rustc_hash::FxHashMap;
 
 use crate::image::Routines;
 use crate::image::dwarf::{DebugInfo, Subprogram};
+use crate::model::firmware::TaskFuture;
 use crate::model::{Details, Frame, Function, FunctionId, Mangling};
 use crate::name;
-use crate::runtime::{self, rtic, rust_std::crates, started};
+use crate::runtime::{self, rtic, rust_std::crates, started, tokio};
 
 const UNNAMED_CODE: &str = "(code without a symbol)";
 
@@ -54,10 +55,33 @@ fn is_variant(name: &str, of: &str) -> bool {
 /// A legacy symbol does not say which closure or future a runtime's wrapper was made for.
 pub(super) fn add_instances(debug_info: &DebugInfo<'_>, functions: &mut [Function]) {
     for function in functions.iter_mut().filter(|function| started::is_wrapper(function)) {
-        let instance = debug_info.instance(function);
-        let in_name = || instance.as_deref().and_then(name::first_argument).map(name::respell_type);
-        function.instance_of = debug_info.future_body_of(function).or_else(in_name);
+        function.instance_of = made_for(debug_info, function);
     }
+}
+
+fn made_for(debug_info: &DebugInfo<'_>, function: &Function) -> Option<String> {
+    let in_name = || Some(name::respell_type(name::first_argument(&debug_info.instance(function)?)?));
+    debug_info.future_body_of(function).or_else(in_name)
+}
+
+/// Returns the futures that a runtime hides behind a `dyn`, and names them as the tasks of the roots that poll one.
+/// Call this after `add_instances`.
+pub(super) fn add_erased_tasks(
+    debug_info: &DebugInfo<'_>,
+    functions: &mut [Function],
+) -> BTreeSet<TaskFuture> {
+    let erasers = functions.iter().filter(|it| tokio::erases_future(&it.name));
+    let futures = BTreeSet::from_iter(erasers.filter_map(|eraser| {
+        let (type_name, bytes) =
+            (made_for(debug_info, eraser)?, debug_info.first_type_argument_bytes(eraser)?);
+        Some(TaskFuture { type_name, bytes, stored_bytes: bytes, copies: None })
+    }));
+    for root in
+        functions.iter_mut().filter(|it| it.instance_of.as_deref().is_some_and(tokio::is_erased_future))
+    {
+        root.tasks = futures.iter().map(|future| future.type_name.clone()).collect();
+    }
+    futures
 }
 
 /// Gives the `static` functions of C their files, where nothing else tells them from a namesake.

@@ -25,7 +25,9 @@ pub(crate) fn by_task(artifact: &Artifact) -> BTreeMap<String, &TaskFuture> {
 /// The size of the future of the task that has this root and name.
 pub(crate) fn bytes_of(artifact: &Artifact, root: &Function, name: &str) -> Option<Bytes> {
     let futures = || artifact.linkage.futures.iter();
-    let own = futures().filter(|future| Some(&future.type_name) == root.instance_of.as_ref());
+    // A root that several tasks share was made for a type that tells nothing of them.
+    let own =
+        futures().filter(|it| root.tasks.is_empty() && Some(&it.type_name) == root.instance_of.as_ref());
     let named = || futures().filter(|future| started::task_name(&future.type_name) == name);
     own.map(|it| it.bytes).max().or_else(|| named().map(|it| it.bytes).max())
 }

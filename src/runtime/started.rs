@@ -192,6 +192,7 @@ impl<'a> Uses<'a> {
 }
 
 const UNNAMED_THREAD: &str = "(thread)";
+const BOXED_TASK: &str = "(boxed task)";
 
 /// The closure or the future that an instance of a runtime's generic function was made for.
 fn type_of(function: &Function) -> Option<&str> {
@@ -222,6 +223,9 @@ pub(crate) fn async_fn(future: &str) -> String {
 }
 
 pub(crate) fn task_name(future: &str) -> String {
+    if tokio::is_erased_future(future) {
+        return BOXED_TASK.to_owned();
+    }
     let future = innermost_future(future);
     // `main` is a root of its own.
     let is_in_main = without_closures(&without_generics(future)).ends_with("::main");

@@ -48,6 +48,19 @@ pub(crate) fn is_blocking(task: &str) -> bool {
     task.starts_with("tokio::runtime::blocking::")
 }
 
+/// In a build with debug assertions, a large future is put behind a `dyn` by one of these. All such tasks then
+/// share one root.
+pub(crate) fn erases_future(name: &str) -> bool {
+    name.contains("tokio::runtime::AutoBox")
+        && ["::box_send", "::box_local"].iter().any(|it| name.ends_with(it))
+}
+
+pub(crate) fn is_erased_future(future: &str) -> bool {
+    ["core::pin::Pin<alloc::boxed::Box<dyn ", "core::pin::Pin<alloc::boxed::Box<(dyn "]
+        .iter()
+        .any(|it| future.starts_with(it))
+}
+
 pub(super) fn is_of_second_scheduler(name: &str) -> bool {
     name.starts_with("tokio::runtime::scheduler::multi_thread::")
 }

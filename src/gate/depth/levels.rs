@@ -107,6 +107,7 @@ pub(super) fn add_to_roots(
             Some(RootLevels {
                 function: named.name.clone(),
                 bytes_per_level: *bytes_per_level,
+                is_foreign: named.origin != Origin::Workspace,
                 levels: room.and_then(|room| room.levels(*bytes_per_level)),
             })
         });

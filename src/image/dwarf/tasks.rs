@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::DebugInfo;
 use super::index::Node;
+use crate::model::Function;
 use crate::model::firmware::TaskFuture;
 use crate::name;
 use crate::runtime::rust_std::values::PIN;
@@ -15,6 +16,12 @@ impl DebugInfo<'_> {
         let holders =
             self.0.iter().flat_map(|index| index.task_holders.iter().filter_map(|&it| index.node_at(it)));
         Vec::from_iter(BTreeSet::from_iter(holders.filter_map(|holder| future_in(&holder))))
+    }
+
+    /// The size of the type that an instance of a generic function was made for.
+    pub fn first_type_argument_bytes(&self, function: &Function) -> Option<Bytes> {
+        let argument = self.find(function)?.forms().find_map(|form| first_type_argument(&form))?;
+        argument.number(gimli::DW_AT_byte_size).map(Bytes)
     }
 }
 

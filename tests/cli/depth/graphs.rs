@@ -197,7 +197,11 @@ fn handlers_nest_by_the_stated_rule() {
     let graph = on("thumbv6m-none-eabi");
     assert_eq!(figure(&graph.root()), (1000 + 136 + 336 + 56, true));
     graph.run(&[]).says("each can preempt every other handler, once").says("each exception stacks 36 bytes");
-    assert_eq!(graph.run(&[]).stdout.matches("deepest path of").count(), 1, "the start's path has the handlers' too");
+    assert_eq!(
+        graph.run(&[]).stdout.matches("deepest path of").count(),
+        1,
+        "the start's path has the handlers' too"
+    );
     assert_eq!(named(&graph.json(&[])["roots"], "UART")["bytes"], 300);
     assert_eq!(graph.configured("depth.nesting = 1").root()["bytes"], 1000 + 336 + 56);
     assert_eq!(graph.configured("depth.nesting = 0").root()["bytes"], 1000);
