@@ -2,13 +2,14 @@
 
 use owo_colors::Style;
 
+use super::depth::fit::Stack;
+use super::depth::notes;
 use super::screen::{Align, Screen};
 use super::style::{heading, labelled};
 use super::text::one_line;
 use super::wording;
 use crate::gate::outcome::DepthOutcome;
 use crate::name::short_name;
-use crate::units::Grouped;
 
 const ROWS: usize = 5;
 
@@ -43,20 +44,11 @@ fn stacks(outcome: &DepthOutcome, screen: Screen) -> Vec<String> {
     let mut lines = vec![heading("Stacks", &format!("{} · {build}", outcome.artifacts.join(", ")))];
     lines.extend(outcome.warnings.iter().map(|warning| labelled("warning", warning)));
     let rows = depths.roots.iter().take(screen.top.unwrap_or(ROWS)).map(|root| {
-        let (figure, unknown) = (root.figure(depths.counts_panics), || "?".to_owned());
-        let (bytes, marks) =
-            if figure.bounded { (figure.bytes, ["", ""]) } else { (figure.known(), ["≥", "≤"]) };
-        let room = root.usable_stack().map(|size| match size.signed_minus(bytes) {
-            ..0 => "none".to_owned(),
-            room => format!("{}{}", marks[1], Grouped(room.unsigned_abs())),
-        });
-        let size = root.stack_size.map_or_else(unknown, |size| size.to_string());
-        let cells =
-            [root.kind.to_string(), format!("{}{bytes}", marks[0]), size, room.unwrap_or_else(unknown)];
-        (cells, Style::new(), short_name(&root.name), Vec::new())
+        let stack = Stack::of(root, depths);
+        let room = stack.room().unwrap_or("the size of its stack is not known".to_owned());
+        ([root.kind.to_string(), notes::cell(stack.figure)], Style::new(), short_name(&root.name), vec![room])
     });
-    let columns =
-        [("", Align::Left), ("depth", Align::Right), ("stack", Align::Right), ("room", Align::Right)];
+    let columns = [("", Align::Left), ("bytes", Align::Right)];
     lines.extend(screen.table(columns, "root", rows.collect(), depths.roots.len()));
     lines.push(String::new());
     lines

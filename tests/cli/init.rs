@@ -31,12 +31,7 @@ fn a_program_gets_a_gate_and_keeps_every_byte_that_it_had() {
         .write("Cargo.toml", &original)
         .write(".github/workflows/ci.yml", "# runs-on: windows-latest")
         .commit();
-    project
-        .frame_diff(&["init", "--dry-run"])
-        .exits(0)
-        .says("Would write")
-        .says("app::main")
-        .says("8,388,608");
+    project.frame_diff(&["init", "--dry-run"]).exits(0).says("Would write").says("app::main").says("8MiB");
     assert_eq!(project.git(&["status", "--porcelain"]), "");
 
     project.frame_diff(&["init"]).exits(0);

@@ -72,8 +72,8 @@ impl<'a> Sets<'a> {
         let keys = suspects.iter().map(|it| it.diagnosis.as_ref().map(|diagnosis| &*diagnosis.key));
         let mut sets = Self { sets: UnionFind::new(suspects.len()), keys: keys.collect() };
         let mut first_with = FxHashMap::default();
-        for place in 0..suspects.len() {
-            let key = suspects[place].diagnosis.as_ref().map(|diagnosis| &diagnosis.key);
+        for (place, suspect) in suspects.iter().enumerate() {
+            let key = suspect.diagnosis.as_ref().map(|diagnosis| &diagnosis.key);
             key.inspect(|&key| sets.join(*first_with.entry(key).or_insert(place), place));
         }
         let largest = &suspects[..suspects.len().min(MOST_COMPARED)];

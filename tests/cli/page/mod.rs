@@ -1,4 +1,4 @@
-//! `--format html`. The tests of `in_browser` need Chromium, so they run only with `--ignored`.
+//! `--format html`. The tests of `in_browser` and `reading` need Chromium, so they run only with `--ignored`.
 
 #[cfg(unix)]
 mod browser;
