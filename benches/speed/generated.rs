@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
+use serde_json::json;
+
 use crate::Result;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,4 +74,23 @@ pub fn giant(out: &mut dyn Write, count: u64, side: Side) -> Result<()> {
         lea 64(%r15), %r15; dec %ebp; jnz 1b";
     function(out, "leaf", 1, "")?;
     function(out, "main", side.slots(0) + 2, &format!(".rept {count}\n{part}\n.endr"))
+}
+
+/// A saved batch whose functions each call `calls` others, all over the program. On the new side each eighth grows.
+pub fn batch(count: u64, calls: u64, side: Side) -> String {
+    let functions = (0..count).map(|place| {
+        let bytes = if place % 8 == 0 { 32 + 4096 * side as u64 } else { 32 };
+        let calls = Vec::from_iter((0..calls).map(|call| json!({"to": format!("app::f{}", scattered(scattered(place * calls + call)) % count), "offset": bytes + 8})));
+        let name = format!("app::f{place}");
+        json!({"artifact": "app", "name": name, "bytes": bytes, "certainty": "exact", "origin": "workspace", "calls": calls})
+    });
+    let functions = Vec::from_iter(functions);
+    json!({"format": 1, "target": "x86_64-unknown-linux-gnu", "slot_bytes": 8, "functions": functions})
+        .to_string()
+}
+
+/// Settings that accept the growth in a `batch` of `count` functions, with a table for each that grows.
+pub fn allowances(count: u64) -> String {
+    let table = |place| format!("[[allow]]\nfunction = 'app::f{place}'\nup-to = 5000\nreason = 'safe'\n");
+    (0..count).step_by(8).map(table).collect()
 }

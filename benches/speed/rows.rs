@@ -35,6 +35,8 @@ pub enum Row {
     Namesakes,
     Chain,
     Giant,
+    Tangle,
+    Allowances,
 }
 
 pub struct Bench {
@@ -64,6 +66,8 @@ impl Bench {
             Row::Namesakes => self.scaling("namesakes", generated::namesakes),
             Row::Chain => self.scaling("chain", generated::chain),
             Row::Giant => self.scaling("giant", generated::giant),
+            Row::Tangle => self.scaling_of_batches(20_000, 5),
+            Row::Allowances => self.scaling_of_batches(40_000, 0),
         }
     }
 
@@ -138,7 +142,7 @@ impl Bench {
         output(&mut self.gate()?)?;
         let build = self.cargo(&["build", "--release"])?;
         let [ours, peer] = race(MANY_ROUNDS, [("the gate", self.gate()?), ("cargo build --release", build)])?;
-        judge(ours.wall.div_duration_f64(peer.wall), SLOWER, AtMost(5.0));
+        judge(ours.wall.div_duration_f64(peer.wall), SLOWER, AtMost(3.0));
         Ok(())
     }
 
@@ -173,6 +177,22 @@ impl Bench {
             judge(large.wall.div_duration_f64(small.wall), SLOWER, AtMost(12.0));
             judge(large.megabytes / small.megabytes, "times the memory", AtMost(12.0));
         }
+        Ok(())
+    }
+
+    /// Compares batches whose functions each make `calls` random calls. Without calls, each eighth has an allowance.
+    fn scaling_of_batches(&self, count: u64, calls: u64) -> Result<()> {
+        let compare = |count: u64| -> Result<_> {
+            let [base, new, config] =
+                ["base", "new", "toml"].map(|it| self.scratch.join(format!("{count}-{calls}.{it}")));
+            fs::write(&base, generated::batch(count, calls, Side::Base))?;
+            fs::write(&new, generated::batch(count, calls, Side::New))?;
+            fs::write(&config, generated::allowances(if calls == 0 { count } else { 0 }))?;
+            Ok(self.tool(&["compare", "--config-file"], &[&config, &base, &new]))
+        };
+        let [small, large] =
+            race(FEW_ROUNDS, [("compare", compare(count / 10)?), ("of ten times as much", compare(count)?)])?;
+        judge(large.wall.div_duration_f64(small.wall), SLOWER, AtMost(12.0));
         Ok(())
     }
 
