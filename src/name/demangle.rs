@@ -65,8 +65,12 @@ fn has_rust_hash(symbol: &str) -> bool {
 pub(crate) fn without_suffixes(symbol: &str) -> &str {
     let mut rest = symbol.split_once('@').map_or(symbol, |(unversioned, _)| unversioned);
     // GCC for Xtensa writes `parse$isra$0`.
-    let separator = if rest.contains('.') { '.' } else { '$' };
-    while let Some((stem, last)) = rest.rsplit_once(separator)
+    while let Some((numbered, _)) = rest.rsplit_once('$').filter(|(_, last)| last.parse::<u32>().is_ok())
+        && let Some((stem, _)) = numbered.rsplit_once('$').filter(|(_, last)| SUFFIXES.contains(last))
+    {
+        rest = stem;
+    }
+    while let Some((stem, last)) = rest.rsplit_once('.')
         && !last.is_empty()
         && (last.bytes().all(|byte| byte.is_ascii_digit())
             || SUFFIXES.contains(&last)
