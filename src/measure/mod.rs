@@ -26,6 +26,7 @@ mod value;
 mod vtables;
 mod walk;
 pub(crate) mod wasm;
+mod worklist;
 
 use rayon::prelude::*;
 

@@ -90,7 +90,7 @@ fn decode(disassembler: &Disassembler, word_bytes: u8, start: u64, bytes: &[u8],
         if let Some(flow) = decoded.flow(upper, word_bytes, listing) {
             return flow;
         }
-        if let Some(effect) = decoded.move_of_word().filter(|_| listing.has_moves) {
+        if let Some(effect) = decoded.other_move().filter(|_| listing.has_moves) {
             listing.add(effect);
         } else if let Some(written) = decoded.written() {
             listing
@@ -200,16 +200,21 @@ impl Decoded<'_> {
         })
     }
 
-    /// The stores, and the loads from the stack, which the walk itself does without.
-    fn move_of_word(&self) -> Option<Effect> {
+    /// The stores and the loads that the walk itself does without.
+    fn other_move(&self) -> Option<Effect> {
         let &[Some(value), Some(base)] = self.registers else { return None };
         let offset = self.immediate?;
-        let load = |bytes| Operation::Load(Width { bytes, signed: true });
+        let load = |bytes, signed| {
+            Effect::Set(value, Operation::Load(Width { bytes, signed }), base.into(), Operand::signed(offset))
+        };
         Some(match self.mnemonic {
+            "sb" => Effect::StoreBytes(value, 1, base, offset),
+            "sh" => Effect::StoreBytes(value, 2, base, offset),
             "sw" | "swsp" => Effect::StoreBytes(value, 4, base, offset),
             "sd" | "sdsp" => Effect::StoreBytes(value, 8, base, offset),
-            "lwsp" => Effect::Set(value, load(4), base.into(), Operand::signed(offset)),
-            "ldsp" => Effect::Set(value, load(8), base.into(), Operand::signed(offset)),
+            "lh" | "lhu" => load(2, self.mnemonic == "lh"),
+            "lwsp" => load(4, true),
+            "ldsp" => load(8, true),
             _ => return None,
         })
     }

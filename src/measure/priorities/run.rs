@@ -1,6 +1,6 @@
 //! Runs a function of a Cortex-M along all its paths, and into its callees, to see which priorities it sets.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::Search;
@@ -9,6 +9,7 @@ use crate::measure::effect::{Flow, Operand};
 use crate::measure::listing::Listing;
 use crate::measure::program::{Destination, Role};
 use crate::measure::value::Value;
+use crate::measure::worklist::Worklist;
 
 /// Unoptimised code computes a priority or an interrupt's number in helpers. A larger function is none.
 const MOST_HELPER_BYTES: u64 = 1024;
@@ -63,10 +64,9 @@ impl<'a, 'b, 'data> Run<'a, 'b, 'data> {
         let (program, hidden) = (self.search.program, &self.search.records[routine].hidden);
         let listing: Rc<Listing> = self.search.listing(routine);
         let joins = BTreeSet::from_iter(listing.branches().map(|it| it.1).chain(hidden.iter().copied()));
-        let (mut blocks, mut end) = (Blocks::default(), None::<Machine>);
+        let (mut blocks, mut end) = (Worklist::new(Machine::join), None::<Machine>);
         blocks.reach(listing.index_of(program.routine(routine).entry)?, &entry);
-        while let Some(mut index) = blocks.pending.pop_first() {
-            let mut machine = blocks.starts[&index].clone();
+        while let Some((mut index, mut machine)) = blocks.pop() {
             loop {
                 self.search.steps_left = self.search.steps_left.checked_sub(1)?;
                 self.steps += 1;
@@ -145,21 +145,4 @@ impl<'a, 'b, 'data> Run<'a, 'b, 'data> {
 /// Outlined code is a piece of its caller, and so can leave a result in any register.
 fn results_of(role: Role) -> u64 {
     if role == Role::Outlined { u64::MAX } else { RESULTS }
-}
-
-#[derive(Default)]
-struct Blocks {
-    /// By a block's first instruction.
-    starts: BTreeMap<usize, Machine>,
-    pending: BTreeSet<usize>,
-}
-
-impl Blocks {
-    fn reach(&mut self, block: usize, machine: &Machine) {
-        let has_changed = match self.starts.get_mut(&block) {
-            Some(known) => known.join(machine),
-            None => self.starts.insert(block, machine.clone()).is_none(),
-        };
-        self.pending.extend(has_changed.then_some(block));
-    }
 }

@@ -4,13 +4,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashMap;
-
 use super::Spawns;
 use crate::measure::contents::{Contents, Value, only, unknown};
 use crate::measure::effect::{Effect, Flow, Operand, Register};
 use crate::measure::listing::Listing;
 use crate::measure::program::{Destination, Role};
+use crate::measure::worklist::Worklist;
 use crate::runtime::spawning::Part;
 use crate::runtime::{c, rust_std::THREAD_STACK};
 
@@ -51,10 +50,9 @@ impl<'a, 'data> Run<'a, 'data> {
         let listing = listing.decode(program.architecture, &program.image.memory, &record.pieces)?;
         let joins =
             BTreeSet::from_iter(listing.branches().map(|it| it.1).chain(record.hidden.iter().copied()));
-        let (mut blocks, mut result) = (Blocks::default(), None::<Contents>);
+        let (mut blocks, mut result) = (Worklist::new(Contents::join), None::<Contents>);
         blocks.reach(listing.index_of(program.routine(routine).entry)?, &entry);
-        while let Some(mut index) = blocks.pending.pop_first() {
-            let mut contents = blocks.starts[&index].clone();
+        while let Some((mut index, mut contents)) = blocks.pop() {
             loop {
                 self.spawns.steps_left.set(self.spawns.steps_left.get().checked_sub(1)?);
                 for &effect in listing.effects(index..=index) {
@@ -187,21 +185,4 @@ fn copy([to, from, length]: [Register; 3], contents: &mut Contents) {
     let words =
         (0..bytes).step_by(8).map(|at| (at, from.map_or_else(unknown, |from| contents.read(from, at))));
     Vec::from_iter(words).into_iter().for_each(|(at, values)| contents.write(to, at, values));
-}
-
-#[derive(Default)]
-struct Blocks {
-    /// By a block's first instruction.
-    starts: FxHashMap<usize, Contents>,
-    pending: BTreeSet<usize>,
-}
-
-impl Blocks {
-    fn reach(&mut self, block: usize, contents: &Contents) {
-        let has_changed = match self.starts.get_mut(&block) {
-            Some(known) => known.join(contents),
-            None => self.starts.insert(block, contents.clone()).is_none(),
-        };
-        self.pending.extend(has_changed.then_some(block));
-    }
 }

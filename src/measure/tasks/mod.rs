@@ -13,6 +13,7 @@ use super::listing::Listing;
 use super::program::{Destination, Program};
 use super::trace::CallRecord;
 use super::value::Value;
+use super::worklist::Worklist;
 use crate::model::pointer::Linkage;
 use crate::model::stack::{AskedSize, TaskStack};
 use crate::model::{Callee, Function, FunctionId, Origin};
@@ -132,10 +133,9 @@ impl Search<'_, '_> {
         let joins =
             BTreeSet::from_iter(listing.branches().map(|it| it.1).chain(record.hidden.iter().copied()));
         // Only the last pass over a call holds for all the paths to it.
-        let (mut blocks, mut by_call) = (Blocks::default(), BTreeMap::new());
+        let (mut blocks, mut by_call) = (Worklist::new(Machine::join), BTreeMap::new());
         listing.index_of(program.routine(routine).entry).into_iter().for_each(|it| blocks.reach(it, &entry));
-        while let Some(mut index) = blocks.pending.pop_first() {
-            let mut machine = blocks.starts[&index].clone();
+        while let Some((mut index, mut machine)) = blocks.pop() {
             loop {
                 let Some(steps_left) = self.steps_left.checked_sub(1) else { return Vec::new() };
                 self.steps_left = steps_left;
@@ -229,22 +229,5 @@ impl Search<'_, '_> {
                 machine.load(field, word_bytes, || image.initial_word(field))
             }
         }
-    }
-}
-
-#[derive(Default)]
-struct Blocks {
-    /// By a block's first instruction.
-    starts: BTreeMap<usize, Machine>,
-    pending: BTreeSet<usize>,
-}
-
-impl Blocks {
-    fn reach(&mut self, block: usize, machine: &Machine) {
-        let has_changed = match self.starts.get_mut(&block) {
-            Some(known) => known.join(machine),
-            None => self.starts.insert(block, machine.clone()).is_none(),
-        };
-        self.pending.extend(has_changed.then_some(block));
     }
 }

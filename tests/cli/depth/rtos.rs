@@ -114,6 +114,23 @@ fn each_kernels_call_gives_a_task_its_own_stack() {
 }
 
 #[test]
+fn a_program_of_esp_idf_counts_a_stack_in_bytes() {
+    let project = no_core::project();
+    let main = r#"
+        extern "C" { fn xTaskCreatePinnedToCore(task: Task, name: usize, bytes: usize); }
+        #[no_mangle] unsafe fn app_main() { spawn(2048, plain); xTaskCreatePinnedToCore(pinned, 0, 3072) }"#;
+    let items = [KERNELS, &buffer_function("plain", 16), &buffer_function("pinned", 32), main].concat();
+    for level in ["-Copt-level=0", "-Copt-level=3"] {
+        compile(&project, &items, "riscv32imc-unknown-none-elf", "app.o", &[level]);
+        let roots = roots(&project, "app.o");
+        assert_eq!(
+            json!(["plain", "pinned"].map(|name| &named(&roots, name)["stack_size"])),
+            json!([2048, 3072])
+        );
+    }
+}
+
+#[test]
 fn the_start_up_file_of_st_gives_each_handler_once_and_the_ram_that_is_left() {
     let project = no_core::project();
     let messages = firmware(&project, "app", &[], "", "-O");

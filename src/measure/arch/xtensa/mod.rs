@@ -49,7 +49,7 @@ pub(super) const CALL0: Architecture = Architecture {
 };
 
 fn decode(is_windowed: bool, start: u64, bytes: &[u8], listing: &mut Listing) {
-    // The first and the last address of the latest zero-overhead loop. They do not nest.
+    // The start and the end of the latest zero-overhead loop. They do not nest.
     let mut repeated = None;
     for (offset, encoding) in layout::instructions(start, bytes) {
         let address = start.wrapping_add(offset as u64);
