@@ -26,6 +26,8 @@ pub(super) struct Suspect<'a> {
     /// Whether the gate fails until an allowance covers it.
     pub needs_allowance: bool,
     pub is_own: bool,
+    /// It is only one of many new steps on a deeper path, so what it holds is not the cause.
+    is_minor: bool,
     /// The user's names for it: its own, or those of the functions and tasks that it runs for.
     pub names: Vec<String>,
     pub diagnosis: Option<Diagnosis>,
@@ -42,8 +44,11 @@ impl<'a> Suspects<'a> {
     pub fn of(outcome: &Outcome, case: &Case<'a>, owners: &mut AllOwners<'a>) -> Self {
         let to_allow = to_allow(case);
         let needed = FxHashSet::from_iter(to_allow.iter().map(|it| it.sides.latest().address()));
+        let mut minor = FxHashSet::default();
         let subjects = Vec::from_iter(outcome.violations.iter().map(|violation| {
             let on_path = on_path(violation, outcome, case, &needed);
+            let is_of_root = matches!(violation.accept, Some(Acceptance::Root { unbounded: false, .. }));
+            minor.extend((is_of_root && on_path.is_none()).then_some(violation.subject));
             violation.function.as_ref().map(|_| on_path.map_or(violation.subject, Function::address))
         }));
         let wanted = FxHashSet::from_iter(subjects.iter().flatten().filter(|it| !needed.contains(it)));
@@ -60,6 +65,9 @@ impl<'a> Suspects<'a> {
                 growth: entry.shift.growth,
                 needs_allowance,
                 is_own: owners.is_own(entry.sides.latest()),
+                is_minor: !needs_allowance
+                    && entry.sides.base().is_none()
+                    && minor.contains(&entry.sides.latest().address()),
                 names: entry.id().map(|id| owners.names(id)).unwrap_or_default(),
                 diagnosis: None,
             }
@@ -71,7 +79,9 @@ impl<'a> Suspects<'a> {
     }
 
     pub fn diagnose(&mut self, violations: &[Violation], clues: &Clues, owners: &mut AllOwners<'a>) {
-        for (place, suspect) in self.all.iter_mut().enumerate().take(MOST_DIAGNOSED) {
+        for (place, suspect) in
+            self.all.iter_mut().enumerate().take(MOST_DIAGNOSED).filter(|it| !it.1.is_minor)
+        {
             let own = || {
                 violations.iter().zip(&self.of_violation).filter(|(_, it)| **it == Some(place)).map(|it| it.0)
             };

@@ -66,6 +66,7 @@ pub(crate) struct Signature {
 struct Scope {
     depth: isize,
     function: String,
+    declared_at: Option<Location>,
     called_at: Option<Location>,
 }
 
@@ -110,14 +111,20 @@ pub(super) fn read(node: &Node<'_, '_>, types: &mut Types) -> Subprogram {
                 let inlined = &mut subprogram.inlined[index];
                 inlined.called_at.extend(called_at.clone());
                 inlined.is_direct |= scopes.is_empty();
-                scopes.push(Scope { depth, function: inlined.signature.function.clone(), called_at });
+                let (function, declared_at) =
+                    (inlined.signature.function.clone(), inlined.declared_at.clone());
+                scopes.push(Scope { depth, function, declared_at, called_at });
             }
             gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => {
                 let Some(name) = inner.name() else { continue };
+                let (owner, start) =
+                    scopes.last().map_or((&subprogram.signature.function, &subprogram.location), |it| {
+                        (&it.function, &it.declared_at)
+                    });
                 let variable = Variable {
                     name: name.to_owned(),
                     value: types.of(&inner),
-                    location: inner.declared_at(),
+                    location: inner.declared_at().map(|at| within(at, owner, start.as_ref())),
                     inlined_from: scopes.last().map(|scope| scope.function.clone()),
                     inlined_at: scopes.last().and_then(|scope| scope.called_at.clone()),
                     is_parameter: inner.tag() == gimli::DW_TAG_formal_parameter,
@@ -174,4 +181,12 @@ fn offsets(variable: &Node<'_, '_>) -> Option<Vec<i64>> {
         }
     }
     Some(offsets)
+}
+
+/// A variable that a macro declares has a line of that macro, which all its users share. It gets the function's line
+/// instead. A closure's captures do stand before the closure.
+fn within(variable: Location, function: &str, start: Option<&Location>) -> Location {
+    let is_outside = |start: &&Location| start.file != variable.file || start.line > variable.line;
+    let start = start.filter(|_| !function.contains('{') && !variable.is_in_std());
+    start.filter(is_outside).cloned().unwrap_or(variable)
 }
