@@ -92,8 +92,9 @@ fn a_kept_figure_that_was_changed_is_not_believed() {
     let project = Project::program(&program(1));
     let report = resize(&project, 8).gate(&["--spills"]).exits(1).stdout;
     let files = WalkDir::new(project.path("target/frame-diff")).into_iter().map(|it| it.unwrap().into_path());
-    let kept =
-        files.filter(|file| ["batches", "remarks"].iter().any(|it| file.parent().unwrap().ends_with(it)));
+    let kept = files.filter(|file| {
+        file.parent().unwrap().ends_with("batches") || file.extension().is_some_and(|it| it == "remarks")
+    });
     let changed = kept.map(|file| {
         let text = fs::read_to_string(&file).unwrap();
         fs::write(file, text.replace("\"bytes\":1", "\"bytes\":9").replace("\"stores\":0", "\"stores\":9"))
