@@ -175,7 +175,7 @@ method='s/^struct Light.*/& struct Camera; impl Sensor for Camera { fn read(\&se
 # With 14,000 bytes of statics, less stack is left than the program needs.
 ((before > 16384 - 14000 && $(painted "$small") < before + 400 && $(painted "$method") > before + 1500))
 gate 1 'over its stack of .* the static `embassy::sampler::POOL`, which holds the future of `embassy::sampler`, grew by 13,9' "$large"
-gate 1 'over its stack of .* the static `embassy::LOG` grew by 14,000' "$static"
+gate 1 'error: the static `embassy::LOG` grew by 14,000.*main.rs:'"$(grep -n '^static HAS_SAMPLED' src/main.rs | cut -d: -f1)"'.*help: make it smaller, or free' "$static"
 gate 0 'headroom in a stack of' "$small"
 gate 1 'got 1,5.. bytes deeper .* `<embassy::Camera as embassy::Sensor>::read` is new' "$method"
 echo "embassy: statics that take the stack's RAM fail and are named, and so does a deep method behind a pointer"

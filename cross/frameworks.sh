@@ -90,7 +90,7 @@ echo "embassy 0.7: tasks that outgrow the arena fail, and crash under QEMU"
 
 printf '\n[package.metadata.frame-diff]\nstack-size = "%s"\n' 1KiB >>levels/Cargo.toml
 printf '\n[package.metadata.frame-diff]\nstack-size = "%s"\n' 32KiB >>executors/Cargo.toml
-says 'Reset  in executors · leaves [0-9,]+ bytes of headroom in a stack of 32KiB.*over stack-size = 1KiB .in levels.' \
+says 'over stack-size = 1KiB .in levels.*Reset +in executors · leaves [0-9,]+ bytes of headroom in a stack of 32KiB' \
     depth --package levels --package executors --top 30
 git checkout --quiet .
 echo "workspace: each member is held to its own stack"

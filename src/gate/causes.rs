@@ -73,7 +73,8 @@ impl Outcome {
         {
             return Some((artifact, function, violation.frames));
         }
-        let largest = self.changes.iter().find(|change| change.status == Status::Worsened)?;
+        let largest = self.changes.iter().find(|change| change.status == Status::Worsened);
+        let largest = largest.filter(|_| violation.frameless.is_none())?;
         Some((&largest.artifact, &largest.name, [largest.base_bytes, largest.new_bytes]))
     }
 }

@@ -182,8 +182,18 @@ pub(crate) struct Violation {
     /// For a rule on stacks: the narrowest table that accepts it.
     #[serde(skip)]
     pub accept: Option<Acceptance>,
+    #[serde(skip)]
+    pub frameless: Option<Frameless>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
+}
+
+/// A cause of a violation that lies in no frame, such as a stack that got smaller.
+#[derive(Clone, Debug)]
+pub(crate) struct Frameless {
+    pub help: &'static str,
+    /// The static or the task that took the stack's RAM, and a sentence that says so.
+    pub taker: Option<(String, String)>,
 }
 
 /// An `[[allow-root]]` or `[[allow-recursion]]` table.

@@ -21,7 +21,7 @@ use self::edits::{Edit, Edits};
 pub(crate) use self::files::{SourceFile, Upgrade};
 use self::outline::ItemKind;
 use self::side::Side;
-use super::diagnosis::Diagnosis;
+use super::diagnosis::{Diagnosis, Grounds};
 use super::growth::MOST_COPIES;
 use crate::location::Location;
 use crate::model::{Artifact, Batch, Origin};
@@ -149,6 +149,22 @@ impl Sources {
         let items = Vec::from_iter(names.flat_map(|name| self.new.find(name, |_| true)));
         let edit = items.iter().rev().find_map(|&id| self.edits.all.iter().find(|edit| edit.item == id))?;
         Some(self.describe(edit, false))
+    }
+
+    /// A static or a task is known to be the cause. This finds its edit, or else its declaration.
+    pub fn diagnose_item(&self, name: String, message: String) -> Diagnosis {
+        let declaration =
+            || self.new.find(&name, |_| true).first().map(|&id| self.new.items[id].location.clone());
+        let edit = self.diagnose_by_name(&format!("`{name}`")).and_then(|it| it.location);
+        let location = edit.or_else(declaration);
+        Diagnosis {
+            key: name,
+            message: Some(message),
+            location,
+            kind: None,
+            dependency: None,
+            grounds: Grounds::Source,
+        }
     }
 
     /// If the whole change is one edit, that is the cause of everything.

@@ -60,13 +60,9 @@ pub(super) fn overflows(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding
     if change.now - change.bytes_in_doubt() <= size {
         return Some(warning(words + LEADS_ELSEWHERE));
     }
-    let causes = [change.cause().map(|cause| format!("; {cause}")), facts.why_stack_shrank()];
-    let words = format!(
-        "{words}, where the baseline used {}{}",
-        change.before,
-        String::from_iter(causes.into_iter().flatten())
-    );
-    Some(Finding::violation(words, figure.known()).showing(change))
+    let cause = change.cause().map(|cause| format!("; {cause}")).unwrap_or_default();
+    let words = format!("{words}, where the baseline used {}{cause}", change.before);
+    Some(Finding::violation(words, figure.known()).showing(change).with_smaller_stack(facts))
 }
 
 pub(super) fn got_too_much_deeper(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {

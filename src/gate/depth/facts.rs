@@ -5,13 +5,12 @@ use std::cell::OnceCell;
 use super::hidden;
 use super::parting::Change;
 use super::sides::Sides;
+use crate::gate::outcome::Frameless;
 use crate::gate::settings::Settings;
 use crate::gate::thresholds::Thresholds;
 use crate::graph::Precision;
 use crate::graph::result::{Figure, Gap, Parting, Root, Unknown};
 use crate::model::FunctionId;
-use crate::name::short_name;
-use crate::runtime;
 use crate::units::Bytes;
 
 pub(in crate::gate) struct RootFacts<'a> {
@@ -34,6 +33,7 @@ pub(in crate::gate) struct Finding {
     /// The function to look at, where that is not the root itself.
     pub(super) culprit: Option<FunctionId>,
     pub(super) parting: Option<Parting>,
+    pub(super) frameless: Option<Frameless>,
 }
 
 /// What an `[[allow-root]]` table must say to accept a violation.
@@ -46,7 +46,14 @@ pub(super) struct Need {
 
 impl Finding {
     pub(super) fn warning(words: String) -> Self {
-        Self { words: Some(words), need: None, hangs_on_guess: false, culprit: None, parting: None }
+        Self {
+            words: Some(words),
+            need: None,
+            hangs_on_guess: false,
+            culprit: None,
+            parting: None,
+            frameless: None,
+        }
     }
 
     pub(super) fn violation(words: String, depth: Bytes) -> Self {
@@ -66,7 +73,14 @@ impl Finding {
     }
 
     pub(super) fn showing(self, change: Change<'_>) -> Self {
-        Self { culprit: change.culprit(), parting: change.parting(), ..self }
+        let help = "give it the priority of another handler, or make its frames smaller";
+        let finding = if change.has_new_priority() { self.advising(help) } else { self };
+        Self { culprit: change.culprit(), parting: change.parting(), ..finding }
+    }
+
+    /// For a cause that lies in no frame.
+    pub(super) fn advising(self, help: &'static str) -> Self {
+        Self { frameless: Some(Frameless { help, taker: None }), ..self }
     }
 
     pub(super) fn hanging_if(self, hangs_on_guess: bool) -> Self {
@@ -111,27 +125,5 @@ impl RootFacts<'_> {
         let records_sizes = Precision::of(base.artifact) > Precision::Format1;
         let stack = base.stack_of(partner).filter(|stack| stack.is_stated || records_sizes);
         stack.map(|stack| stack.bytes).or(self.root.stack_size)
-    }
-
-    /// Words to end a finding with. On bare metal they name the static that took the most of the stack's RAM.
-    pub(super) fn why_stack_shrank(&self) -> Option<String> {
-        let size = self.sides.new.stack_of(self.function)?.bytes;
-        let before =
-            self.base_stack().filter(|&before| before > size && self.root.stack_size == Some(size))?;
-        let old_statics = &self.sides.base.as_ref()?.graph.artifact.linkage.statics;
-        let old_bytes = |name: &str| old_statics.iter().filter(|it| it.name == name).map(|it| it.bytes).max();
-        let statics = self.sides.new.artifact.linkage.statics.iter();
-        let grown = statics.map(|it| (it.bytes - old_bytes(&it.name).unwrap_or_default(), it));
-        let cause = grown.filter(|(growth, _)| *growth > Bytes::ZERO).max().map(|(growth, it)| {
-            let name = short_name(&it.name);
-            let task = runtime::task_in_static(&it.name)
-                .map(|task| format!(", which holds the future of `{task}`,"));
-            format!(
-                ", as the static `{name}`{} grew by {growth} bytes to {}",
-                task.unwrap_or_default(),
-                it.bytes
-            )
-        });
-        Some(format!("; the stack shrank from {}{}", before.in_words(), cause.unwrap_or_default()))
     }
 }

@@ -66,6 +66,7 @@ impl Findings {
             location: of_culprit.or(plain.location),
             subject: finding.culprit.map_or(plain.subject, |it| artifact.functions[it].address()),
             hangs_on_guess: finding.hangs_on_guess,
+            frameless: finding.frameless,
             ..plain
         });
         self.parting = self.parting.take().or(finding.parting);

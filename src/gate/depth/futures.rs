@@ -24,7 +24,10 @@ pub(in crate::gate) fn is_too_large(facts: &RootFacts<'_>, limit: InForce) -> Op
         let is_unknown = is_async && !artifact.linkage.has_types;
         return is_unknown.then(|| Finding::violation(words, Bytes::ZERO).hanging_if(true));
     };
-    (bytes > most).then(|| Finding::violation(format!("has a future of {bytes} bytes, over {limit}"), bytes))
+    let help = "hold less across an `.await`; `cargo frame-diff explain` on the task shows what it holds";
+    (bytes > most).then(|| {
+        Finding::violation(format!("has a future of {bytes} bytes, over {limit}"), bytes).advising(help)
+    })
 }
 
 /// A task that finds the arena full panics, usually at boot.
@@ -47,7 +50,7 @@ pub(in crate::gate) fn fill_arena(facts: &RootFacts<'_>, limit: InForce) -> Opti
         short_name(name),
         largest.stored_bytes
     );
-    let advice = "Spawning them all panics; choose a larger `task-arena-size-…` feature of the executor";
+    let help = "choose a larger `task-arena-size-…` feature of the executor, or hold less across an `.await`";
     let base = facts.sides.base.as_ref().map(|base| base.graph.artifact);
     Some(
         match base.filter(|base| embassy::arena_size(base).is_some_and(|size| needed_of_arena(base) > size)) {
@@ -55,7 +58,8 @@ pub(in crate::gate) fn fill_arena(facts: &RootFacts<'_>, limit: InForce) -> Opti
             Some(base) if needed_of_arena(base) >= needed => {
                 Finding::warning(format!("{words}. They did not fit in the baseline either"))
             }
-            _ => Finding::violation(format!("{words}. {advice}"), needed)
+            _ => Finding::violation(format!("{words}. Spawning them all panics"), needed)
+                .advising(help)
                 .hanging_if(base.is_some_and(Artifact::lacks_types)),
         },
     )

@@ -47,7 +47,7 @@ pub(in crate::gate) fn has_too_little_room(facts: &RootFacts<'_>, limit: InForce
     }
     let (left, stack) = (size - figure.bytes, facts.stack_in_words()?);
     let words = format!("can use {figure} bytes, which leaves {left} of {stack}, under {limit}");
-    let finding = Finding::violation(words + &facts.why_stack_shrank().unwrap_or_default(), figure.bytes);
+    let finding = Finding::violation(words, figure.bytes).with_smaller_stack(facts);
     Some(finding.hanging_if(figure.known() + least <= size))
 }
 

@@ -16,6 +16,7 @@ mod recursion;
 mod roots;
 mod rows;
 pub(crate) mod settings;
+mod shrinking;
 mod sides;
 
 use std::cmp::Reverse;

@@ -90,6 +90,10 @@ impl<'a> Change<'a> {
         self.at_fault().map(in_doubt).unwrap_or_default()
     }
 
+    pub fn has_new_priority(&self) -> bool {
+        self.new_priority.is_some()
+    }
+
     pub fn cause(&self) -> Option<String> {
         if let Some((_, words)) = &self.new_priority {
             return Some(words.clone());

@@ -85,6 +85,10 @@ impl<'a> Suspects<'a> {
             let own = || {
                 violations.iter().zip(&self.of_violation).filter(|(_, it)| **it == Some(place)).map(|it| it.0)
             };
+            if let Some((name, message)) = own().find_map(|it| it.frameless.as_ref()?.taker.clone()) {
+                suspect.diagnosis = Some(clues.sources.diagnose_item(name, message));
+                continue;
+            }
             let (function, owners) = (suspect.function(), owners.of(suspect.entry.artifact));
             let is_of_stack = own().any(|violation| is_about_depth(&violation.rule));
             let [before, after] = [suspect.entry.sides.base(), suspect.entry.sides.current()];

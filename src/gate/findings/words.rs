@@ -50,6 +50,7 @@ pub(super) fn finding(group: &Group<'_>, outcome: &Outcome, sources: &Sources) -
         means if is_theirs => means.advice_on_dependency(kind),
         means => means.advice(kind),
     });
+    let help = first.and_then(|it| it.frameless.as_ref()).map(|it| it.help).or(help);
     let raise = has_rule(BUDGET).then_some("raise the budget");
     Finding {
         message: message.unwrap_or_default(),

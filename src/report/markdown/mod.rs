@@ -157,7 +157,7 @@ impl Section<'_> {
         let notes = notes::of(self.outcome).into_iter().take(self.rows).map(|note| {
             let details =
                 note.details.iter().take(self.rows).map(|detail| format!("  - {}\n", quoting_prose(detail)));
-            format!("- **Depth:** {}\n{}", quoting_prose(&note.text), details.collect::<String>())
+            format!("- {}\n{}", quoting_prose(&note.text), details.collect::<String>())
         });
         notes.collect()
     }

@@ -252,3 +252,15 @@ fn a_program_without_an_allocator_is_not_told_to_use_the_heap() {
         assert!(!["heap", "Vec", "Box", " box"].iter().any(|word| reports.contains(word)), "{reports}");
     }
 }
+
+#[test]
+fn a_stack_that_got_smaller_is_not_blamed_on_a_frame() {
+    let main = "#[inline(never)] fn work() { black_box(&mut [0u8; 100_000]); }
+        fn main() {
+            std::thread::Builder::new().stack_size(512 * 1024).spawn(work).unwrap().join().unwrap();
+        }";
+    let project = program(main);
+    project.edit("src/main.rs", "512 * 1024", "64 * 1024");
+    let finding = only_finding(&project, &[], "stack_size", &["the stack shrank from 512KiB"]);
+    assert_eq!(finding["help"], "make the stack larger again");
+}
