@@ -1,4 +1,8 @@
 //! Measures the frame and the calls of every function in an image.
+//!
+//! Code that no visible path reaches, such as a landing pad, is walked from the depth of the function's shallowest
+//! call or of its deepest unresolved jump. The compiler's `OUTLINED_FUNCTION_n` are not listed, since their numbers
+//! shift with any edit. Nor is the old code in BOLT's `.bolt.org.text`.
 
 mod across_files;
 mod always;

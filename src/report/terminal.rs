@@ -2,7 +2,8 @@
 
 use owo_colors::{OwoColorize, Style};
 
-use super::depth::{fit, notes};
+use super::depth::fit::{self, Answer};
+use super::depth::notes;
 use super::ram::Occupants;
 use super::screen::{Align, Screen};
 use super::style::{heading, labelled, left_out, terms};
@@ -40,7 +41,9 @@ fn outcome(outcome: &Outcome, screen: Screen) -> String {
     let findings = &outcome.findings[..outcome.findings.len().min(screen.top.unwrap_or(ROWS).max(1))];
     lines.extend(findings.iter().flat_map(|finding| error(finding, outcome, screen.top)));
     lines.extend(left_out(outcome.findings.len(), findings.len()));
-    lines.extend(paragraph(fit::answers(outcome).iter().map(|(_, answer)| labelled("stack", answer))));
+    lines.extend(paragraph(fit::answers(outcome).into_iter().map(|Answer { name, words, .. }| {
+        labelled("stack", &(name.map(|name| format!("`{name}` ")).unwrap_or_default() + &words))
+    })));
     for note in notes::of(outcome) {
         lines.push(format!("\n{}", labelled("depth", &note.text)));
         lines.extend(note.details.iter().map(|detail| format!("  {}", one_line(detail))));

@@ -24,6 +24,13 @@ pub(in crate::report) enum Fit {
     SizeUnknown,
 }
 
+pub(in crate::report) struct Answer {
+    pub fit: Fit,
+    /// The function that the words go on from.
+    pub name: Option<String>,
+    pub words: String,
+}
+
 /// A root, held against its stack.
 #[derive(Clone, Copy)]
 pub(in crate::report) struct Stack<'a> {
@@ -148,21 +155,26 @@ pub(in crate::report) fn endless(outcome: &Outcome) -> Option<String> {
     outcome.violations.iter().find(|it| it.rule == ENDLESS_RECURSION.name)?.short_name()
 }
 
-/// A sentence for each stack that the change made worse, or else for the fullest.
-pub(in crate::report) fn answers(outcome: &Outcome) -> Vec<(Fit, String)> {
+/// An answer for each stack that the change made worse, or else for the fullest.
+pub(in crate::report) fn answers(outcome: &Outcome) -> Vec<Answer> {
     let Some(depths) = &outcome.depth else {
-        let text = "it is not known whether the program fits its stack, since these inputs have no calls or no entry point";
-        return Vec::from_iter((!outcome.findings.is_empty()).then(|| (Fit::SizeUnknown, text.to_owned())));
+        let words = "it is not known whether the program fits its stack, since these inputs have no calls or no entry point";
+        let answer = Answer { fit: Fit::SizeUnknown, name: None, words: words.to_owned() };
+        return Vec::from_iter((!outcome.findings.is_empty()).then_some(answer));
     };
-    if let Some(name) = endless(outcome) {
-        return vec![(Fit::No, format!("no stack is large enough: each call of `{name}` overflows it"))];
+    if let name @ Some(_) = endless(outcome) {
+        return vec![Answer {
+            fit: Fit::No,
+            name,
+            words: "fits no stack: each call of it overflows".to_owned(),
+        }];
     }
     let all = stacks(depths, &outcome.violations).into_iter().enumerate();
     let shown = all.take(MOST_ANSWERS).filter(|&(place, (_, is_worse))| place == 0 || is_worse);
     let answer = |(_, (stack, _)): (_, (Stack<'_>, _))| {
-        let place = (outcome.artifacts.len() > 1).then(|| format!(" in {}", stack.root.artifact));
-        let name = format!("`{}`{}", short_name(&stack.root.name), place.unwrap_or_default());
-        (stack.fit(), format!("{name} {}", stack.answer()))
+        let place = (outcome.artifacts.len() > 1).then(|| format!("in {} ", stack.root.artifact));
+        let words = place.unwrap_or_default() + &stack.answer();
+        Answer { fit: stack.fit(), name: Some(short_name(&stack.root.name)), words }
     };
     shown.map(answer).collect()
 }

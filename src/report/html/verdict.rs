@@ -68,7 +68,11 @@ fn stacks(outcome: &Outcome) -> Markup {
     html! {
         @if !answers.is_empty() { h3 { "Does it still fit?" } }
         @if let Some(depths) = depths { (stacks::bars(depths, &outcome.violations)) }
-        @else { @for (fit, text) in answers { p { (stacks::mark(fit)) " " (prose(&text)) } } }
+        @else {
+            @for answer in answers {
+                p { (stacks::mark(answer.fit)) " " @if let Some(name) = &answer.name { (code(name)) " " } (prose(&answer.words)) }
+            }
+        }
     }
 }
 

@@ -116,10 +116,11 @@ impl Section<'_> {
     }
 
     fn stacks(&self) -> String {
-        let answers = fit::answers(self.outcome).into_iter().take(self.rows);
-        answers
-            .map(|(fit, text)| format!("- {} {}\n", sure_mark(fit.is_sure_to_fit()), quoting_prose(&text)))
-            .collect()
+        let items = fit::answers(self.outcome).into_iter().take(self.rows).map(|answer| {
+            let name = answer.name.map(|name| code(&name) + " ").unwrap_or_default();
+            format!("- {} {name}{}\n", sure_mark(answer.fit.is_sure_to_fit()), quoting_prose(&answer.words))
+        });
+        items.collect()
     }
 
     fn remedies(&self) -> String {
