@@ -8,10 +8,11 @@ use crate::gate::findings::Finding;
 use crate::gate::outcome::{Outcome, Verdict, Violation};
 use crate::location::Location;
 use crate::report::depth::{fit, notes};
-use crate::report::wording;
+use crate::report::wording::{self, Consequence};
 use crate::units::counted;
 
 const OPEN_FINDINGS: usize = 5;
+const OPEN_CONSEQUENCES: usize = 3;
 const MOST_LISTED: usize = 200;
 const MOST_BYTES_OF_ALLOWANCES: usize = 100_000;
 
@@ -138,14 +139,15 @@ fn findings(outcome: &Outcome) -> Markup {
 }
 
 fn finding(finding: &Finding, outcome: &Outcome) -> Markup {
-    let consequences = wording::consequences(finding, outcome, None);
+    let consequences = wording::consequences(finding, outcome, Some(MOST_LISTED));
+    let (open, rest) = consequences.split_at(consequences.len().min(OPEN_CONSEQUENCES));
+    let list = |all: &[Consequence]| html! { ul { @for it in all { li { (with_name(&it.text, it.function.as_ref())) } } } };
     let (message, name) = (wording::headline(finding, outcome), wording::leading_name(finding, outcome));
     html! {
         div.finding.error {
             (error(&message, name.as_ref(), finding.location.as_ref()))
-            @if !consequences.is_empty() {
-                ul { @for it in &consequences { li { (with_name(&it.text, it.function.as_ref())) } } }
-            }
+            @if !open.is_empty() { (list(open)) }
+            @if !rest.is_empty() { details { summary { "Its other violations" } (list(rest)) } }
         }
     }
 }

@@ -122,7 +122,7 @@ fn a_real_build_shows_its_slots_and_its_paths_with_and_without_panics() {
     let run = project.frame_diff(&["--explain", "--root=app::main", "--format=html"]).exits(0);
     let mut browser = Browser::showing(&run.stdout);
     let error = &browser.texts(".error")[0];
-    assert!(error.contains("buffer in app::work grew from 1,024 to 5,120 bytes src/main.rs:3"), "{error}");
+    assert!(error.contains("it is [u8; 5120], and was [u8; 1024] src/main.rs:3"), "{error}");
     let buffers = frames(&mut browser, ".layouts").into_iter().filter(|slot| slot.0.starts_with("buffer"));
     let [base, new] = Vec::from_iter(buffers).try_into().unwrap();
     assert_eq!([&base.0, &new.0], ["buffer: [u8; 1024]: 1,024", "buffer: [u8; 5120]: 5,120 ▲ +4,096"]);
