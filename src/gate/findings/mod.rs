@@ -73,10 +73,11 @@ pub(super) fn add(
     let all_tables = Vec::from_iter(tables.iter().flatten().map(String::as_str)).join("\n");
     outcome.allowances =
         (!all_tables.is_empty()).then(|| Allowances { file: case.settings.home.file(), toml: all_tables });
-    let findings = groups
-        .iter()
-        .zip(tables)
-        .map(|(group, accept)| Finding { accept, ..words::finding(group, outcome, &clues.sources) });
+    let mut known = words::Known::default();
+    let findings = groups.iter().zip(tables).map(|(group, accept)| Finding {
+        accept,
+        ..words::finding(group, outcome, &clues.sources, &mut known)
+    });
     outcome.findings = findings.collect();
 }
 

@@ -1,5 +1,10 @@
 //! The message, the place and the advice of a finding.
 
+use std::ffi::OsString;
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+
 use super::Finding;
 use super::groups::Group;
 use super::suspects::Suspect;
@@ -9,11 +14,40 @@ use crate::gate::depth::is_about_depth;
 use crate::gate::outcome::{Outcome, Violation};
 use crate::gate::thresholds::table::{ENDLESS_RECURSION, LOST_BOUND, MAX_SPILL_COST_GROWTH};
 use crate::location::Location;
-use crate::model::Origin;
+use crate::model::{Artifact, Function, Origin};
 use crate::name::{self, short_name};
 use crate::units::{Bytes, counted};
 
-pub(super) fn finding(group: &Group<'_>, outcome: &Outcome, sources: &Sources) -> Finding {
+/// What takes a pass over an artifact's functions, kept for the next finding. A new compiler can make thousands.
+#[derive(Default)]
+pub(super) struct Known<'a> {
+    /// By artifact, and then by a function's name without its closures.
+    places: FxHashMap<&'a str, FxHashMap<&'a str, &'a Location>>,
+    /// By artifact, and by the kind of source file.
+    means: FxHashMap<(&'a str, Option<OsString>), Means>,
+}
+
+impl<'a> Known<'a> {
+    fn place(&mut self, artifact: &'a Artifact, function: &str) -> Option<Location> {
+        let places = self.places.entry(&artifact.name).or_insert_with(|| {
+            let place = |it: &'a Function| Some((name::without_closures(&it.name), it.location.as_ref()?));
+            artifact.functions.iter().rev().filter_map(place).filter(|(_, at)| at.is_editable()).collect()
+        });
+        places.get(name::without_closures(function)).copied().cloned()
+    }
+
+    fn means(&mut self, artifact: &'a Artifact, at: Option<&Location>) -> Means {
+        let kind = at.map(|at| Path::new(&at.file).extension().unwrap_or_default().to_owned());
+        *self.means.entry((&artifact.name, kind)).or_insert_with(|| Means::of(artifact, at))
+    }
+}
+
+pub(super) fn finding<'a>(
+    group: &Group<'a>,
+    outcome: &Outcome,
+    sources: &Sources,
+    known: &mut Known<'a>,
+) -> Finding {
     let violations = Vec::from_iter(group.violations.iter().map(|&place| &outcome.violations[place]));
     // A finding of the totals alone can gather several causes, and then the largest speaks for it.
     let diagnoses = group.suspects.iter().filter_map(|suspect| suspect.diagnosis.as_ref());
@@ -27,7 +61,7 @@ pub(super) fn finding(group: &Group<'_>, outcome: &Outcome, sources: &Sources) -
     let first = violations.first().copied();
     let location = diagnosis
         .and_then(|diagnosis| diagnosis.location.clone())
-        .or_else(|| place_of(lead?, sources))
+        .or_else(|| place_of(lead?, sources, known))
         .or_else(|| first?.location.clone());
     let message = diagnosis.and_then(|diagnosis| diagnosis.message.clone());
     let message =
@@ -39,7 +73,7 @@ pub(super) fn finding(group: &Group<'_>, outcome: &Outcome, sources: &Sources) -
         || group.suspects.iter().all(|it| it.function().origin == Origin::Dependency),
         |diagnosis| diagnosis.dependency.is_some(),
     );
-    let help = lead.map(|lead| match Means::of(lead.entry.artifact, location.as_ref()) {
+    let help = lead.map(|lead| match known.means(lead.entry.artifact, location.as_ref()) {
         _ if has_rule(ENDLESS_RECURSION.name) => "call what was meant in place of the function itself",
         _ if kind.is_none() && has_rule(LOST_BOUND.name) => {
             "use a loop in place of the recursion, or state its limit in the `depth` settings"
@@ -66,16 +100,12 @@ pub(super) fn finding(group: &Group<'_>, outcome: &Outcome, sources: &Sources) -
 }
 
 /// The declaration of the user's function, or of the one that it runs for.
-fn place_of(suspect: &Suspect<'_>, sources: &Sources) -> Option<Location> {
-    let in_binary = |name: &String| {
-        let functions = suspect.entry.artifact.functions.iter();
-        let mut named =
-            functions.filter(|it| name::without_closures(&it.name) == name::without_closures(name));
-        named.find_map(|function| function.location.clone().filter(Location::is_editable))
-    };
+fn place_of<'a>(suspect: &Suspect<'a>, sources: &Sources, known: &mut Known<'a>) -> Option<Location> {
     let own = suspect.function().location.clone().filter(|at| suspect.is_own && at.is_editable());
     own.or_else(|| {
-        suspect.names.iter().find_map(|name| sources.declaration_of(name).or_else(|| in_binary(name)))
+        suspect.names.iter().find_map(|name| {
+            sources.declaration_of(name).or_else(|| known.place(suspect.entry.artifact, name))
+        })
     })
 }
 
