@@ -86,7 +86,7 @@ pub(crate) struct Parting {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct RootLevels {
-    /// A member of the recursion, the workspace's if it has one.
+    /// The member with the largest frame, among the workspace's if it has any.
     pub function: String,
     /// No way round it takes more.
     pub bytes_per_level: Bytes,

@@ -67,7 +67,9 @@ pub(super) fn overflows(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding
 
 pub(super) fn got_too_much_deeper(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {
     let (most, figure) = (most_growth(facts)?, &facts.root.without_panics);
-    let limit = format!("{} = {}", limit.name, most.in_words());
+    let is_share = facts.root.stack_size.is_some_and(|size| size.0 / PARTS_OF_THE_STACK == most.0);
+    let limit =
+        format!("{} = {}{}", limit.name, most.in_words(), if is_share { " (5% of its stack)" } else { "" });
     let (base, partner) = facts.sides.partner(facts.function)?;
     let has_grown = figure.growth() > most;
     let hands_down_more = || {

@@ -1,5 +1,7 @@
 //! Counts how many levels of a recursion fit the stacks of the roots that reach it.
 
+use std::cmp::Reverse;
+
 use super::roots::JudgedRoot;
 use crate::graph::result::{Root, RootLevels};
 use crate::graph::{CallGraph, Paths, Recursion};
@@ -102,7 +104,8 @@ pub(super) fn add_to_roots(
     for JudgedRoot { function, root, .. } in roots.iter_mut().filter(|it| !it.root.without_panics.bounded) {
         root.recursion = heaviest[*function].and_then(|place| {
             let Recursion { members, bytes_per_level, .. } = &recursions[place];
-            let named = members.iter().map(|&it| &graph.artifact.functions[it]).min_by_key(|it| it.origin)?;
+            let functions = members.iter().map(|&it| &graph.artifact.functions[it]);
+            let named = functions.min_by_key(|it| (it.origin, Reverse(it.frame.bytes())))?;
             let room = root.stack_size.map(|size| Room::of(root, size, graph, counts_panics));
             Some(RootLevels {
                 function: named.name.clone(),

@@ -134,7 +134,7 @@ impl<'a> Stack<'a> {
 }
 
 /// Those that break a limit come first, then those that have less room than before, and then the fullest.
-/// Each comes with whether it is one of the first two kinds.
+/// Each comes with whether it is of the first kind or, where none is, of the second.
 pub(in crate::report) fn stacks<'a>(depths: &'a Depths, violations: &[Violation]) -> Vec<(Stack<'a>, bool)> {
     let broken = over_a_limit(violations);
     let is_broken = |root: &Root| {
@@ -147,7 +147,11 @@ pub(in crate::report) fn stacks<'a>(depths: &'a Depths, violations: &[Violation]
     let mut stacks =
         Vec::from_iter(roots.map(|root| (Stack::of(root, depths), !broken.is_empty() && is_broken(root))));
     stacks.sort_by_key(|&(it, is_broken)| Reverse((is_broken, it.has_less_room(), it.share())));
-    stacks.into_iter().map(|(it, is_broken)| (it, is_broken || it.has_less_room())).collect()
+    let has_broken = stacks.first().is_some_and(|&(_, is_broken)| is_broken);
+    stacks
+        .into_iter()
+        .map(|(it, is_broken)| (it, if has_broken { is_broken } else { it.has_less_room() }))
+        .collect()
 }
 
 /// The name of a function whose recursion has no end.

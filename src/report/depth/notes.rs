@@ -84,7 +84,7 @@ fn parted(root: &Root, counts_panics: bool) -> Option<Note> {
     };
     Some(Note {
         text: format!(
-            "the deepest calls from `{}`, from where they changed, each with its bytes of stack",
+            "the deepest calls from `{}`, from where they changed, each with the bytes that it holds at its call",
             short_name(&root.name)
         ),
         details: [format!("was: {}", chain(before)), format!("now: {}", chain(now))]

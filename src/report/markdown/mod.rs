@@ -138,8 +138,8 @@ impl Section<'_> {
     }
 
     fn thresholds(&self) -> String {
-        let thresholds = self.outcome.thresholds.iter().map(|threshold| {
-            let mark = if threshold.is_off() { String::new() } else { sure_mark(threshold.holds()) };
+        let thresholds = self.outcome.thresholds.iter().filter(|it| !it.is_off()).map(|threshold| {
+            let mark = sure_mark(threshold.holds());
             row([mark, prose(&threshold.name), prose(&threshold.value), prose(&threshold.limit)])
         });
         let budgets = self.outcome.budgets.iter().take(self.rows).map(|budget| {

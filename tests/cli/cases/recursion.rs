@@ -269,7 +269,7 @@ fn the_levels_that_fit_do_fit_and_few_more_would() {
     let report = depth("--format=json").json();
     let levels = report["roots"][0]["recursion"]["levels"].as_u64().unwrap();
     assert_eq!(report["cycles"][0]["levels"], levels);
-    depth("--format=terminal").says("levels of `app::cast` in a stack of 1MiB");
+    depth("--format=terminal").says("levels of `app::group` in a stack of 1MiB");
 
     case.project.run("cargo", &["build", "--quiet", "--release"]).exits(0);
     let survives = |levels: u64| {
