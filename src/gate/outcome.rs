@@ -298,9 +298,8 @@ impl Threshold {
         }
     }
 
-    /// `worse` is "more" or "less".
-    pub(super) fn mark_as_unsure(&mut self, worse: &str) {
-        self.value += &format!(" or {worse}");
+    pub(super) fn mark_as_unsure(&mut self) {
+        self.value += ", and a run can take more";
         self.is_unsure = true;
     }
 }

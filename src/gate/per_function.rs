@@ -64,7 +64,7 @@ impl PerFunction {
             let mut threshold =
                 Threshold::of_size(limit.name, largest.map(|it| it.0), limit.limit.to_string(), violations);
             if limit.is_on() && figures.clone().any(|(_, it)| matches!(it.frame, Frame::Dynamic(_))) {
-                threshold.mark_as_unsure("more");
+                threshold.mark_as_unsure();
             }
             // Only `max-new-frame` lets a figure pass that is over it.
             if largest.zip(limit.bytes()).is_some_and(|((bytes, _), most)| bytes > most)

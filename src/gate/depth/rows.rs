@@ -50,7 +50,7 @@ impl Largest {
             let worst = self.0.get(row.name);
             let mut threshold = Threshold::of_size(row.name, worst.map(|it| it.bytes), limit, violations);
             if worst.is_some_and(|it| !it.is_sure) {
-                threshold.mark_as_unsure(if is_minimum(row) { "less" } else { "more" });
+                threshold.mark_as_unsure();
             }
             let limits = worst.zip(settings.thresholds.get(row).bytes());
             let is_over = limits

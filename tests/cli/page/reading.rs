@@ -118,7 +118,11 @@ fn only_a_bound_within_a_limit_is_a_green_pass() {
     let batch = batch_of([with_import]);
     let mut browser =
         Browser::showing(&page(&Pair::new(&batch, &batch), &["--root=app::run", "--max-depth=1KiB"]));
-    assert!(browser.texts(".thresholds tr").contains(&"max-depth16 bytes or more1KiB? no bound".to_owned()));
+    assert!(
+        browser
+            .texts(".thresholds tr")
+            .contains(&"max-depth16 bytes, and a run can take more1KiB? no bound".to_owned())
+    );
 }
 
 #[test]
