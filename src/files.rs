@@ -109,6 +109,9 @@ pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), FileE
         fs::create_dir_all(folder)?;
         // Made as any other file is: a temporary file would be private to the user.
         let mut draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
+        if let Ok(old) = fs::metadata(&path) {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
         draft.write_all(contents)?;
         draft.as_file().sync_all()?;
         draft.persist(&path).map(drop).map_err(|error| error.error)

@@ -109,6 +109,13 @@ impl BuildKeys {
         lower
     }
 
+    pub fn without_targets(mut self) -> Self {
+        let is_of_targets =
+            |key: &str| KEYS.iter().any(|&(name, choice, _)| name == key && choice == Some(Choice::Targets));
+        self.0.retain(|name, _| !is_of_targets(name));
+        self
+    }
+
     /// Whether these flags take the place of a list of builds. A flag that only names the package whose
     /// settings hold the list does not.
     pub fn replaces<'a>(&self, mut list: impl Iterator<Item = &'a Self>) -> bool {

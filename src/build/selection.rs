@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use cargo_metadata::camino::Utf8Path;
 use cargo_metadata::{Metadata, Package, TargetKind};
 use wildmatch::WildMatch;
 
@@ -146,10 +147,36 @@ impl Selection {
         metadata.packages.iter().filter(is_selected).collect()
     }
 
+    /// Gives a renamed package or program its name in an older commit, which has it in the same file.
+    fn with_names_in(&self, older: &Metadata, current: &Metadata) -> Self {
+        type Named<'a> = Vec<(&'a str, Option<&'a Utf8Path>)>;
+        fn packages_and_programs(metadata: &Metadata) -> [Named<'_>; 2] {
+            let within = |file| Utf8Path::strip_prefix(file, &metadata.workspace_root).ok();
+            let packages =
+                metadata.packages.iter().map(|it| (it.name.as_str(), within(it.manifest_path.as_path())));
+            let programs = metadata.packages.iter().flat_map(|it| &it.targets).filter(|it| it.is_bin());
+            [
+                packages.collect(),
+                programs.map(|it| (it.name.as_str(), within(it.src_path.as_path()))).collect(),
+            ]
+        }
+        let mut renamed = self.clone();
+        let sides = packages_and_programs(older).into_iter().zip(packages_and_programs(current));
+        for (names, (before, now)) in [&mut renamed.package, &mut renamed.bin].into_iter().zip(sides) {
+            for name in names.iter_mut().filter(|name| before.iter().all(|it| it.0 != *name)) {
+                let file = now.iter().find(|it| it.0 == name).and_then(|it| it.1);
+                if let Some((old, _)) = before.iter().find(|it| file.is_some() && it.1 == file) {
+                    *name = (*old).to_owned();
+                }
+            }
+        }
+        renamed
+    }
+
     /// Drops the packages, targets and features that an older commit does not have yet.
     /// `None` if that leaves nothing to build.
     pub fn limited_to(&self, older: &Metadata, current: &Metadata) -> Option<Self> {
-        let mut limited = self.clone();
+        let mut limited = self.with_names_in(older, current);
         let is_member = |spec: &str, metadata: &Metadata| {
             metadata.packages.iter().any(|package| names_package(spec, &package.name))
         };

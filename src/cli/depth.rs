@@ -19,9 +19,10 @@ use crate::report::depth::{dot, folded, terminal};
 use crate::report::{html, markdown};
 use crate::units::counted;
 
+/// Returns whether the exit status is to be that of a regression.
 pub(super) fn depth(
-    Depth { input, config_file, flags, selection, output, .. }: &Depth,
-) -> Result<Verdict, Failure> {
+    Depth { input, config_file, flags, selection, output, fail_on_regression, .. }: &Depth,
+) -> Result<bool, Failure> {
     let destinations = output.destinations(&[
         Format::Terminal,
         Format::Json,
@@ -31,6 +32,7 @@ pub(super) fn depth(
         Format::Folded,
     ])?;
     let (configured, batch) = one_build(input.as_deref(), config_file.as_deref(), selection, output)?;
+    let sets_status = *fail_on_regression || configured.fail_on_regression == Some(true);
     let outcome = judge_depth(&batch, &flags.settings().over(configured).with_roots_in(&batch))?;
     leave_to_exit(batch);
     for destination in &destinations {
@@ -44,7 +46,7 @@ pub(super) fn depth(
         };
         output.write(destination, &report)?;
     }
-    Ok(outcome.verdict)
+    Ok(sets_status && outcome.verdict == Verdict::Fail)
 }
 
 /// The settings and the batch of a file, or else of the project.

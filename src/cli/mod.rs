@@ -63,7 +63,7 @@ pub fn main() -> ExitCode {
         None => judge::gate(&gate).map(|ruling| regression(ruling.is_regression)),
         Some(Command::Compare(it)) => judge::compare(it).map(regression),
         Some(Command::Report(it)) => judge::report(it).map(status(it.fail_on_regression)),
-        Some(Command::Depth(it)) => depth::depth(it).map(status(it.fail_on_regression)),
+        Some(Command::Depth(it)) => depth::depth(it).map(regression),
         Some(Command::Calls(it)) => calls::calls(it).map(done),
         Some(Command::Explain(it)) => explain::explain(it).map(done),
         Some(Command::Trace(it)) => trace::trace(it).map(done),

@@ -24,27 +24,40 @@ pub(crate) fn builds<'a>(
 ) -> Result<(Build<'a>, Vec<Build<'a>>), Failure> {
     let open = |selection: Selection| Project::open(folder, selection, progress);
     let given = BuildKeys::of(flags);
-    let with_table = |table: Settings, mut project: Project<'a>| -> Result<_, Failure> {
+    let select = |table: &Settings, mut project: Project<'a>| -> Result<_, Failure> {
         let (mut keys, mut selection) = (BuildKeys::default(), flags.clone());
         // The keys can select other packages, which have keys of their own.
         for _ in 0..2 {
             keys = project.choice_of_builds(config_file)?.build_keys.over(keys);
+            // One package's programs say nothing of what to build of the others.
+            if flags.workspace || flags.package.len() > 1 {
+                keys = keys.without_targets();
+            }
             let chosen = given.over(table.build_keys.over(keys.clone())).selection(flags);
             if chosen != selection {
                 (project, selection) = (open(chosen.clone())?, chosen);
             }
         }
+        Ok(project)
+    };
+    let build = |table: Settings, project: Project<'a>| -> Result<_, Failure> {
         Ok(Build { settings: table.over(project.settings(config_file)?), project })
     };
     let project = open(flags.clone())?;
-    let mut tables = project.choice_of_builds(config_file)?.build;
+    let listed = project.choice_of_builds(config_file)?.build;
+    let project = select(&Settings::default(), project)?;
+    // A package that only a key selects can have a list too.
+    let mut tables =
+        Some(project.choice_of_builds(config_file)?.build).filter(|it| !it.is_empty()).unwrap_or(listed);
     if given.replaces(tables.iter().map(|table| &table.build_keys)) {
         tables.clear();
     }
-    let mut tables = tables.into_iter();
-    let first = with_table(tables.next().unwrap_or_default(), project)?;
-    let others = tables.map(|table| with_table(table, open(flags.clone())?));
-    Ok((first, others.collect::<Result<_, _>>()?))
+    let mut all = tables.into_iter().map(|table| {
+        let project = select(&table, open(flags.clone())?)?;
+        build(table, project)
+    });
+    let first = all.next().unwrap_or_else(|| build(Settings::default(), project))?;
+    Ok((first, all.collect::<Result<_, _>>()?))
 }
 
 impl Project<'_> {

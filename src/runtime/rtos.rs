@@ -78,7 +78,12 @@ pub(crate) fn saved_context(task: &Function, target: &str, uses_floats: bool) ->
         Processor::CortexM => (tasks.saved_on_cortex_m)(target.starts_with("thumbv8m"), uses_floats),
         // Eighteen words, and 32 double registers with their status.
         Processor::CortexAOrR => Bytes(if uses_floats { 80 + 260 } else { 80 }),
-        Processor::RiscV => Bytes(160),
+        // Forty words, and 32 registers of floats with their status, which the target's letters tell of.
+        Processor::RiscV => {
+            let (word, isa) = (if target.starts_with("riscv64") { 8 } else { 4 }, target.split('-').next()?);
+            let float = if isa.contains(['g', 'd']) { 8 } else { 4 * u64::from(isa.contains('f')) };
+            Bytes(40 * word + 36 * float)
+        }
         // A frame of 192 bytes, and the ESP32-S3's room for its coprocessors.
         Processor::Xtensa => Bytes(192 + 320),
     })

@@ -85,3 +85,48 @@ fn builds_that_differ_only_in_features_are_told_apart() {
     );
     project.frame_diff(&["save"]).exits(2).says("two builds would be saved to");
 }
+
+/// The members `one` and `two`, committed with these settings. Then `two` grows by 1 KiB, which the defaults pass.
+fn members(of_workspace: &str, of_one: &str, of_two: &str) -> Project {
+    let project = Project::repository();
+    let workspace = "[workspace]\nresolver = \"2\"\nmembers = [\"one\", \"two\"]\n";
+    project.write(
+        "Cargo.toml",
+        &format!("{workspace}[workspace.metadata.frame-diff]\nmax-avg-growth = \"off\"\n{of_workspace}"),
+    );
+    package(&project, "one", "one", of_one, ("main.rs", &program(1)));
+    package(&project, "two", "two", of_two, ("main.rs", &program(1)));
+    project.commit().write("two/src/main.rs", &program(2));
+    project
+}
+
+const TABLE: &str = "[[package.metadata.frame-diff.build]]\nprofile = \"release\"\n";
+
+#[test]
+fn no_members_table_is_lost_in_silence() {
+    let strict = format!("{TABLE}max-growth = 64\n");
+    members("package = \"two\"\n", "", &strict).gate(&[]).exits(1).says("two::work");
+    members("", TABLE, &strict).gate(&[]).exits(2).says("build");
+}
+
+#[test]
+fn a_key_that_names_one_program_does_not_narrow_the_whole_workspace() {
+    let project = members("bin = \"one\"\nmax-growth = 64\n", "", "");
+    project.gate(&[]).exits(0);
+    project.gate(&["--workspace"]).exits(1).says("two::work");
+}
+
+#[test]
+fn a_renamed_package_is_not_taken_for_a_new_one() {
+    let project = members("max-growth = 64\n", "", "");
+    project.edit("two/Cargo.toml", "\"two\"", "\"second\"");
+    for flag in ["--package=second", "--bin=second"] {
+        project.gate(&[flag]).exits(1).says("second::work grew by 1,0");
+    }
+}
+
+#[test]
+fn the_key_for_the_exit_status_holds_for_depth_too() {
+    let project = grown_in_dev("[package.metadata.frame-diff]\nfail-on-regression = true\nmax-depth = 64\n");
+    project.frame_diff(&["depth"]).exits(1);
+}

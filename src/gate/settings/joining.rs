@@ -39,6 +39,12 @@ impl Settings {
 
     /// Joins the settings of two members. They must agree, or one's threshold would judge the other.
     pub fn beside(self, other: Self) -> Result<Self, SettingsError> {
+        let builds_differ = self.build.len() != other.build.len()
+            || self
+                .build
+                .iter()
+                .zip(&other.build)
+                .any(|(ours, theirs)| ours.clone().beside(theirs.clone()).is_err());
         let conflicts = [
             ("metrics", clash(&self.metrics, &other.metrics)),
             ("depth", self.depth.contradicts(&other.depth)),
@@ -46,10 +52,7 @@ impl Settings {
             ("baseline", self.baseline != other.baseline),
             ("baseline-rev", self.baseline_rev != other.baseline_rev),
             ("baseline-version", self.baseline_version != other.baseline_version),
-            (
-                "build",
-                !self.build.iter().map(|it| &it.build_keys).eq(other.build.iter().map(|it| &it.build_keys)),
-            ),
+            ("build", builds_differ),
             ("budgets", clash(&self.budgets, &other.budgets)),
         ];
         let other_key = conflicts.into_iter().find_map(|(key, differs)| differs.then_some(key));

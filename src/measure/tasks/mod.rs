@@ -60,8 +60,12 @@ pub(super) fn add(
         return;
     }
     found.into_iter().for_each(|(routine, stack)| functions[routine].task_stacks.push(stack));
-    // Only the kernel calls a task. As the guessed target of any other pointer, it would seem to call itself.
-    let is_task = |id: FunctionId| rtos::root_kind(&functions[id]) == Some(RootKind::Task);
+    // Only the kernel calls a task that never returns. As the guessed target of any other pointer, it would seem to
+    // call itself. One that does return can be a callback too.
+    let is_task = |id: FunctionId| {
+        rtos::root_kind(&functions[id]) == Some(RootKind::Task)
+            && program.returns(Destination::Routine(id.index())) == Some(false)
+    };
     if let Some(addresses) = &mut linkage.addresses {
         addresses.retain(|address| !matches!(address.functions[..], [(_, id)] if is_task(id)));
     }

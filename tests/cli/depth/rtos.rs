@@ -172,3 +172,19 @@ fn a_thread_of_c_has_the_size_in_its_attributes() {
         assert_eq!(json!(found), json!([["thread", 40960], ["thread", null]]), "{level}");
     }
 }
+
+#[test]
+fn a_task_that_is_also_a_callback_counts_on_the_stack_of_its_caller() {
+    let project = no_core::project();
+    let main = r#"
+        global_asm!(".text", ".globl worker", ".thumb_func",
+            "worker: push {{r7, lr}}; ldr r0, =CALLBACK; ldr r0, [r0]; blx r0; b .", ".ltorg", ".size worker, . - worker",
+            ".data", ".balign 4", "CALLBACK: .word big");"#;
+    let main = format!(
+        "mod code {{ {main} }} extern \"C\" {{ fn worker(); }}
+        xTaskCreate(big, 0, 512, 0, 1, 0); xTaskCreate(worker, 0, 128, 0, 1, 0)"
+    );
+    firmware(&project, "app", &[("big", 700)], &main, "-O");
+    let bytes = named(&roots(&project, "app"), "worker")["bytes"].as_u64();
+    assert!(bytes > Some(700), "{bytes:?}");
+}
