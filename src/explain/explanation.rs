@@ -140,7 +140,7 @@ fn notes(side: &str, measured: Option<&Function>, evidence: Option<&Evidence>) -
             Some("std is prebuilt, so the compiler lists no slots for it; this is what its debug info has")
         }
         (false, _) => Some(
-            "the compiler lists no slots for it, as for C, assembly or prebuilt code; this is what its debug info has",
+            "the compiler lists no slots for it, as for C, assembly or a binary that is already built; this is what its debug info has",
         ),
     };
     differs.into_iter().chain(inexact).chain(lacks.map(str::to_owned)).collect()

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::depth::fit::{Fit, Stack};
 use crate::gate::depth::is_about_depth;
 use crate::gate::findings::Finding;
 use crate::gate::outcome::{Budget, Change, DepthOutcome, Outcome, Status, Summary, Verdict, Violation};
@@ -204,8 +205,13 @@ pub(super) fn depth_verdict(outcome: &DepthOutcome) -> (&'static str, String) {
     if outcome.verdict == Verdict::Fail {
         let broken = rules(outcome.violations.iter().map(|it| &*it.rule).collect());
         ("fail", format!("{} of {broken}", counted(outcome.violations.len(), "violation")))
+    } else if outcome.depths.roots.iter().any(|root| Stack::of(root, &outcome.depths).fit() == Fit::No) {
+        (
+            "warning",
+            "a stack overflows, but no limit fails on that; to set one, give `--min-headroom`".to_owned(),
+        )
     } else if checked.is_empty() {
-        ("note", "no limit was checked; to set one, give `--stack-size` or `--max-depth`".to_owned())
+        ("note", "no limit was checked; to set one, give `--min-headroom` or `--max-depth`".to_owned())
     } else if outcome.thresholds.iter().any(|it| it.is_unsure) {
         ("note", format!("what is known keeps to {checked}, but a run can take more"))
     } else {

@@ -36,7 +36,9 @@ pub(super) fn settings(
 
     let is_firmware = systems::is_bare_metal(&batch.target);
     if let Some(bytes) = headroom_to_keep(depths).filter(|_| is_firmware) {
-        lines.push("# A tenth of the stack. Statics share its RAM, so they use this up too.".to_owned());
+        lines.push(
+            "# At most a tenth of the stack. Statics share its RAM, so they use this up too.".to_owned(),
+        );
         lines.push(format!("min-headroom = \"{}\"", bytes.as_setting()));
     }
     let is_hosted = !systems::has_one_stack(&batch.target);

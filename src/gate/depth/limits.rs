@@ -6,6 +6,7 @@ use crate::gate::thresholds::InForce;
 use crate::gate::thresholds::limit::Limit;
 use crate::gate::thresholds::table::MAX_DEPTH;
 use crate::graph::result::Unknown;
+use crate::runtime::RootKind;
 use crate::units::Bytes;
 
 pub(in crate::gate) fn bytes(facts: &RootFacts<'_>) -> Option<Bytes> {
@@ -27,7 +28,7 @@ pub(in crate::gate) fn is_too_deep(facts: &RootFacts<'_>, limit: InForce) -> Opt
 pub(in crate::gate) fn overflows(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {
     let unbounded = || Some(needs_bound(facts, limit, forbidden_unknown(facts)?));
     if let Some(size) = limit.bytes() {
-        return overrun(facts, limit, size).or_else(unbounded);
+        return overrun(facts, limit, size).or_else(unbounded).or_else(|| has_less_ram(facts, limit));
     }
     // Nobody chose a platform's default, so it asks for no bound.
     let asks_for_bound = limit.limit != Limit::Off && !facts.root.has_default_stack;
@@ -35,6 +36,18 @@ pub(in crate::gate) fn overflows(facts: &RootFacts<'_>, limit: InForce) -> Optio
         Some(violation) if violation.need.is_some() => Some(violation),
         other => unbounded().filter(|_| asks_for_bound).or(other),
     }
+}
+
+/// It is easy to give the size of firmware's whole RAM, of which the statics take their share.
+fn has_less_ram(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {
+    let is_firmware =
+        facts.root.kind == RootKind::Start && !facts.sides.new.artifact.linkage.statics.is_empty();
+    let left = facts.sides.new.stack_of(facts.function).filter(|_| is_firmware)?.bytes;
+    let words = format!(
+        "keeps to {limit}, but the statics leave its stack only {left} bytes, and it uses {}",
+        facts.figure()
+    );
+    (facts.figure().known() > left).then(|| Finding::warning(words))
 }
 
 pub(in crate::gate) fn has_too_little_room(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {

@@ -12,7 +12,7 @@ use crate::explain::{CauseKind, Means, Sources};
 use crate::gate::BUDGET;
 use crate::gate::depth::is_about_depth;
 use crate::gate::outcome::{Outcome, Violation};
-use crate::gate::thresholds::table::{ENDLESS_RECURSION, LOST_BOUND, MAX_SPILL_COST_GROWTH};
+use crate::gate::thresholds::table::{ENDLESS_RECURSION, LOST_BOUND, MAX_SPILL_COST_GROWTH, STACK_SIZE};
 use crate::location::Location;
 use crate::model::{Artifact, Function, Origin};
 use crate::name::{self, short_name};
@@ -80,6 +80,9 @@ pub(super) fn finding<'a>(
         }
         means if kind.is_none() && has_rule(MAX_SPILL_COST_GROWTH.name) => {
             means.advice(Some(CauseKind::Spills))
+        }
+        Means::NoHeap if has_rule(STACK_SIZE.name) && !lead.entry.artifact.linkage.statics.is_empty() => {
+            "make it smaller, or free other RAM: a `static` would take from the stack too"
         }
         means if is_theirs => means.advice_on_dependency(kind),
         means => means.advice(kind),

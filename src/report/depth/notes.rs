@@ -183,8 +183,10 @@ fn path_changes(figure: &Figure) -> Vec<String> {
     });
     let mut changes: Vec<_> =
         on_path.chain(figure.left_path.iter().map(|step| holding(step, "left"))).enumerate().collect();
-    let mut seen = BTreeSet::new();
-    changes.retain(|(_, (_, line))| seen.insert(line.clone()));
+    // A new path ends in other small functions of std, which say nothing of the change.
+    let (mut seen, least) = (BTreeSet::new(), figure.growth().0 / 5);
+    let least = least.min(changes.iter().map(|(_, (bytes, _))| *bytes).max().unwrap_or_default());
+    changes.retain(|(_, (bytes, line))| *bytes >= least && seen.insert(line.clone()));
     let more = changes.len().checked_sub(MOST_STEPS).filter(|&more| more > 0);
     changes.sort_by_key(|(_, (bytes, _))| std::cmp::Reverse(*bytes));
     changes.truncate(MOST_STEPS);

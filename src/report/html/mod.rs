@@ -48,7 +48,7 @@ pub(crate) fn outcomes(outcomes: &[Outcome], top: Option<usize>) -> String {
 pub(crate) fn depth(outcome: &DepthOutcome, top: Option<usize>) -> String {
     let DepthOutcome { depths, violations, .. } = outcome;
     let (label, headline) = wording::depth_verdict(outcome);
-    let badge = if label == "note" {
+    let badge = if !["pass", "fail"].contains(&label) {
         html! { span.badge.same { "No verdict" } }
     } else {
         verdict::badge(outcome.verdict)

@@ -13,7 +13,7 @@ struct Blocks(Vec<String>);
 /// At most `limit` bytes. The blocks that matter most come first, so those at the end are left out.
 pub(crate) fn depth(outcome: &DepthOutcome, top: Option<usize>, limit: Bytes) -> String {
     let (label, verdict) = wording::depth_verdict(outcome);
-    let mark = super::sure_mark((label != "note").then_some(label == "pass"));
+    let mark = super::sure_mark(["pass", "fail"].contains(&label).then_some(label == "pass"));
     let mut blocks = Blocks(vec![format!("{}\n", prose(&wording::depth_title(outcome)))]);
     outline::write(outcome, top, &mut blocks);
     let heading = format!("### {mark} frame-diff depth: {}\n", quoting_prose(&verdict));

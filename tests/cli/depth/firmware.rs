@@ -144,6 +144,17 @@ fn a_stack_in_another_region_has_no_size_and_no_bound_passes_without_one() {
 }
 
 #[test]
+fn an_overflow_of_the_ram_that_is_left_is_said_whatever_limit_passes() {
+    let project = cortex_m(V7M, "sub sp, #16384", "");
+    project.frame_diff(&["depth", "app"]).exits(0).says("a stack overflows, but no limit fails on that");
+    project
+        .frame_diff(&["depth", "app", "--stack-size=32KiB"])
+        .exits(0)
+        .says("leave its stack only 16,128 bytes");
+    project.frame_diff(&["depth", "app", "--min-headroom=0", "--fail-on-regression"]).exits(1);
+}
+
+#[test]
 fn show_lists_the_statics() {
     let report = cortex_m(V7M, "", "").frame_diff(&["show", "app", "--format=json"]).exits(0).json();
     assert_eq!(report["statics"], json!([{"name": "COUNT", "artifact": "app", "bytes": 4}]));
