@@ -118,10 +118,12 @@ fn a_key_that_names_one_program_does_not_narrow_the_whole_workspace() {
 
 #[test]
 fn a_renamed_package_is_not_taken_for_a_new_one() {
-    let project = members("max-growth = 64\n", "", "");
+    let project = members("", "", "");
     project.edit("two/Cargo.toml", "\"two\"", "\"second\"");
     for flag in ["--package=second", "--bin=second"] {
-        project.gate(&[flag]).exits(1).says("second::work grew by 1,0");
+        let report = project.gate(&[flag]).json();
+        assert!(report["summary"]["matched"].as_u64() > Some(0), "{flag}: {report:#}");
+        assert_eq!(report["warnings"], serde_json::json!([]), "{flag}");
     }
 }
 
