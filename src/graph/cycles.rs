@@ -16,6 +16,8 @@ use crate::units::Bytes;
 
 /// Edges that the searches may look at, for each node. Past that, the list is left incomplete.
 const STEPS_PER_NODE: usize = 2_000;
+/// Where the list is only to be read, and no limit is held against it, a large program gets no more than these.
+const STEPS_FOR_READING: usize = 5_000_000;
 /// A step of a listed cycle takes up memory, and so counts as many.
 const STEPS_PER_MEMBER: usize = 20;
 
@@ -94,6 +96,9 @@ pub(super) fn likely(view: View<'_>, artifact: &Artifact, functions: &[FunctionI
 /// of those at most `most_guesses` for each kind of pointer.
 fn rounds(network: &Network, is_own: impl Fn(NodeId) -> bool, most_guesses: usize) -> (Vec<Round>, Searched) {
     let mut search = Search::new(network);
+    if most_guesses < usize::MAX {
+        search.steps_left = search.steps_left.min(Some(STEPS_FOR_READING));
+    }
     let mut rounds = search.direct();
     let at_least = search.steps_left.map_or(Searched::Part, |_| Searched::AllDirect);
     for list in network.ids().filter(|&node| network.is_pointers(node)) {
