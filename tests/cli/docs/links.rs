@@ -36,7 +36,7 @@ fn resolves(page: &Page, link: &str) -> bool {
 #[test]
 fn every_link_leads_to_its_file_and_heading() {
     let mut broken = Vec::new();
-    let beside_code = ["checks/README.md", "tests/fixtures/batches/README.md"];
+    let beside_code = ["checks/README.md", "tests/README.md", "tests/fixtures/batches/README.md"];
     for page in pages().into_iter().chain(beside_code.map(|file| Page::read(Path::new(ROOT).join(file)))) {
         let links = relative_links(&page).filter(|link| !resolves(&page, link));
         broken.extend(links.map(|link| format!("{}: {link}", page.path.display())));
