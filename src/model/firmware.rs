@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::units::Bytes;
 
-/// Something that a function's code does, and that changes what an exception puts on the stack.
+/// Something that a function's code does, and that changes what lies on a stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Mark {
@@ -20,6 +20,8 @@ pub(crate) enum Mark {
     SetsStatus,
     /// On a Cortex-R or a Cortex-A: it can switch to another mode, and so to that one's stack.
     ChangesMode,
+    /// It starts a task or a thread with a function that is no constant, so that stack has no root.
+    StartsUnknownTask,
 }
 
 /// The future of a task, as debug info describes it.

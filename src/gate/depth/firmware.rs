@@ -4,6 +4,7 @@ use super::sides::Sides;
 use crate::graph::Paths;
 use crate::graph::result::{Priority, RamChange};
 use crate::model::FunctionId;
+use crate::model::firmware::Mark;
 use crate::name::short_name;
 use crate::runtime::ram::RamUse;
 
@@ -34,4 +35,14 @@ pub(super) fn new_priority(
         .then(|| format!(", so that {now} interrupts can be active at once, where {before} could"));
     let name = short_name(&sides.new.root_name(handler));
     Some((handler, format!("`{name}` went from {old} to {new}{}", levels.unwrap_or_default())))
+}
+
+/// A warning that some tasks have no root. A user who has added roots has seen to that.
+pub(super) fn unknown_tasks(sides: &Sides<'_>) -> Option<String> {
+    let starter =
+        sides.new.artifact.functions.iter().find(|it| it.marks.contains(&Mark::StartsUnknownTask))?;
+    Some(format!(
+        "`{}` starts a task or a thread whose function is no constant, so that stack is not judged; add it in a `[[root]]` table",
+        short_name(&starter.name)
+    ))
 }

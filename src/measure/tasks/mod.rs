@@ -14,6 +14,7 @@ use super::program::{Destination, Program};
 use super::trace::CallRecord;
 use super::value::Value;
 use super::worklist::Worklist;
+use crate::model::firmware::Mark;
 use crate::model::pointer::Linkage;
 use crate::model::stack::{AskedSize, TaskStack};
 use crate::model::{Callee, Function, FunctionId, Origin};
@@ -30,6 +31,8 @@ const MOST_WRAPPERS: usize = 3;
 /// What one call passes. `None` is a value that is not a constant.
 #[derive(Clone, Copy)]
 struct Creation {
+    /// The routine that makes the call.
+    caller: usize,
     call: &'static str,
     routine: Option<usize>,
     bytes: Option<u64>,
@@ -53,7 +56,10 @@ pub(super) fn add(
     linkage: &mut Linkage,
 ) {
     let mut found = in_statics(program);
-    found.extend(in_calls(program, records, functions));
+    let (in_calls, unresolved) = in_calls(program, records, functions);
+    found.extend(in_calls);
+    // It is the last of the marks, which are kept in order.
+    unresolved.into_iter().for_each(|caller| functions[caller].marks.push(Mark::StartsUnknownTask));
     // std's own threads all start in one function, and are found by their closures.
     found.retain(|&(routine, _)| functions[routine].origin != Origin::Std);
     if found.is_empty() {
@@ -88,11 +94,12 @@ fn in_statics(program: &Program<'_, '_>) -> BTreeSet<(usize, TaskStack)> {
     tasks.collect()
 }
 
+/// The tasks, and the routines that create one whose function no caller settles.
 fn in_calls(
     program: &Program<'_, '_>,
     records: &[CallRecord],
     functions: &[Function],
-) -> Vec<(usize, TaskStack)> {
+) -> (Vec<(usize, TaskStack)>, BTreeSet<usize>) {
     let creates = |name: &str| matches!(rtos::call(name), Some((_, TaskCall::Creates { .. })));
     let is_creator = Vec::from_iter(functions.iter().map(|function| function.names().any(creates)));
     let callers_of = |is_callee: &dyn Fn(&Callee) -> bool| {
@@ -106,7 +113,7 @@ fn in_calls(
         Callee::Indirect(_) => false,
     });
     if pending.is_empty() {
-        return Vec::new();
+        return Default::default();
     }
     let mut names = functions.iter().flat_map(Function::names).chain(program.image.imports.values().copied());
     let unit = if names.any(freertos::shows_esp_idf) { 1 } else { program.architecture.word_bytes.into() };
@@ -125,7 +132,13 @@ fn in_calls(
     let all = by_caller.values().flatten().filter_map(|it| Some((it.routine?, it.call, it.bytes)));
     let sized = BTreeSet::from_iter(all.clone().filter(|it| it.2.is_some()).map(|it| it.0));
     let kept = all.filter(|(routine, _, bytes)| bytes.is_some() || !sized.contains(routine));
-    kept.map(|(routine, call, bytes)| (routine, task_stack(call, bytes))).collect()
+    let called =
+        BTreeSet::from_iter(by_caller.keys().flat_map(|&it| {
+            functions[it].callees().map(FunctionId::index).filter(move |&callee| callee != it)
+        }));
+    let outermost = by_caller.iter().filter(|(it, _)| !called.contains(it));
+    let unresolved = outermost.flat_map(|(_, all)| all).filter(|it| it.routine.is_none()).map(|it| it.caller);
+    (kept.map(|(routine, call, bytes)| (routine, task_stack(call, bytes))).collect(), unresolved.collect())
 }
 
 impl Search<'_, '_> {
@@ -154,14 +167,17 @@ impl Search<'_, '_> {
                 let inside = program.code_address(target.flatten()).and_then(|it| listing.index_of(it));
                 match (flow, target, inside) {
                     (Flow::Call(_), Some(target), _) => {
-                        by_call.insert(index, self.call(program.destination(target), &mut machine, depth));
+                        by_call.insert(
+                            index,
+                            self.call(routine, program.destination(target), &mut machine, depth),
+                        );
                     }
                     (_, _, Some(block)) => blocks.reach(block, &machine),
                     (_, Some(None), _) => record.hidden.iter().for_each(|&case| blocks.reach(case, &machine)),
                     (_, Some(target), _) => {
                         by_call.insert(
                             index,
-                            self.call(program.destination(target), &mut machine.clone(), depth),
+                            self.call(routine, program.destination(target), &mut machine.clone(), depth),
                         );
                     }
                     _ => {}
@@ -181,7 +197,13 @@ impl Search<'_, '_> {
     }
 
     /// Leaves the machine as it is after the call.
-    fn call(&mut self, callee: Destination<'_>, machine: &mut Machine, depth: usize) -> Vec<Creation> {
+    fn call(
+        &mut self,
+        caller: usize,
+        callee: Destination<'_>,
+        machine: &mut Machine,
+        depth: usize,
+    ) -> Vec<Creation> {
         let (program, architecture) = (self.program, self.program.architecture);
         let names = match callee {
             Destination::Routine(routine) => self.functions[routine].names().collect(),
@@ -192,6 +214,7 @@ impl Search<'_, '_> {
         let mut created = Vec::new();
         match (names.iter().find_map(|name| rtos::call(name)), arguments) {
             (Some((call, TaskCall::Creates { function, size })), _) => created.push(Creation {
+                caller,
                 call,
                 routine: arguments[function].and_then(|pointer| program.image.routine_at(pointer)),
                 // A size of 0 asks for the system's default.

@@ -188,3 +188,17 @@ fn a_task_that_is_also_a_callback_counts_on_the_stack_of_its_caller() {
     let bytes = named(&roots(&project, "app"), "worker")["bytes"].as_u64();
     assert!(bytes > Some(700), "{bytes:?}");
 }
+
+#[test]
+fn a_task_that_cannot_be_found_is_not_passed_over_in_silence() {
+    let project = no_core::project();
+    let warnings = |main: &str| {
+        firmware(&project, "app", &[("blink", 16)], main, "-O");
+        project.frame_diff(&["depth", "app", "--format=json"]).exits(0).json()["warnings"].to_string()
+    };
+    assert_eq!(warnings("spawn(200, blink)"), "[]");
+    let chosen = r#"mod code { global_asm!(".text", ".globl choose", ".thumb_func", "choose: ldr r0, [r1]; bx lr"); }
+        extern "C" { fn choose() -> Task; }
+        spawn(200, blink); spawn(200, choose())"#;
+    assert!(warnings(chosen).contains("`spawn` starts a task or a thread whose function is no constant"));
+}
