@@ -76,7 +76,7 @@ fn a_workspace_is_gated_whole_and_a_recursion_in_dev_too() {
     );
     project
         .commit()
-        .frame_diff(&["init", "--action=an-owner/cargo-frame-diff@v1"])
+        .frame_diff(&["init", "--uses=an-owner/cargo-frame-diff@v1"])
         .exits(0)
         .says("profile = \"dev\"");
     assert!(project.read(WORKFLOW).ends_with("- uses: an-owner/cargo-frame-diff@v1\n"));

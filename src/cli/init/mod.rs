@@ -26,14 +26,14 @@ pub(super) struct Init {
     dry_run: bool,
     /// Have the workflow use the Action, which also comments on the pull request
     #[arg(long, value_name = "OWNER/REPO@REF")]
-    action: Option<String>,
+    uses: Option<String>,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     pub output: Output,
 }
 
-pub(super) fn init(Init { dry_run, action, selection, output }: &Init) -> Result<(), Failure> {
+pub(super) fn init(Init { dry_run, uses, selection, output }: &Init) -> Result<(), Failure> {
     let destinations = output.destinations(&[Format::Terminal])?;
     let Build { project, settings } = open_first_build(selection, None, output)?;
     let survey = project.survey()?;
@@ -70,7 +70,7 @@ pub(super) fn init(Init { dry_run, action, selection, output }: &Init) -> Result
     if file.symlink_metadata().is_ok() {
         kept.push(format!("{}, which is there already", shown(&file)));
     } else {
-        let text = workflow::text(&survey, action.as_deref());
+        let text = workflow::text(&survey, uses.as_deref());
         writes.push((file.clone(), text.clone().into_bytes()));
         edits.push(Edit { file: shown(&file), text });
     }

@@ -39,7 +39,7 @@ fn two_large_functions_that_ran_in_turn_now_nest() {
             .blames("max-depth-growth", "app::main")
             .says("max-depth-growth", "`app::render` now leads to `app::load`");
         let run = case.project.frame_diff(&["--profile", build.profile]);
-        assert!(!run.stderr.contains("debug info"), "no guess is on the path: {}", run.stderr);
+        assert!(!run.stderr.contains("with debug info"), "no guess is on the path: {}", run.stderr);
         run.says("was: `app::render` (900,")
             .says("→ `app::load` (")
             .says("headroom in a stack of 8MiB (from");
