@@ -15,7 +15,7 @@ pub(super) fn mentioned(listing: &Listing) -> Vec<u64> {
     for &effect in listing.all_effects() {
         match effect {
             Effect::Set(to, operation, Operand::Constant(value), right) => {
-                let is_copy = (operation, right) == (Operation::Add, Operand::ZERO);
+                let is_copy = (operation, right) == (Operation::Add, Operand::ZERO) || effect.is_number();
                 held[usize::from(to.0)] = is_copy.then_some(found.len());
                 found.push((value, true));
             }

@@ -122,6 +122,16 @@ impl Effect {
         Self::Set(to, Operation::Add, from.into(), Operand::ZERO)
     }
 
+    /// A constant that stands in the instruction, as against one that counts from the instruction's address.
+    /// It has the value of a copy, in a form that `is_number` can tell from one.
+    pub fn number(to: Register, value: u64) -> Self {
+        Self::Set(to, Operation::Or, Operand::Constant(value), Operand::ZERO)
+    }
+
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Set(_, Operation::Or, Operand::Constant(_), Operand::ZERO))
+    }
+
     pub fn offset(to: Register, from: Register, by: i64) -> Self {
         Self::Set(to, Operation::Add, from.into(), Operand::signed(by))
     }

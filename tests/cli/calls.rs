@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::inputs::{batch_of, column, function, named, with};
+use crate::no_core;
 use crate::support::{Project, Run};
 
 const PROGRAM: &str = "
@@ -142,4 +143,18 @@ fn an_input_without_calls_is_refused() {
     project.write("app.su", "app.c:1:5:main\t16\tstatic\n");
     let run = project.frame_diff(&["calls", "app.su"]).exits(2);
     assert!(run.stdout.is_empty() && run.stderr.contains("calls"), "{}", run.stderr);
+}
+
+#[test]
+fn a_number_is_an_address_only_in_a_program_that_cannot_move() {
+    let code = r#"global_asm!(".text", ".globl first, _start", ".type first, @function", "first: ret", ".size first, 1",
+        ".type _start, @function", "_start: mov eax, 0x110000", "mov [rdi], rax", "call [rsi]", "ud2",
+        ".size _start, . - _start");"#;
+    let project = no_core::project();
+    no_core::compile(&project, code, "x86_64-unknown-linux-gnu", "app.o", &[]);
+    for (flag, is_target) in [("--pie", false), ("--no-pie", true)] {
+        no_core::link(&project, "gnu", &["app.o", "-o", "app", "--image-base=0", "-Ttext=0x110000", flag]);
+        let listing = project.frame_diff(&["calls", "app", "--function=_start"]).exits(0).stdout;
+        assert_eq!(listing.contains("first"), is_target, "{flag}: {listing}");
+    }
 }

@@ -207,7 +207,7 @@ fn tracked_effects(instruction: &Instruction, listing: &mut Listing) -> Option<(
             return Some(());
         }
         Mnemonic::Mov if instruction.op1_kind() == OpKind::Immediate32 => {
-            Effect::copy(containing(first?)?, Operand::Constant(instruction.immediate32().into()))
+            Effect::number(containing(first?)?, instruction.immediate32().into())
         }
         Mnemonic::Mov if instruction.op1_kind() == OpKind::Memory => load(target()?, instruction, QUADWORD)?,
         Mnemonic::Mov => Effect::copy(target()?, source(instruction)?),

@@ -94,6 +94,10 @@ impl Mentions {
                     both.filter(|&address| program.is_function(address) || program.is_in_vtable(address));
                 taken.for_each(|address| self.add(address, How::Kept));
             }
+            // A function can lie at 0x110000 by chance, which is also how an `Option<char>` says `None`.
+            _ if effect.is_number() && program.image.is_position_independent() => {
+                state.apply(effect, architecture, memory, observed)
+            }
             Effect::Set(to, operation, left, right) if to != Register::SCRATCH => {
                 let source = match left {
                     Operand::Register(source) if state.may_hold_function & source.bit() != 0 => Some(source),
