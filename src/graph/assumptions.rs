@@ -27,7 +27,7 @@ impl Precision {
 
 #[derive(Clone, Default)]
 pub(crate) struct Assumptions {
-    /// The most that is used of what the artifact records. Two sides are compared at the same precision.
+    /// Whatever the artifact records beyond this precision is ignored, so that two sides are compared on equal terms.
     pub precision: Precision,
     /// The whole depth of an import or a function.
     pub costs: Vec<(Pattern, Bytes)>,

@@ -18,7 +18,7 @@ pub(super) struct Candidate<'a> {
     pub kind: PointerKind,
     /// Only a panic runs the code that takes the address.
     pub in_panic: bool,
-    /// The same address also gives a candidate that is lent.
+    /// The same address gives a second candidate, which is lent to `core::fmt`; see `lending.rs`.
     pub is_also_lent: bool,
     /// `None` for a batch of format 1.
     pub address: Option<&'a TakenAddress>,
@@ -30,7 +30,7 @@ pub(crate) enum Target<'a> {
     Import(&'a str),
 }
 
-/// The candidates, and the kind of each function's code. `starts_panic` is by function.
+/// The candidates, and the kind of each function's code. `starts_panic` has one entry for each function.
 pub(super) fn find<'a>(
     artifact: &'a Artifact,
     starts_panic: &[bool],
@@ -90,7 +90,7 @@ fn of_format_1(artifact: &Artifact) -> (Vec<Candidate<'_>>, Vec<CodeKind>) {
 fn code_kinds(artifact: &Artifact, facts: &[AddressFacts]) -> Vec<CodeKind> {
     let functions = &artifact.functions;
     let is_outlined = |function: &Function| function.name == name::OUTLINED;
-    // Telling the kind is slow, and matters only for these.
+    // Finding the kind of code is slow, so it is done only for the functions whose kind is ever read.
     let kind = |function: &Function| {
         let calls_outlined = || function.callees().any(|callee| is_outlined(&functions[callee]));
         let matters = function.calls_indirectly() || is_fmt_method(function) || calls_outlined();
@@ -122,7 +122,8 @@ fn code_kinds(artifact: &Artifact, facts: &[AddressFacts]) -> Vec<CodeKind> {
     kinds
 }
 
-/// By function. One runs only after a panic if nothing else calls it or takes its address.
+/// For each function, whether it can run without a panic. It cannot if only the code of a panic calls it or takes its
+/// address.
 fn runs_without_panic(artifact: &Artifact, starts_panic: &[bool]) -> Vec<bool> {
     let (functions, addresses) = (&artifact.functions, artifact.addresses());
     let mut taken = vec![Vec::new(); functions.len()];
@@ -146,7 +147,7 @@ fn runs_without_panic(artifact: &Artifact, starts_panic: &[bool]) -> Vec<bool> {
     reach(others.chain(in_data).collect(), false)
 }
 
-/// By function: whether direct calls lead to it from a task's poll function, and not through an executor.
+/// For each function, whether direct calls lead to it from a task's poll function without passing an executor.
 pub(super) fn in_tasks(artifact: &Artifact, candidates: &[Candidate<'_>]) -> Vec<bool> {
     let polls = candidates.iter().filter(|it| it.kind == PointerKind::PollsTask).filter_map(|it| it.address);
     let mut pending: Vec<_> = polls.flat_map(|address| &address.functions).map(|&(_, id)| id).collect();
@@ -160,8 +161,8 @@ pub(super) fn in_tasks(artifact: &Artifact, candidates: &[Candidate<'_>]) -> Vec
     is_reached
 }
 
-/// A function that has a formatter can pass it to any that it calls. `behind` gives the functions that a
-/// general pointer can lead to, once for each place that it is read from.
+/// Marks the callees of a function that has a formatter as having one too, since it can be passed on. `behind` gives
+/// the functions that a call through a general pointer can reach, and leaves out the lists that it has given before.
 pub(super) fn spread_formatters(
     artifact: &Artifact,
     starts_panic: &[bool],

@@ -11,7 +11,7 @@ pub(super) struct Components {
     nodes: Vec<NodeId>,
     /// Where each component starts in `nodes`, and where the last ends.
     starts: Vec<usize>,
-    /// By node.
+    /// For each node, the index of its component.
     index_of: Vec<usize>,
 }
 

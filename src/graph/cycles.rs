@@ -16,9 +16,9 @@ use crate::units::Bytes;
 
 /// Edges that the searches may look at, for each node. Past that, the list is left incomplete.
 const STEPS_PER_NODE: usize = 2_000;
-/// Where the list is only to be read, and no limit is held against it, a large program gets no more than these.
+/// The most steps in all where the cycles are only shown, and no limit is held against them.
 const STEPS_FOR_READING: usize = 5_000_000;
-/// A step of a listed cycle takes up memory, and so counts as many.
+/// Each member of a listed cycle takes up memory, so it is charged as this many steps.
 const STEPS_PER_MEMBER: usize = 20;
 
 /// How far the search came before it ran out of steps.
@@ -30,15 +30,16 @@ pub(crate) enum Searched {
 }
 
 pub(super) struct Round {
-    /// In the order of their calls, from the first by name.
+    /// In the order in which they call each other, starting with the one whose name sorts first.
     pub nodes: Vec<NodeId>,
     pub bytes: Bytes,
     pub is_through_pointer: bool,
 }
 
-/// What the latest search has found. Searches are many, so they share the memory.
+/// What the latest search has found. There are many searches, so they all reuse these two vectors.
 struct Ways {
-    /// By node: the next on its way to the goal, and the call's offset.
+    /// For each node that was found, the next node on its way to the goal, and the offset of the call between the
+    /// two.
     next: Vec<Option<(NodeId, Bytes)>>,
     /// The goal, and then the nodes in the order in which they were found.
     found: Vec<NodeId>,
@@ -62,7 +63,7 @@ impl Ways {
 
 struct Search<'g> {
     network: &'g Network,
-    /// By node: its callers in the same component, each with its offset.
+    /// For each node, its callers in the same component, each with the offset of its call.
     callers: Vec<Vec<(NodeId, Bytes)>>,
     ways: Ways,
     /// `None` once a search was cut short.
@@ -80,7 +81,8 @@ pub(super) fn list(view: View<'_>, artifact: &Artifact, most_guesses: usize) -> 
     Cycles { found: rounds.into_iter().map(|round| round.into_cycle(network, artifact)).collect(), searched }
 }
 
-/// For each function, its shortest cycle, unless that takes more than one pointer. Each more is less likely.
+/// For each function, its shortest cycle, unless that takes more than one pointer. Each further pointer makes it less
+/// likely that a run takes the cycle.
 pub(super) fn likely(view: View<'_>, artifact: &Artifact, functions: &[FunctionId]) -> Vec<Option<Cycle>> {
     let (network, mut search) = (&view.solved.plain, None);
     let shortest = |&function: &FunctionId| {
@@ -92,8 +94,8 @@ pub(super) fn likely(view: View<'_>, artifact: &Artifact, functions: &[FunctionI
     functions.iter().map(shortest).collect()
 }
 
-/// Most cycles through a pointer are never taken, so only those into `is_own` functions are listed, and
-/// of those at most `most_guesses` for each kind of pointer.
+/// Most cycles through a pointer are never taken. So one is listed only if its pointer leads to a function that
+/// `is_own` accepts, and at most `most_guesses` are listed for each list of pointer targets.
 fn rounds(network: &Network, is_own: impl Fn(NodeId) -> bool, most_guesses: usize) -> (Vec<Round>, Searched) {
     let mut search = Search::new(network);
     if most_guesses < usize::MAX {
@@ -118,7 +120,7 @@ impl View<'_> {
     pub fn bytes_per_level(&self, functions: &[FunctionId], may_use_pointers: bool) -> Option<Bytes> {
         let nodes = &self.solved.plain.nodes;
         let step = |(&from, &to): (&FunctionId, &FunctionId)| {
-            // A list has its functions in order.
+            // The edges of a list are sorted by their target.
             let is_listed_in =
                 |list: NodeId| nodes[list].edges.binary_search_by_key(&to.into(), |it| it.to).is_ok();
             let leads_there = |node: NodeId| {
@@ -194,7 +196,8 @@ impl<'g> Search<'g> {
         Some(Round::new(nodes, bytes + offset, is_through_pointer))
     }
 
-    /// Searches backwards from `goal`, nearest first, until it has found `wanted`. It stays in one of `parts`.
+    /// Searches backwards from `goal`, nearest first, until it has found `wanted`. If `parts` is given, the search
+    /// stays in the part that holds `goal`.
     fn find_ways_to(&mut self, goal: NodeId, wanted: Option<NodeId>, parts: Option<&Components>) {
         let mut done = 0;
         self.ways.restart(goal);

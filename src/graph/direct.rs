@@ -7,7 +7,7 @@ use super::nodes::NodeId;
 use crate::model::{Artifact, Callee};
 use crate::units::Bytes;
 
-/// By function. Panics count, an import or a pointer leads nowhere, and a recursion goes round once.
+/// The depth of each function. Panics count, an import or a pointer leads nowhere, and a recursion goes round once.
 pub(crate) fn direct_depths(artifact: &Artifact) -> Vec<Bytes> {
     let functions = &artifact.functions;
     let edges = artifact.ids().flat_map(|id| functions[id].callees().map(move |to| (id.into(), to.into())));

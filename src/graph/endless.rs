@@ -7,7 +7,7 @@ use super::recursions::Recursion;
 use crate::model::FunctionId;
 
 impl CallGraph<'_> {
-    /// A cycle of tail calls is not among them, since it takes no stack.
+    /// A cycle of tail calls does not count as a recursion, since it takes no stack.
     pub fn endless_recursions(&self) -> Vec<Recursion> {
         let functions = &self.artifact.functions;
         if functions.iter().all(|function| function.always_calls.is_empty()) {
@@ -16,7 +16,8 @@ impl CallGraph<'_> {
         let node = |id: FunctionId| {
             let Node { own, edges, .. } = &self.resolved.nodes[id];
             let edge = |&callee: &FunctionId| {
-                // A `fmt` whose address the data holds too is not lent, and so has no edge from its taker.
+                // There may be no edge: a `fmt` method whose address also stands in static data does not count as
+                // lent, so the function that formats with it has no edge to it.
                 let offset = edges.iter().filter(|it| it.to == callee.into()).map(|it| it.offset).max();
                 Edge::new(callee.into(), offset.unwrap_or(*own), None)
             };

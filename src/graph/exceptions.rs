@@ -1,7 +1,8 @@
 //! The worst case of a microcontroller's main stack: its own deepest path, and a handler of each level on top.
 //!
-//! An executor can call any task, but one task is on the stack only once. So a *job*, which is a task or a
-//! RISC-V's handler of exceptions, is kept apart from the code that calls it, and then given to one level.
+//! An executor can call any task, but one task is on the stack only once. So the depth of a *job*, which is a task or
+//! a RISC-V's handler of exceptions, is found apart from the code that calls it. Each job is then counted on only one
+//! level of interrupts.
 
 use std::cmp::Reverse;
 
@@ -12,9 +13,11 @@ use crate::model::{Artifact, FunctionId};
 use crate::runtime::{embassy, futures, riscv_rt};
 use crate::units::Bytes;
 
-/// With more levels that can run jobs, each counts as running the deepest. All ways to share them out are tried.
+/// Every way to share out the jobs among the levels is tried, which takes exponential time. If more levels than this
+/// can run jobs, each of them counts as running the deepest job.
 const MOST_RUNNERS: usize = 5;
-/// The frame that each job is given to find the deepest call of any. No real path is as deep.
+/// A frame that no real path comes near. With this as the frame of every job, the deepest path ends in a job if any
+/// path does, and its depth less `PROBE` is the stack in use when that job starts.
 pub(super) const PROBE: Bytes = Bytes(1 << 48);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,7 +27,8 @@ pub(super) struct Job {
     is_single: bool,
 }
 
-/// What a view of the graph has in place of the jobs. Neither has the calls that no interrupt can come during.
+/// How a view of the graph treats the jobs: it drops the calls to them, or gives each the frame `PROBE`. Both kinds
+/// of view drop the calls that are made with interrupts off.
 #[derive(Clone, Copy)]
 pub(super) enum Jobs {
     LeftOut,
@@ -58,7 +62,8 @@ pub(super) struct WorstCase<'g> {
 pub(super) fn jobs(artifact: &Artifact, has_types: bool) -> Vec<Job> {
     let tasks = Vec::from_iter(artifact.ids().filter(|&id| embassy::polls_task(&artifact.functions[id])));
     let futures = futures::by_task(artifact);
-    // Tasks with the same code are merged into one function.
+    // The compiler merges tasks with the same code into one function, which can then be on the stack twice. With as
+    // many functions as futures, none was merged.
     let are_apart = has_types && futures.len() == tasks.len();
     let tasks = tasks.into_iter().map(|function| {
         let own_type = artifact.functions[function].instance_of.as_ref();
@@ -176,7 +181,8 @@ impl<'g> WorstCase<'g> {
     /// The part of each level in the deepest way to share out the jobs. `jobs` has the deepest first.
     fn share_out(&self, choices: &[Choices<'_>], jobs: &[Job], runners: usize) -> Vec<Option<Part>> {
         let Some((first, rest)) = choices.split_first() else { return Vec::new() };
-        // No level takes a job that lies below one which all can have.
+        // The first job that can be on the stack several times is open to every level, so no level would choose a
+        // shallower one.
         let until_shared = jobs.iter().position(|job| !job.is_single).map_or(jobs.len(), |place| place + 1);
         let offered = jobs.iter().take(until_shared.min(runners)).filter(|_| first.to_job.is_some());
         let is_contested = first.to_job.is_none() || jobs.first().is_none_or(|job| job.is_single);

@@ -1,4 +1,5 @@
-//! Matches calls with candidates by type. Each gets labels, and a call reaches the candidates that share one.
+//! Matches calls with candidates by type. Calls and candidates get labels, and a call reaches the candidates that
+//! share a label with it.
 //!
 //! Soundness comes first: a candidate whose type is missing or in doubt stays a guess for every call that
 //! could reach it without types.
@@ -19,14 +20,15 @@ use crate::units::Bytes;
 
 /// Code this short is often merged with another function's, whose name it may then have.
 const SHORT_CODE: Option<Bytes> = Some(Bytes(64));
-/// Such code without any call is like that of so many functions that even the linker may have dropped the other.
+/// Code this short that makes no call is identical to so many functions that the linker may have merged it with one,
+/// and left no trace of that.
 const TRIVIAL_CODE: Option<Bytes> = Some(Bytes(32));
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum TypeLabel<'a> {
     /// Every candidate has this one, for the calls that have no type.
     Every,
-    /// All but the methods of traits that std cannot name.
+    /// Every candidate has this one, except the methods of traits from outside std, which std's own code cannot call.
     KnownToStd,
     /// In a vtable that debug info gives this trait.
     Trait(&'a str),
@@ -71,17 +73,19 @@ pub(super) enum Language {
 pub(super) struct Labeller<'a> {
     artifact: &'a Artifact,
     functions: &'a [Function],
-    /// By function: in how many places the program calls it or holds its address.
+    /// For each function, in how many places the program calls it or holds its address.
     uses: Vec<u32>,
     called_signatures: FxHashSet<&'a Signature>,
     called_families: FxHashSet<String>,
-    /// By function. Merged code has many names and stands in many vtables, so its names are read only once.
+    /// For each function, the families that its names show. They are cached, since merged code has many names and
+    /// stands in many vtables.
     families: Vec<OnceLock<BTreeSet<String>>>,
     /// For a trait without methods of its own: the families of its supertraits.
     supertraits: FxHashMap<&'a str, BTreeSet<String>>,
-    /// By trait and slot: the families that the methods there show, where some method's name can be trusted.
+    /// For each trait and slot, the families that may declare the method in that slot, as the names of its
+    /// implementations show. A slot has no entry if none of those names can be trusted.
     declarers: FxHashMap<(&'a str, u32), BTreeSet<String>>,
-    /// By function: the vtables that hold it, each with the slot.
+    /// For each function, the vtables that hold it, each with the slot.
     vtables: FxHashMap<FunctionId, Vec<(&'a TakenAddress, u32)>>,
 }
 
@@ -158,8 +162,8 @@ impl<'a> Labeller<'a> {
         }
     }
 
-    /// Whether this is the vtable that an upcast gives. Then just one other has its last method, and points to
-    /// it from the word after that.
+    /// Whether this is the vtable of a supertrait, which an upcast gives. The sign is that exactly one other vtable
+    /// holds its last method too, followed by a word that is no method: the pointer to this vtable.
     fn is_of_supertrait(&self, vtable: &TakenAddress) -> bool {
         let Some((_, last)) = methods(vtable).last().filter(|&(_, id)| self.uses[id] == 2) else {
             return false;
@@ -170,7 +174,8 @@ impl<'a> Labeller<'a> {
         })
     }
 
-    /// The label that a call without types looks for. A short function may have been merged with one of the user's.
+    /// The label that a call without types looks for. std's own code cannot call the methods of the user's traits,
+    /// but a short function of std may have been merged with one of the user's, which can.
     pub fn of_untyped_call(&self, caller: FunctionId, through: Through) -> TypeLabel<'a> {
         let function = &self.functions[caller];
         let is_of_std = matches!(through, Through::Slot(FIRST_METHOD_SLOT..))
@@ -215,7 +220,8 @@ impl<'a> Labeller<'a> {
         if !is_stated || !labels.iter().all(is_foreign) {
             labels.push(TypeLabel::KnownToStd);
         }
-        // A lent `fmt` is another candidate too, only because it may have been merged with something else.
+        // This `fmt` method is charged to its lender. It is an ordinary candidate too only because it may have been
+        // merged with another function, so here it must not match calls that format.
         if candidate.is_also_lent {
             labels.retain(|label| match label {
                 TypeLabel::Trait(name) => !fmt::is_formatting_trait(name),
@@ -249,7 +255,8 @@ impl<'a> Labeller<'a> {
                 || self.has_agreeing_methods(vtable)
                 || self.is_of_supertrait(vtable))
         } else {
-            // The method may be of a supertrait whose name is gone. Those of std's traits keep theirs.
+            // The method may belong to a supertrait that no name shows any more, since merging took the names of its
+            // methods. That is not assumed of std's traits.
             let slot = methods(vtable).map(|(slot, _)| slot).find(|&slot| slot >= own_slot);
             let is_hidden = |name| slot.is_some_and(|slot| !self.declarers.contains_key(&(name, slot)));
             stated.iter().any(|&name| !traits::is_of_std(name) && is_hidden(name))
@@ -364,7 +371,7 @@ pub(super) fn is_only_called(address: &TakenAddress, artifact: &Artifact) -> boo
     address.may_be_spill && address.only_takers().is_some_and(|takers| takers.iter().all(calls_it))
 }
 
-/// Each with its slot.
+/// The methods of a vtable, each with its slot.
 fn methods(vtable: &TakenAddress) -> impl Iterator<Item = (u32, FunctionId)> {
     vtable.functions.iter().filter_map(|&(through, id)| match through {
         Through::Slot(slot @ FIRST_METHOD_SLOT..) => Some((slot, id)),

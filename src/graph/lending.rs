@@ -17,7 +17,8 @@ use crate::runtime::rust_std::fmt;
 use crate::runtime::rust_std::pointers::PointerKind;
 use crate::units::Bytes;
 
-/// A call that can be of a lent pointer.
+/// A call through a pointer that may have been lent, such as the one by which `core::fmt::write` calls a value's
+/// `fmt`.
 pub(super) struct Borrow {
     pub caller: NodeId,
     pub kind: PointerKind,
@@ -25,7 +26,7 @@ pub(super) struct Borrow {
     pub is_guess: bool,
 }
 
-/// By lender: the functions that it lends.
+/// For each lender, the functions that it lends.
 type Loans = BTreeMap<NodeId, Vec<NodeId>>;
 
 /// `limited` has the functions whose recursion a setting limits.
@@ -48,27 +49,31 @@ pub(super) fn charge(
     for from in NodeId::all(nodes.len()) {
         nodes[from].edges.iter().for_each(|&edge| callers[edge.to].push((from, edge)));
     }
-    // These edges are added last, since each pass would take those of the one before for values.
+    // The edges to writers are added after all four passes. Otherwise a later pass would mistake them for edges to
+    // values.
     let (mut to_writers, mut padding) = (Vec::new(), Vec::new());
     for (panics, guesses) in [(false, false), (true, false), (false, true), (true, true)] {
         let paths = Paths { panics, guesses };
         let passes_on = |node: NodeId| match nodes[node].label {
             Label::Function(id) => {
                 let function = &artifact.functions[id];
-                // Without types, one that formats values of its own is taken to be handed none.
+                // Without types, a function outside std that formats values of its own is assumed not to be handed
+                // its caller's values too, unless guesses count.
                 let is_likely = || function.origin == Origin::Std || !values.contains_key(&node);
                 function.is_handed_no_arguments.map_or_else(|| guesses || is_likely(), |none| !none)
             }
             _ => true,
         };
         let passes_on: Vec<_> = NodeId::all(nodes.len()).map(passes_on).collect();
-        // That one value holds another is a guess, and the sum over all such ways can be far from any run.
+        // It is only a guess that one lent value holds another, and the sum over all such nestings can be far more
+        // than any run takes.
         let nested = if guesses { &values } else { &Loans::new() };
         let reach = reach(&callers, nested, &borrows, &passes_on, |edge| paths.follows(edge));
         for (&lender, lent) in &values {
             let Some(all) = reach[lender] else { continue };
             for &to in lent {
-                // Another lent value can lie between the two, but not this one itself.
+                // Another lent value can lie between the lender and this value, but the value cannot lie above
+                // itself.
                 let offset =
                     all - reach[to].filter(|&own| guesses && passes_on[to] && own < all).unwrap_or_default();
                 add_edge(nodes, (lender, to, offset), paths);
@@ -89,7 +94,8 @@ pub(super) fn charge(
     }
 }
 
-/// Adds an edge that only `paths` and wider views follow, unless they have one as deep.
+/// Adds an edge that only the view of `paths` and wider views follow, unless that view already has an edge to the
+/// same target with at least this offset.
 fn add_edge(nodes: &mut [Node], (lender, to, offset): (NodeId, NodeId, Bytes), paths: Paths) {
     if !nodes[lender].edges.iter().any(|it| it.to == to && it.offset >= offset && paths.follows(it)) {
         let resolved_by = if paths.guesses { ResolvedBy::Any } else { ResolvedBy::Address };
@@ -98,7 +104,8 @@ fn add_edge(nodes: &mut [Node], (lender, to, offset): (NodeId, NodeId, Bytes), p
     }
 }
 
-/// Tells who lends an address. Without optimisation, it is taken in a function that only returns it.
+/// Tells which functions lend an address. Without optimisation, the address is taken by a wrapper that only returns
+/// it, so the lenders are the wrapper's callers.
 pub(super) struct Lenders<'a> {
     functions: &'a [Function],
     /// The functions that can read a stored `dyn` of `core::fmt`.
@@ -156,9 +163,10 @@ impl<'a> Lenders<'a> {
     }
 }
 
-/// By node: the most stack from its start down to a call of a pointer that it lends or passes on.
+/// For each node, the most stack from its start down to a call of a pointer that it lends or passes on.
 ///
-/// A node that leads into a recursion has no such most, and no bound either. It gets its nearest way.
+/// For a node that leads into a recursion there is no maximum, and its depth has no bound anyway. It gets the stack
+/// along the way with the fewest calls.
 fn reach(
     callers: &[Vec<(NodeId, Edge)>],
     loans: &Loans,
@@ -207,8 +215,9 @@ fn reach(
     nearest
 }
 
-/// Without optimisation, every `catch_unwind` lends its halves straight to one function, which would then lead
-/// from any of them into the body of every thread.
+/// Without optimisation, every `catch_unwind` passes two function pointers, one to run the closure and one to catch
+/// its panic, to one shared function. Taken as calls of that function, they would lead from any `catch_unwind` into
+/// the body of every thread. So each lender gets edges to its own two.
 fn charge_catches(loans: &Loans, borrows: &[Borrow], nodes: &mut [Node]) {
     let inside = borrows.iter().filter(|it| it.kind == PointerKind::Catch).map(|it| it.offset).max();
     for (&lender, halves) in loans {

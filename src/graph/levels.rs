@@ -21,12 +21,12 @@ const FLOAT_STATE: Bytes = Bytes(72);
 const SECURE_STATE: Bytes = Bytes(40);
 const SECURE_FLOAT_STATE: Bytes = Bytes(64);
 
-/// No Cortex-M has more.
+/// No Cortex-M has more entries in its vector table.
 const MOST_VECTORS: usize = 512;
 
 /// Handlers that cannot interrupt each other.
 pub(super) struct Level {
-    /// Empty for those that run on another stack, and leave only their exception frame on this one.
+    /// Empty for a level whose handlers run on another stack, and leave only their exception frame on this one.
     pub handlers: Vec<FunctionId>,
     pub priority: Priority,
 }
@@ -35,11 +35,13 @@ pub(super) struct Level {
 pub(super) struct Levels {
     /// The least urgent first, as far as that is known.
     pub all: Vec<Level>,
-    /// What the processor stacks for each. A RISC-V leaves that to the handler.
+    /// What the processor pushes on entering each level. A RISC-V pushes nothing, since its handlers save the
+    /// registers.
     pub frame: Bytes,
     /// How many of the levels other than faults can be active at once, if the user says so.
     pub nesting: Option<usize>,
-    /// The one entry of all traps, if it lets interrupts in again and no setting says how often.
+    /// The function through which all traps enter, if a handler enables interrupts again and no setting limits the
+    /// nesting. The depth then has no bound.
     pub reentered: Option<FunctionId>,
     /// The rules that were applied, in words.
     pub assumptions: Vec<String>,
@@ -53,7 +55,7 @@ impl Levels {
         target: &str,
         assumptions: &Assumptions,
     ) -> Self {
-        // Two sides are compared by what both record.
+        // Format 1 records neither priorities nor marks, so they are ignored where either side is of that format.
         let is_recorded = assumptions.precision > Precision::Format1;
         let mut levels = if target.starts_with("riscv") {
             of_riscv(artifact, is_recorded, assumptions)
@@ -160,7 +162,7 @@ fn of_cortex_a_or_r(artifact: &Artifact, assumptions: &Assumptions) -> Levels {
     without_frames(all.collect(), "a handler that changes its mode runs on the main stack, once", assumptions)
 }
 
-/// For a Cortex-R or a Cortex-A.
+/// Whether a handler of a Cortex-R or a Cortex-A changes the processor's mode, and so moves to the main stack.
 pub(super) fn is_handler_on_main_stack(artifact: &Artifact, handler: FunctionId) -> bool {
     let functions = &artifact.functions;
     let jumps =
@@ -171,7 +173,7 @@ pub(super) fn is_handler_on_main_stack(artifact: &Artifact, handler: FunctionId)
             .any(|id| functions[id].marks.contains(&Mark::ChangesMode))
 }
 
-/// A trap turns interrupts off. So they take one level, unless a handler lets them in again.
+/// A trap turns interrupts off. So all interrupts share one level, unless a handler enables them again.
 fn of_riscv(artifact: &Artifact, is_recorded: bool, assumptions: &Assumptions) -> Levels {
     let functions = &artifact.functions;
     let takes_exceptions = |&id: &FunctionId| riscv_rt::takes_exceptions(&functions[id]);
@@ -210,7 +212,8 @@ fn of_riscv(artifact: &Artifact, is_recorded: bool, assumptions: &Assumptions) -
     }
 }
 
-/// A second trap overwrites the address that the first returns to. So code that allows one also restores that.
+/// Whether a function allows a nested trap. That trap overwrites the return address of the first, so such code writes
+/// both the status register and that address.
 fn lets_interrupts_in(artifact: &Artifact, function: FunctionId) -> bool {
     let functions = &artifact.functions;
     let accessors =

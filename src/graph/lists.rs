@@ -24,7 +24,7 @@ pub(super) struct Lead<'a> {
     pub to: NodeId,
     pub kind: PointerKind,
     pub resolved_by: ResolvedBy,
-    /// The type that speaks for it.
+    /// The type of the call that matched it, if one did.
     pub by_type: Option<&'a PointerType>,
 }
 
@@ -33,7 +33,7 @@ pub(super) struct Lists<'a> {
     /// `None` where types are not used.
     labeller: Option<Labeller<'a>>,
     lists: FxHashMap<(Through, TypeLabel<'a>), Vec<(PointerKind, NodeId)>>,
-    /// By function: the candidates whose address it takes itself.
+    /// For each function, the candidates whose address it takes itself.
     taken_by: FxHashMap<FunctionId, Vec<(Through, PointerKind, NodeId)>>,
     /// The user's `main`, which std is handed.
     main: Option<NodeId>,
@@ -102,7 +102,7 @@ impl<'a> Lists<'a> {
         })
     }
 
-    /// All that a call can reach as far as no type is known.
+    /// All that a call can reach if its types are ignored.
     pub fn without_types(&self, through: Through, code: CodeKind) -> Vec<Lead<'a>> {
         self.untyped(through, TypeLabel::Every, code)
     }
@@ -177,7 +177,8 @@ impl<'a> Lists<'a> {
         leads
     }
 
-    /// Where std calls the user's `main`, which no list that such code can hold has.
+    /// The lead from a function of std that may call the user's `main`. No list gives that lead, since `main` is in
+    /// none of the lists that such code can reach.
     pub fn to_main(&self, caller: &Function) -> Option<Lead<'a>> {
         let to = self.main.filter(|_| threads::may_call_main(caller))?;
         Some(Lead { to, kind: PointerKind::RustMain, resolved_by: ResolvedBy::Any, by_type: None })

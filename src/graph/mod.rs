@@ -57,27 +57,28 @@ use crate::units::Bytes;
 
 pub(crate) struct CallGraph<'a> {
     pub artifact: &'a Artifact,
-    /// By function: the kind of root that it is by itself.
+    /// For each function, the kind of root that it is without any setting. `None` if it is no root.
     pub kinds: Vec<Option<RootKind>>,
     target: String,
     resolved: Resolved<'a>,
     recursion_limits: unroll::Limits,
-    /// Only for firmware.
+    /// `None` for a hosted program: only firmware's graph limits how often a panic can follow a panic.
     panic_roles: Option<PanicRoles>,
     levels: Levels,
     stated_exception_frame: Option<Bytes>,
     jobs: Vec<Job>,
     /// The calls that are made with interrupts off, each as its caller and its callee.
     masked_calls: Vec<(FunctionId, FunctionId)>,
-    /// Whether any edge is only for a panic, and whether any is a guess. If not, two views are one.
+    /// Whether the graph has edges that only a panic takes, and edges that are guesses. Views that differ only in a
+    /// kind of edge that the graph lacks share one solution.
     has: Paths,
     threads: OnceLock<stacks::Threads>,
     views: Views,
-    /// For each of `Jobs`.
+    /// The views that `exceptions.rs` needs, one set for each variant of `Jobs`.
     views_for_jobs: [Views; 2],
 }
 
-/// By whether they follow panics, and guesses.
+/// Four views, indexed first by whether they follow panics, and then by whether they follow guesses.
 type Views = [[OnceLock<Solved>; 2]; 2];
 
 /// Which calls a view follows, besides those that are sure or typed and need no panic.
@@ -90,7 +91,7 @@ pub(crate) struct Paths {
 /// What lies behind one call.
 #[derive(Clone, Copy)]
 pub(crate) struct Onward {
-    /// Of its deepest target.
+    /// The depth of the call's deepest target.
     pub depth: Bytes,
     /// Whether a target can call the caller again.
     pub leads_back: bool,
@@ -116,7 +117,8 @@ impl<'a> CallGraph<'a> {
             rayon::join(|| resolve::resolve(artifact, assumptions, &spellings), || roots::kinds(artifact));
         let levels = Levels::of(artifact, &resolved.installed_handlers, target, assumptions);
         levels.reentered.into_iter().for_each(|trap| resolved.nodes[trap].gaps.push(Gap::NestedTraps));
-        // The walk counts on from where such code set the stack pointer, so its figure is exact.
+        // Start-up code sets the stack pointer, which marks its frame as dynamic. The frame is measured from that
+        // point on, so its figure is exact all the same.
         for id in artifact.ids().filter(|&id| is_firmware && runtime::sets_up_stack(&artifact.functions[id]))
         {
             resolved.nodes[id].gaps.retain(|&gap| gap != Gap::DynamicFrame);
@@ -182,7 +184,7 @@ impl<'a> CallGraph<'a> {
         View { functions: &self.artifact.functions, imports: &self.resolved.imports, solved }
     }
 
-    /// All that one of a function's calls can lead to, by its place among them, and how each is known.
+    /// Every target of a call, and how that target is known. `call` is an index into the function's calls.
     pub fn targets(&self, function: FunctionId, call: usize) -> Vec<(Target<'a>, ResolvedBy)> {
         let target = |node: NodeId| match self.resolved.nodes[node].label {
             Label::Function(function) => Some(Target::Function(function)),
@@ -206,7 +208,7 @@ impl<'a> CallGraph<'a> {
         targets
     }
 
-    /// What lies behind one of a function's calls, by its place among them. An import counts as empty.
+    /// What lies behind the function's call with the index `call`. An import counts as taking no stack.
     pub fn onward(&self, function: FunctionId, call: usize, paths: Paths) -> Onward {
         let direct = self.artifact.functions[function].calls[call].function().map(NodeId::from);
         let followed = self
@@ -215,7 +217,7 @@ impl<'a> CallGraph<'a> {
         self.view(paths).onward(function, followed.map(|lead| lead.to).chain(direct))
     }
 
-    /// The types by which a call through a pointer has targets.
+    /// Those types of a call through a pointer that matched at least one target.
     pub fn matched_types(&self, function: FunctionId, call: usize) -> BTreeSet<&'a PointerType> {
         self.indirect(function, call).filter_map(|lead| lead.by_type).collect()
     }
@@ -233,7 +235,7 @@ impl<'a> CallGraph<'a> {
         cycles::likely(self.view(Paths::WITHOUT_PANICS), self.artifact, functions)
     }
 
-    /// The cycles, with at most `most_guesses` through each kind of pointer.
+    /// The cycles, with at most `most_guesses` through each list of pointer targets.
     pub fn cycles(&self, paths: Paths, most_guesses: usize) -> Cycles {
         cycles::list(self.view(paths), self.artifact, most_guesses)
     }

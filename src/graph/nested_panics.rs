@@ -13,7 +13,7 @@ use crate::runtime::{self, panic_probe};
 
 const MOST_PANICS: usize = 2;
 
-/// What each function has to do with panics.
+/// The role of each function in a panic.
 pub(super) struct PanicRoles {
     roles: Vec<Role>,
     /// Whether the handler is known to log only the first panic.

@@ -36,12 +36,12 @@ impl Network {
         if let Label::Function(function) = self.nodes[node].label { Some(function) } else { None }
     }
 
-    /// The parts into which the components fall without calls through pointers.
+    /// The components that are left if calls through pointers are not followed.
     pub fn direct_components(&self) -> &Components {
         self.direct_components.get_or_init(|| self.parts_by(|_, to| !self.is_pointers(to)))
     }
 
-    /// The parts into which the components fall with only some of their edges.
+    /// The components that are left if only the edges that `is_followed` accepts are followed.
     pub fn parts_by(&self, is_followed: impl Fn(NodeId, NodeId) -> bool) -> Components {
         let inner = edges(&self.nodes).filter(|&(from, to)| self.components.joins(from, to));
         Components::of(self.nodes.len(), inner.filter(|&(from, to)| is_followed(from, to)))

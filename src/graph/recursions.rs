@@ -1,7 +1,8 @@
 //! Finds the heaviest way round each recursion, by which its levels are counted.
 //!
-//! Any stack in a recursion is made of whole rounds that repeat no function, and one path that repeats none.
-//! So as many levels fit as the heaviest such round fits beside the deepest such path.
+//! Any stack in a recursion is made of whole rounds that repeat no function, and one path that repeats none. So the
+//! number of levels that surely fit is the room that the deepest such path leaves, divided by the heaviest such
+//! round.
 
 use std::cmp::Reverse;
 
@@ -35,7 +36,7 @@ pub(crate) struct Recursion {
 struct Search<'n> {
     network: &'n Network,
     steps_left: usize,
-    /// Without its last node.
+    /// The heaviest path so far, without its last node, and the stack that it holds.
     heaviest: Option<(Vec<NodeId>, Bytes)>,
 }
 
@@ -114,7 +115,8 @@ impl Network {
 }
 
 impl View<'_> {
-    /// Leaves out what only std's own pointers join: its formatting seems to recurse in every program.
+    /// The recursions of this view, except those that lie wholly in std and go through a pointer: std's formatting
+    /// seems to recurse that way in every program.
     pub fn recursions(&self, artifact: &Artifact) -> Vec<Recursion> {
         let mut all = self.solved.plain.recursions(artifact);
         all.retain(|it| {
@@ -156,7 +158,7 @@ impl View<'_> {
         })
     }
 
-    /// By function: the place among `recursions` of the one with the heaviest level that it leads to.
+    /// For each function, the index in `recursions` of the heaviest recursion that it leads to.
     pub fn heaviest_below(&self, recursions: &[Recursion]) -> Vec<Option<usize>> {
         let network = &self.solved.plain;
         let mut heaviest = vec![None; network.nodes.len()];

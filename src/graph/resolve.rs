@@ -19,7 +19,7 @@ use crate::runtime::rust_std::pointers::{CodeKind, PointerKind};
 pub(super) struct Resolved<'a> {
     pub nodes: Vec<Node>,
     pub imports: Vec<&'a str>,
-    /// For each indirect call, by its function and its place among that one's calls: where it can lead.
+    /// Where each indirect call can lead. The key is the caller, and the index of the call among the caller's calls.
     pub indirect: FxHashMap<(FunctionId, usize), Vec<Lead<'a>>>,
     /// The handlers that the user says are in a vector table that the program makes at run time.
     pub installed_handlers: Vec<FunctionId>,
@@ -29,11 +29,11 @@ pub(super) struct Resolved<'a> {
 struct Resolver<'a, 'b> {
     artifact: &'a Artifact,
     assumptions: &'b Assumptions,
-    /// By function. Empty where no assumption needs them.
+    /// The names of each function, for matching patterns. Empty where no assumption has a pattern.
     spellings: &'b [Spellings<'a>],
-    /// By node.
+    /// For each node, whether a call of it starts a panic.
     starts_panic: Vec<bool>,
-    /// By function: whether a task of embassy calls it, directly or through others.
+    /// For each function, whether a task of embassy calls it, directly or through others.
     is_in_task: Vec<bool>,
     imports: FxHashMap<&'a str, NodeId>,
     borrows: Vec<Borrow>,
@@ -169,7 +169,7 @@ impl<'a> Resolver<'a, '_> {
         leads: &[Lead<'_>],
         node: &mut Node,
     ) {
-        // A pointer that leads nowhere known is called all the same.
+        // Even if no target is known, the call itself takes this much stack.
         node.own = node.own.max(call.offset);
         for &Lead { to, kind, resolved_by, .. } in leads {
             // Code that shows no sign of a formatter can only have a writer that its lender also stored.
@@ -216,7 +216,8 @@ impl<'a> Resolver<'a, '_> {
         node.gaps.extend((!is_resolved).then_some(Gap::UnresolvedCall));
     }
 
-    /// Also tells whether each target matches a function. One that does not may have been renamed.
+    /// The functions that a `calls` setting names, and whether each of its patterns matched one. A pattern without a
+    /// match may be about a function that was renamed, so the call then stays unresolved.
     fn stated_targets(
         &mut self,
         stated: &(Pattern, Vec<Pattern>),

@@ -21,7 +21,7 @@ pub(crate) struct Depths {
     /// Each setting that a figure rests on, in words.
     pub assumptions: Vec<String>,
     pub calls: CallCounts,
-    /// For each artifact that is firmware.
+    /// The use of RAM of each artifact that is firmware.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ram: Vec<RamChange>,
     /// The table of `Cargo.toml` that holds the settings. `None` for a file of settings alone.
@@ -53,10 +53,10 @@ pub(crate) struct Root {
     pub with_panics: Figure,
     pub without_panics: Figure,
     pub stack_size: Option<Bytes>,
-    /// Only where the baseline's stack had another size.
+    /// The size of the baseline's stack, if that was different.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_stack_size: Option<Bytes>,
-    /// Where the size comes from, in words that go on from "from".
+    /// Where the size comes from, in words that can follow "from", such as "the PE header".
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stack_source: Option<String>,
     /// The part of that size which std keeps for itself.
@@ -72,7 +72,7 @@ pub(crate) struct Root {
     pub recursion: Option<RootLevels>,
     /// Whether it is notably deeper than in the baseline.
     pub deepened: bool,
-    /// For a root that breaks a default rule.
+    /// Where its path differs from the baseline's. Only a root that breaks a default rule has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parting: Option<Parting>,
 }
@@ -93,7 +93,7 @@ pub(crate) struct RootLevels {
     /// Whether no member is the workspace's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_foreign: bool,
-    /// How many are sure to fit the root's stack, where that is known.
+    /// How many levels are sure to fit the root's stack, where its size is known.
     pub levels: Option<u64>,
 }
 
@@ -117,7 +117,7 @@ pub(crate) enum ResolvedBy {
 pub(crate) struct Figure {
     /// The worst case by all calls, guesses included.
     pub bytes: Bytes,
-    /// Of the deepest path without a guess. Older results lack it.
+    /// The depth of the deepest path without a guess. The results of older releases lack it.
     pub known_bytes: Option<Bytes>,
     /// Whether nothing is unknown, so that no run can use more than `bytes`.
     pub bounded: bool,
@@ -145,7 +145,7 @@ pub(crate) struct Figure {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Nested {
     pub priority: Priority,
-    /// The deepest of that level, or the task that it runs. `None` for one that runs on another stack.
+    /// The deepest handler of that level, or the task that it runs. `None` if the handler runs on another stack.
     pub handler: Option<String>,
     pub exception_frame: Bytes,
     pub bytes: Bytes,
@@ -176,10 +176,10 @@ pub(crate) struct Step {
     /// How the step before it gets here, unless by a plain call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub via: Option<Via>,
-    /// Of its frame, against the baseline.
+    /// How much its frame grew since the baseline.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub growth: Option<i64>,
-    /// Whether the baseline's deepest path did without it.
+    /// Whether the step is new to the path: the baseline's deepest path did not go through it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub joined: bool,
     #[serde(skip)]
@@ -235,12 +235,12 @@ pub(crate) struct Cycle {
     pub functions: Vec<String>,
     pub artifact: String,
     pub bytes_per_level: Bytes,
-    /// The nearest to the user of any of its functions.
+    /// Among the origins of its functions, the one nearest to the user: the workspace, then a dependency, then std.
     pub origin: Origin,
-    /// If so, the program may never take it.
+    /// Whether one of its calls goes through a pointer. If so, the program may never take the cycle.
     pub through_pointer: bool,
     pub stack_size: Option<Bytes>,
-    /// How many fit that stack, beside the deepest path of the root that leaves the least room.
+    /// How many levels fit that stack, beside the deepest path of the root that leaves the least room.
     pub levels: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_bytes_per_level: Option<Bytes>,

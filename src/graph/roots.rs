@@ -10,7 +10,8 @@ use crate::model::{Artifact, FunctionId};
 use crate::runtime::{self, RootKind};
 use crate::units::Bytes;
 
-/// By function. Where a file has no other roots or may hide some, the functions that nothing calls are roots.
+/// The kind of root that each function is, if any. Where a file has no other roots or may hide some, the functions
+/// that nothing calls are roots.
 pub(super) fn kinds(artifact: &Artifact) -> Vec<Option<RootKind>> {
     let mut kinds = runtime::roots(artifact);
     if artifact.linkage.hides_entries || kinds.iter().all(Option::is_none) {
@@ -47,7 +48,8 @@ impl CallGraph<'_> {
             .map_or_else(|| self.view(paths).depth(root) + on_top, |case| case.bytes())
     }
 
-    /// Within a recursion the search is not exact, so leaving out the guesses can find a deeper path.
+    /// Chooses `paths`, or `paths` without guesses if that is at least as deep. It can even be deeper, since the
+    /// search within a recursion is not exact.
     fn deepest(&self, root: FunctionId, paths: Paths) -> Paths {
         let known = Paths { guesses: false, ..paths };
         if self.bytes_by(root, known) >= self.bytes_by(root, paths) { known } else { paths }
@@ -63,7 +65,7 @@ impl CallGraph<'_> {
         self.worst_case(root, paths).map_or_else(alone, |case| case.steps())
     }
 
-    /// The levels of handlers on that path.
+    /// The levels of handlers on the path that [`Self::path`] gives.
     pub fn nested(&self, root: FunctionId, paths: Paths) -> Vec<Nested> {
         self.worst_case(root, self.deepest(root, paths)).map(|case| case.nested()).unwrap_or_default()
     }
@@ -73,7 +75,7 @@ impl CallGraph<'_> {
         self.starts(root).filter_map(|start| self.view(paths).reason(start)).min()
     }
 
-    /// Takes constant time, and so has no path and at most one unknown.
+    /// A root's figure without its paths and with at most one unknown, which makes it cheap enough for every root.
     pub fn summary(&self, root: FunctionId, panics: bool) -> Figure {
         let paths = Paths { panics, guesses: true };
         let reason = self.reason(root, paths);
@@ -110,7 +112,7 @@ impl CallGraph<'_> {
         self.own_unknown_at(root, Paths::WITHOUT_PANICS).map(|(unknown, _)| unknown)
     }
 
-    /// The same by some paths, and the function that it lies in.
+    /// Like [`Self::own_unknown`], but along the given `paths`, and with the function in which the unknown lies.
     pub fn own_unknown_at(&self, root: FunctionId, paths: Paths) -> Option<(Unknown, Option<FunctionId>)> {
         let (own, view) = (self.reason(root, paths).filter(|reason| !reason.is_foreign)?, self.view(paths));
         Some((view.unknown(own), view.function_of(own)))
@@ -131,7 +133,7 @@ impl CallGraph<'_> {
         used
     }
 
-    /// By function: the place among `roots` of the first that reaches it.
+    /// For each function, the index in `roots` of the first root that reaches it.
     pub fn first_to_reach(
         &self,
         roots: impl Iterator<Item = FunctionId>,

@@ -10,7 +10,8 @@ use super::nodes::{Edge, NodeId};
 use super::result::Via;
 use crate::units::Bytes;
 
-/// How many steps of paths are compared for repeats in one recursion, and the least for each of its members.
+/// How many steps of paths are checked for a repeated function in one recursion. The members share this budget, but
+/// each gets at least `LEAST_COMPARED_EACH`.
 const MOST_COMPARED: usize = 1 << 20;
 const LEAST_COMPARED_EACH: usize = 16;
 
@@ -19,13 +20,13 @@ const LEAST_COMPARED_EACH: usize = 16;
 pub(super) struct Link {
     pub node: NodeId,
     pub depth: Bytes,
-    /// The index of the rest, and how this node gets there.
+    /// The index of the link that continues the path, and how this node calls it.
     pub next: Option<(usize, Option<Via>)>,
 }
 
 pub(super) struct Solution {
     links: Vec<Link>,
-    /// By node: the index of its deepest path.
+    /// For each node, the index in `links` at which its deepest path starts.
     best: Vec<Option<usize>>,
 }
 
@@ -104,8 +105,9 @@ impl Solution {
         }
     }
 
-    /// First by direct calls that do not lead back. Then once more by all calls, which lets a path take
-    /// one pointer within the recursion: most of those are guesses, and each more makes a path less likely.
+    /// Solves a recursion in two passes. The first follows only direct calls that do not lead back. The second
+    /// follows all calls, which lets a path take one pointer within the recursion. Most such pointers are guesses,
+    /// and each further one would make the path less likely.
     fn settle_recursion(&mut self, network: &Network, members: &[NodeId], first_exit: usize) {
         let exits: FxHashMap<_, _> = members.iter().copied().zip(first_exit..).collect();
         let (lists, functions): (Vec<_>, Vec<_>) = members.iter().partition(|&&it| network.is_pointers(it));

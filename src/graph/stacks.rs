@@ -15,7 +15,7 @@ use crate::units::Bytes;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Stack {
     pub bytes: Bytes,
-    /// Words that go on from "from", such as "the PE header".
+    /// Where the size comes from, in words that can follow "from", such as "the PE header".
     pub source: String,
     /// Whether the binary says so, as against a platform's default.
     pub is_stated: bool,
@@ -26,7 +26,8 @@ pub(super) struct Threads {
     started: BTreeMap<FunctionId, Started>,
     has_main: bool,
     has_second_core: bool,
-    /// If every runtime of tokio's is single-threaded: the roots that make one.
+    /// The roots that build a tokio runtime, if all the program's runtimes are single-threaded. Tasks then run on the
+    /// stack of such a root.
     hosts: Option<Vec<FunctionId>>,
 }
 
@@ -145,7 +146,7 @@ impl CallGraph<'_> {
         }
     }
 
-    /// Which pool a task goes to is not known, so all must agree.
+    /// Which pool a task goes to is not known, so its stack is known only if all pools ask for the same size.
     fn pool_stack(&self, workers: &Workers) -> Option<Stack> {
         let all = self.artifact.linkage.pools.iter().filter(|pool| pool.runtime == workers.runtime);
         // A runtime's own code builds only the pool that it falls back on.

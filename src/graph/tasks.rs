@@ -9,7 +9,7 @@ use crate::runtime::rtos;
 use crate::runtime::systems::{self, Processor};
 
 impl CallGraph<'_> {
-    /// What lies on top of the deepest path of a task. Any other root has nothing.
+    /// The registers that an interrupt and the RTOS save on top of a task's deepest path. Empty for any other root.
     pub(super) fn on_top_of_task(&self, root: FunctionId, paths: Paths) -> Vec<Step> {
         let functions = &self.artifact.functions;
         if functions[root].task_stacks.is_empty() {
@@ -38,7 +38,8 @@ impl CallGraph<'_> {
         std::iter::once(step(levels::EXCEPTION_FRAME, frame)).chain(context).collect()
     }
 
-    /// The smallest that it is created with.
+    /// The smallest stack that the task is created with. `None` if the sizes differ and the tasks may run different
+    /// code.
     pub(super) fn own_stack(&self, root: FunctionId) -> Option<Stack> {
         let stacks = &self.artifact.functions[root].task_stacks;
         let smallest = stacks.iter().min_by_key(|stack| stack.size)?;

@@ -9,14 +9,14 @@ use super::result::Gap;
 /// One reason why a node has no bound.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Reason {
-    /// False for what the workspace's own code could mend, which then goes first.
+    /// False if a change to the workspace's own code could remove the reason. Those reasons sort first.
     pub is_foreign: bool,
     pub gap: Gap,
     pub node: NodeId,
 }
 
 pub(super) struct Unknowns {
-    /// By node: the weightiest reason in all that it leads to.
+    /// For each node, the weightiest reason among all the nodes that it leads to.
     pub weightiest: Vec<Option<Reason>>,
     /// One node for each recursion, by which it is named.
     pub recursions: FxHashMap<NodeId, Gap>,
@@ -59,7 +59,8 @@ impl Unknowns {
     }
 }
 
-/// A caller for each recursion that needs only pointers from the workspace's code to its own code.
+/// Finds the recursions whose calls through pointers all lead from the workspace's code to the workspace's code.
+/// Gives one function of each that makes such a call.
 fn own_pointer_recursions(network: &Network, is_own: impl Fn(NodeId) -> bool) -> FxHashSet<NodeId> {
     let has_pointers =
         |members: &[NodeId]| members.len() > 1 && members.iter().any(|&node| network.is_pointers(node));

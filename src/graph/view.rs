@@ -29,7 +29,7 @@ pub(crate) struct View<'a> {
 }
 
 pub(super) struct Solved {
-    /// With every recursion as a cycle, also one that the user has limited.
+    /// The graph before unrolling: every recursion is a cycle here, even one that the user has limited.
     pub plain: Network,
     unrolled: Option<Network>,
     solution: Solution,
@@ -68,7 +68,8 @@ impl<'a> View<'a> {
         })
     }
 
-    /// Start-up code sets the stack pointer, which makes its frame dynamic through no fault of the user's.
+    /// Whether a node is a function of the workspace. Start-up code does not count: it sets the stack pointer, which
+    /// makes its frame dynamic through no fault of the user's.
     pub(super) fn is_own(&self, network: &Network, node: NodeId) -> bool {
         let function = network.function(node).map(|id| &self.functions[id]);
         function.is_some_and(|it| it.origin == Origin::Workspace && it.entry != Some(Entry::Start))
@@ -110,7 +111,7 @@ impl<'a> View<'a> {
         named.into_iter().map(|(kind, name)| Unknown { kind, name: name.to_owned() }).collect()
     }
 
-    /// Those that the depths of some functions rest on.
+    /// The settings that the depths of these functions rest on, in words.
     pub fn assumptions(&self, functions: impl Iterator<Item = FunctionId>) -> BTreeSet<String> {
         let (nodes, mut found) = (&self.network().nodes, BTreeSet::new());
         if nodes.iter().any(|node| !node.assumptions.is_empty()) {
@@ -128,7 +129,7 @@ impl<'a> View<'a> {
         self.path_from(function.into(), None)
     }
 
-    /// The deepest path from a node, which is reached in the way of `via`.
+    /// The deepest path from a node. `via` says how that node itself is reached.
     fn path_from(&self, node: NodeId, via: Option<Via>) -> Vec<Step> {
         self.steps(node, via).into_iter().map(|(_, step)| step).collect()
     }

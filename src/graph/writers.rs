@@ -25,18 +25,19 @@ type Writer = Vec<NodeId>;
 
 pub(super) struct Writers<'a> {
     artifact: &'a Artifact,
-    /// By taker: the writers that it lends, which are none if it only stores them.
+    /// For each function that takes the address of a writer's vtable, the writers that it lends. The set is empty if
+    /// the function only stores them.
     taken: BTreeMap<NodeId, BTreeSet<Writer>>,
-    /// By node: the offset of its deepest own call of a lent pointer, and whether any such call is no guess.
+    /// For each node, the offset of its deepest own call of a lent pointer, and whether any such call is no guess.
     borrows: Vec<(Option<Bytes>, bool)>,
 }
 
-/// What a function means to its callers.
+/// What a caller needs to know of a function to charge the writers that are called below it.
 #[derive(Clone, Default)]
 struct Summary<'w> {
     /// The most stack from its start down to a call of a writer that it is handed.
     to_writer: Option<Bytes>,
-    /// Some such call has no writer but one that is handed in.
+    /// At least one such call can only be of a writer that the function's caller hands in.
     needs_writer: bool,
     /// The writers to which it can format values that it is handed, and the stack of the adapters among them.
     writers: BTreeSet<&'w Writer>,
@@ -50,7 +51,7 @@ struct Pass<'w> {
     all: &'w Writers<'w>,
     nodes: &'w [Node],
     paths: Paths,
-    /// By node: whether it can be handed values, and whether a writer.
+    /// For each node, whether it can be handed values to format, and whether it can be handed a writer.
     is_handed: Vec<(bool, bool)>,
     summaries: Vec<Summary<'w>>,
 }
@@ -87,7 +88,8 @@ impl<'a> Writers<'a> {
         all
     }
 
-    /// The edges from lenders to writers along `paths`. `takes_values` is by node.
+    /// The edges from lenders to writers along `paths`. `takes_values` tells for each node whether it can be handed
+    /// values to format.
     ///
     /// A setting bounds the recursions of `limited` nodes. A writer is called below all their levels, so the
     /// recursion itself gets the edges to it, and adapters are charged to all calls of their lenders.
@@ -143,7 +145,7 @@ impl<'a> Writers<'a> {
     }
 
     fn takes_writer(&self, function: &Function, node: NodeId, paths: Paths) -> bool {
-        // Without types, one that has a writer of its own is likely to be handed none.
+        // Without types, a function that has a writer of its own is unlikely to be handed another.
         let is_likely = || !self.taken.contains_key(&node) || fmt::is_handed_writer(function, paths.guesses);
         function.is_handed_no_writer.map_or_else(is_likely, |none| !none)
     }
@@ -153,7 +155,7 @@ impl<'a> Writers<'a> {
 pub(super) struct Charges {
     /// Each is a lender, a writer's method, and the stack between them.
     pub calls: Vec<(NodeId, NodeId, Bytes)>,
-    /// The same for functions that can have any writer.
+    /// Like `calls`, for the functions that get their writer from an unknown place, and so may call any writer.
     pub guesses: Vec<(NodeId, NodeId, Bytes)>,
     /// Stack to add to all calls of a node.
     pub padding: Vec<(NodeId, Bytes)>,
@@ -184,7 +186,7 @@ impl<'w> Pass<'w> {
         writer.iter().filter_map(|&method| self.to_writer(method)).max()
     }
 
-    /// Gives each member of a cycle the most that any of them has without going round.
+    /// Gives all members of a cycle one summary, with the largest figures that any of them has without going round.
     fn go_round(&mut self, members: &[NodeId], is_limited: bool) {
         let mut all = Summary::default();
         for one in members.iter().map(|&member| self.summarize(member, &mut Vec::new())) {
