@@ -15,7 +15,7 @@ const MOST_CALLS_SEARCHED: usize = 512;
 pub(super) struct Links<'a> {
     pub artifact: &'a Artifact,
     pub functions: &'a [Function],
-    /// By function: the addresses that its code takes, each with the kind of pointer that holds it.
+    /// For each function, the addresses that its code takes, each with the kind of pointer that holds it.
     taken: FxHashMap<FunctionId, Vec<(Through, FunctionId)>>,
     behind_pointers: FxHashSet<FunctionId>,
     /// Each direct call as its callee, caller and offset. Sorted.
@@ -101,7 +101,7 @@ impl<'a> Links<'a> {
 
 pub(super) struct CallBelow<'a> {
     pub caller: FunctionId,
-    /// Among the caller's calls.
+    /// The index of the call among the caller's calls.
     pub place: usize,
     pub call: &'a Call,
     /// The stack in use when the callee starts, counted from where the search began.

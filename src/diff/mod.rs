@@ -60,7 +60,7 @@ pub(crate) struct Diff<'a> {
 pub(crate) struct ArtifactPair<'a> {
     pub base: Arc<CallGraph<'a>>,
     pub new: Arc<CallGraph<'a>>,
-    /// By new function: the same function in the baseline.
+    /// For each function of the new build, the same function in the baseline.
     pub partners: Vec<Option<FunctionId>>,
 }
 
@@ -82,14 +82,14 @@ pub(crate) enum Sides<'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// Among the functions of the new artifact. `None` for one that was removed.
+    /// The function's id in the new artifact. `None` if the function was removed.
     pub fn id(&self) -> Option<FunctionId> {
         let functions = &self.artifact.functions;
         let offset = self.sides.current()?.address().checked_sub(functions.as_ptr().addr())?;
         Some(offset / size_of::<Function>()).filter(|&index| index < functions.len()).map(FunctionId::new)
     }
 
-    /// With all of its growth counted as new.
+    /// An entry whose growth all counts as new, and none of it as moved.
     pub fn new(artifact: &'a Artifact, sides: Sides<'a>) -> Self {
         let [before, after] = sides.bytes();
         let before = if sides.base().is_none() { Some(Bytes::ZERO) } else { before };
@@ -217,7 +217,8 @@ impl<'a> Diff<'a> {
         self.pairs.push(ArtifactPair { base, new, partners: pairing.into_partners() });
     }
 
-    /// It brings again the std and dependency functions that the baseline's artifacts had, which are `known`.
+    /// A new artifact has its own copies of the functions of std and of dependencies. A copy does not count as growth
+    /// if it is among the `known` functions, which the baseline's artifacts had.
     fn add_new_artifact(&mut self, artifact: &'a Artifact, known: &FxHashSet<(&str, Frame)>) {
         let name = &artifact.name;
         self.warnings.push(format!(
@@ -231,7 +232,8 @@ impl<'a> Diff<'a> {
     }
 }
 
-/// Functions that agree in this pair in no particular order, so their callers cannot tell them apart.
+/// A function's name and frame. Functions that share both are paired in no particular order, so a comparison of
+/// callees must go by these two, and not by partners.
 fn identity(function: &Function) -> (&str, Frame) {
     (&function.name, function.frame)
 }

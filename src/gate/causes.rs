@@ -11,7 +11,8 @@ use crate::model::Origin;
 use crate::name;
 use crate::units::Bytes;
 
-/// Every violation gets its cause, but a layout can take 100 KB of JSON.
+/// The most explanations that an outcome keeps, since one frame's layout can take 100 KB of JSON. Every violation
+/// still gets its cause.
 const MOST_EXPLANATIONS: usize = 50;
 
 /// A function's artifact, name and two frames, which tell apart the instances of a generic.
@@ -24,7 +25,7 @@ impl Outcome {
             |entry: &'a Entry<'a>| (&*entry.artifact.name, &*entry.sides.latest().name, entry.sides.bytes());
         let mut entries: FxHashMap<Key<'_>, _> = FxHashMap::default();
         for entry in &diff.entries {
-            // Among equals, a spill cost can still differ.
+            // Entries with one key can still differ in their spill cost, so keep the one whose cost grew most.
             let known = entries.entry(key(entry)).or_insert(entry);
             *known = std::cmp::max_by(*known, entry, |a, b| spill_growth(a).total_cmp(&spill_growth(b)));
         }

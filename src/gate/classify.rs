@@ -25,7 +25,7 @@ pub(super) struct Judged<'a> {
 
 pub(super) struct Classified<'a> {
     pub functions: Vec<Judged<'a>>,
-    /// Those that match no function, each with the kind of setting that it is in.
+    /// The patterns that match no function, each with the kind of setting that it is in.
     pub unused_patterns: Vec<(&'static str, &'a Pattern)>,
     /// The allowances whose frames add up to more than their `total`, each with that sum.
     pub lapsed: Vec<(&'a Allowance, Bytes)>,
@@ -92,7 +92,8 @@ pub(super) fn classify<'a>(entries: &'a [Entry<'a>], settings: &'a Settings) -> 
             status => status,
         };
     }
-    // A task whose code is all inlined has a name, but no function of that name.
+    // A table with `generic-code` is never reported as unused: it may name a task whose code is all inlined, so that
+    // no function has that name.
     let is_idle = |table: Option<usize>| table.is_none_or(|table| !settings.allow[table].generic_code);
     let unused =
         patterns.into_iter().zip(is_used).filter(|&((_, table), is_used)| !is_used && is_idle(table));

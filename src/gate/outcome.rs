@@ -65,7 +65,7 @@ pub(crate) struct Outcome {
 pub(crate) struct SharedCause {
     #[serde(flatten)]
     pub cause: Cause,
-    /// One for each violation that has it.
+    /// The function of each violation that has this cause.
     pub functions: Vec<String>,
 }
 
@@ -110,7 +110,7 @@ pub(crate) struct Summary {
     pub ignored: usize,
     pub dynamic: usize,
     pub unknown: usize,
-    /// Under `--weights`.
+    /// The weighted averages, which only `--weights` gives.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weighted: Option<Weighted>,
 }
@@ -140,7 +140,7 @@ pub(crate) struct Threshold {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Metric {
     pub name: String,
-    /// The largest, if it has one for each function. `None` if that is not a finite number.
+    /// Its value, or the largest if it has one for each function. `None` if that is not a finite number.
     pub value: Option<f64>,
     pub is_per_function: bool,
 }
@@ -323,7 +323,7 @@ impl Summary {
             ignored: sum(|summary| summary.ignored),
             dynamic: sum(|summary| summary.dynamic),
             unknown: sum(|summary| summary.unknown),
-            // Each build has a profile of its own.
+            // Weighted averages cannot be added up, since each build has samples of its own.
             weighted: None,
         }
     }

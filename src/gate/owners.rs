@@ -13,16 +13,18 @@ use crate::runtime::rust_std::futures::is_drop_glue;
 use crate::runtime::started::{self, search};
 use crate::runtime::{self, RootKind};
 
-/// No runtime has as many functions between the user's code and its own.
+/// A search for the user's code gives up after this many functions. No runtime puts as many between that code and its
+/// own.
 const MOST_SEARCHED: usize = 400;
 
 pub(super) struct Owners<'a> {
     pub artifact: &'a Artifact,
-    /// By function: those that call it or take its address.
+    /// For each function, the functions that call it or take its address.
     users: Vec<Vec<FunctionId>>,
     /// The user's tasks and threads, by their roots.
     started: FxHashMap<FunctionId, String>,
-    /// The tasks whose futures a function of others drops, itself or through more of that kind.
+    /// For a function of std or of a dependency, the tasks whose futures it drops, directly or through other such
+    /// functions.
     handled: FxHashMap<FunctionId, BTreeSet<String>>,
     crates: FxHashSet<&'a str>,
 }

@@ -127,7 +127,7 @@ pub(super) fn is_new_and_large(judged: &Judged<'_>, limit: InForce) -> Option<St
         return (is_added && is_strict)
             .then(|| format!("is new and could not be measured, so it may be over {limit}"));
     }
-    // A call to std's `sort` alone brings a frame of 4,152 bytes.
+    // Code outside the workspace gets twice the limit, since one call to std's `sort` brings a frame of 4,152 bytes.
     let (allowed, times) = if is_strict { (most, "") } else { (most + most, "twice ") };
     let moved = if entry.shift.moved > Bytes::ZERO {
         format!(", of which {} only moved", entry.shift.moved)

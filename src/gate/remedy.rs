@@ -45,7 +45,7 @@ impl Home {
 }
 
 impl Allowance {
-    /// The narrowest one for the `needed` frames, which are among `all`. `None` if they are none.
+    /// The narrowest allowance for the `needed` frames, which are among `all`. `None` if `needed` is empty.
     pub(super) fn for_frames<'a>(
         needed: &[&'a Entry<'a>],
         all: &'a [Entry<'a>],
@@ -53,7 +53,8 @@ impl Allowance {
     ) -> Option<Self> {
         let (mut names, mut generic_code) = (BTreeSet::new(), false);
         let mut needed = needed.to_vec();
-        // The fewer names a frame can go by, the earlier it adds one to the table.
+        // Frames with few names to choose from go first, so that the others can often reuse a name that the table
+        // has.
         needed.sort_by_cached_key(|entry| {
             let count = entry.id().map_or(0, |id| owners.of(entry.artifact).names(id).len());
             (count == 0, count)
@@ -151,8 +152,8 @@ impl Acceptance {
     }
 }
 
-/// Whether a function of others is known to be no generic one, so that its name means only itself.
-/// A legacy symbol does not show that, and v0 is what the prebuilt std has.
+/// Whether a function of std or of a dependency is known not to be generic, so that its name means only itself. A
+/// legacy symbol omits generic arguments, and so cannot show that. The prebuilt std has v0 symbols, which do.
 fn is_plain(entry: &Entry<'_>) -> bool {
     let function = entry.sides.latest();
     let shows_arguments = function.mangling != Mangling::Legacy && !function.name.contains("::{");

@@ -21,8 +21,8 @@ impl Allowance {
             .is_none_or(|(wanted, file)| Path::new(file).ends_with(wanted))
     }
 
-    /// Whether it is code of others, and is large or grew, and runs for a function that the table names.
-    /// Code that runs for nobody in particular may run for any.
+    /// Whether `generic-code` makes the table cover this entry: a function of std or of a dependency that is large or
+    /// grew, and runs for a function that the table names. One with no known user may run for any, and so is covered.
     pub(super) fn has_generic_code<'a>(&self, entry: &Entry<'a>, owners: &mut AllOwners<'a>) -> bool {
         let Some(id) = entry.id().filter(|_| self.generic_code && is_counted(entry)) else { return false };
         let owners = owners.of(entry.artifact);

@@ -17,7 +17,8 @@ pub(super) struct Totals {
     new_bytes: Bytes,
     max_avg_growth: InForce,
     max_worsened: InForce,
-    /// Less growth than this in all breaks no average. It spares a tiny crate, where one call is a large share.
+    /// The average passes if all frames together grew by less than this. That spares a tiny crate, where one more
+    /// call is a large share.
     least_total_growth: Bytes,
 }
 

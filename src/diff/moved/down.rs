@@ -19,7 +19,7 @@ const MOST_LEVELS: usize = 3;
 pub(super) type Gift = (Bytes, FunctionId);
 
 impl Moves<'_> {
-    /// What each paired function leaves to the added ones that it calls or hands out.
+    /// The stack that each paired function has freed for the added functions that it calls or takes the address of.
     pub(super) fn gifts(&self) -> Vec<Gift> {
         let mut gifts = Vec::new();
         for (base, new) in self.pairing.pairs() {
@@ -47,7 +47,8 @@ impl Moves<'_> {
                 };
                 let gift = match self.new.offset_of(new, through, heir) {
                     Some(offset) => {
-                        // The deepest call of a slot need not be one that the other trait's method had.
+                        // A method of another trait was perhaps not called by the deepest call through its slot, so
+                        // it counts as starting right below the function's frame.
                         let top = |it: &Vacated| {
                             if is_related(&it) { it.offset } else { self.base.links.bytes(base) }
                         };
@@ -66,7 +67,7 @@ impl Moves<'_> {
         gifts
     }
 
-    /// What a function's old callees left behind, and the callees that it still has, as they are now.
+    /// The stack that a function's old callees no longer use, and the new ids of the callees that it still has.
     fn vacated(&self, base: FunctionId, new: FunctionId) -> (Vec<Vacated>, Vec<FunctionId>) {
         let (before, after) = (self.base.links, self.new.links);
         let kept: Vec<_> =
@@ -144,7 +145,8 @@ impl Moves<'_> {
         lifts.into_iter().flatten().min().unwrap_or_default()
     }
 
-    /// The most that an old function below this one grew and was lifted by.
+    /// The most bytes that moved from this function into one old function below it: that callee's growth, as far as
+    /// the callee now starts with less stack in use.
     pub(super) fn lent_to_callees(&self, function: FunctionId) -> Bytes {
         if self.shrunk(function) <= CALL_OVERHEAD {
             return Bytes::ZERO;
@@ -170,7 +172,7 @@ struct Vacated {
 }
 
 impl Side<'_> {
-    /// By added function: the largest gift that reaches it, less the added frames in between.
+    /// For each added function, the largest gift that reaches it, less the added frames in between.
     pub(super) fn hand_down(
         &self,
         gifts: Vec<Gift>,
@@ -195,8 +197,8 @@ impl Side<'_> {
         inherited
     }
 
-    /// The shift of a function that shrank. It has grown if its new callees take more than it gave up, as
-    /// far as it also `deepened`. `lent` is what its old callees took.
+    /// The shift of a function that shrank. If its new callees take more than it gave up, the excess counts as its
+    /// growth, but at most `deepened`, which is the growth of its depth. `lent` is what its old callees took.
     pub(super) fn split(
         &self,
         function: FunctionId,

@@ -14,7 +14,8 @@ pub(crate) struct Recorded {
     pub depth: Option<Bytes>,
 }
 
-/// All three lists are by function of the graph. `depths` are the direct ones, and a function without a record is new.
+/// `depths`, `records` and the result have one entry for each function of the graph. `depths` come from
+/// `direct_depths`, and a function without a record is new.
 pub(crate) fn shifts_from_records(
     graph: &CallGraph<'_>,
     depths: &[Bytes],

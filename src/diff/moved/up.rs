@@ -85,12 +85,13 @@ impl Moves<'_> {
         offset.unwrap_or_default()
     }
 
-    /// The most bytes that a change of callees can have brought up into the function. A callee that was only
-    /// gained brings none, however deep another one hides the growth.
+    /// The most bytes that a change of callees can have brought up into the function. Only callees that were lost or
+    /// that shrank count, so growth is not excused merely because a deeper call hides it.
     fn taken_from_callees(&self, base: FunctionId, new: FunctionId) -> Bytes {
         let (old_functions, new_functions) = (self.base.links.functions, self.new.links.functions);
         let (before, after) = (&old_functions[base], &new_functions[new]);
-        // By name, since the instances of a generic that share one pair in no particular order.
+        // Callees are counted by name, since the instances of a generic that share a name pair in no particular
+        // order.
         let old_name = |callee| {
             self.pairing.partner(callee).map_or(&new_functions[callee].name, |old| &old_functions[old].name)
         };

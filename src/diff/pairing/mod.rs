@@ -20,7 +20,8 @@ use crate::name::{CLOSURE, without_closures};
 pub(super) struct Pairing<'a> {
     base: &'a [Function],
     new: &'a [Function],
-    /// By new function. Two can have the same partner, if they were merged in the baseline.
+    /// For each function of the new build, its partner in the baseline. Two can have the same partner, if they were
+    /// merged in the baseline.
     partners: Vec<Option<FunctionId>>,
     base_is_paired: Vec<bool>,
 }
@@ -104,7 +105,7 @@ impl<'a> Pairing<'a> {
         self.pair_by(|function| Some((file(function), &function.name)));
     }
 
-    /// By new function.
+    /// For each function of the new build, its partner in the baseline.
     pub fn into_partners(self) -> Vec<Option<FunctionId>> {
         self.partners
     }

@@ -21,27 +21,30 @@ enum Likeness {
     Name,
     FrameAndCodeSize,
     NameWithoutGenerics,
-    /// As after a move to another module. It counts only if as many have it on each side.
+    /// The last segment of the name is the same, as after a move to another module. This counts only if both sides
+    /// have equally many functions with that segment.
     LastSegment,
     NearFrame,
-    /// Nothing but that the workspace lost as many functions here as it gained.
+    /// The two have nothing in common, but the workspace lost as many functions in this place as it gained.
     Replacement,
 }
 
 use Likeness::{FrameAndCodeSize, LastSegment, Name, NameWithoutGenerics, NearFrame, Replacement};
 
-/// The surest first.
+/// The likenesses in the order in which they are tried, the surest first.
 const LIKENESSES: [Likeness; 6] =
     [Name, FrameAndCodeSize, NameWithoutGenerics, LastSegment, NearFrame, Replacement];
-/// Those that say enough without a shared place.
+/// The likenesses that are enough to pair two functions in different places.
 const STRONG_LIKENESSES: [Likeness; 4] = [Name, FrameAndCodeSize, NameWithoutGenerics, LastSegment];
 
-/// Bounds the comparisons of callers, of which a group of functions needs its size squared.
+/// The most large functions of one group that are paired across places. Each is compared with every one of the other
+/// side, which takes quadratic time.
 const MOST_RELOCATED: usize = 16;
 
 struct Place {
     candidates: Candidates,
-    /// What stands above them kept its frame, so no bytes moved between it and the candidates.
+    /// The function that uses the candidates kept its frame, give or take `SMALL_FRAME`, so no large buffer moved
+    /// between it and them.
     is_steady: bool,
     is_of_pointers: bool,
 }
@@ -119,7 +122,8 @@ impl<'a> Pairing<'a> {
             while let (Some(&old), Some(&now)) = (base.peek(), new.peek()) {
                 let (before, after) = (self.base[old].frame, self.new[now].frame);
                 let agrees = match likeness {
-                    // A slot is no shared place for two traits, since other code calls each of them.
+                    // Methods of two traits are not in one place just because they share a slot: different code calls
+                    // them.
                     _ if place.is_of_pointers
                         && are_unrelated_methods(&self.base[old].name, &self.new[now].name) =>
                     {

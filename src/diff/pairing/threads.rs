@@ -17,11 +17,12 @@ struct Marks<'a> {
     sizes: Vec<AskedSize>,
     /// The names of the nearest functions that it calls outside std and its runtime.
     callees: BTreeSet<&'a str>,
-    /// Of the root and the nearest functions below it.
+    /// The frames of the root and of the nearest functions below it.
     frames: Vec<Option<Bytes>>,
 }
 
-/// The surest first. Each leaves out what one kind of edit changes, and `None` says too little.
+/// The ways to compare two roots, the surest first. Each blanks the marks that one kind of edit changes, and gives
+/// `None` if the marks that are left say too little.
 const COMPARISONS: [for<'a> fn(Marks<'a>) -> Option<Marks<'a>>; 7] = [
     |marks| Some(marks),
     |marks| Some(Marks { name: "", spawner: None, ..marks }),
@@ -53,7 +54,8 @@ impl Pairing<'_> {
                     groups.entry(key).or_default()[side].push(root);
                 }
             }
-            // Among those that agree in everything, any pairs will do. A task has a root for each scheduler.
+            // Roots that agree in every mark may pair in any order. So may the roots of one task, which has one for
+            // each scheduler. Otherwise a match must be the only one on both sides.
             for [base, new] in groups.into_values() {
                 let is_one_task = || base.len() == new.len() && started[1][&new[0]].future.is_some();
                 if rank == 0 || (base.len(), new.len()) == (1, 1) || is_one_task() {

@@ -15,7 +15,7 @@ use crate::graph::{Cycles, Paths, Recursion, Searched};
 use crate::model::{FunctionId, Origin};
 use crate::units::Bytes;
 
-/// For each kind of pointer, where no limit needs them all.
+/// The most cycles that are listed through each list of pointer targets, unless a limit needs them all.
 const MOST_GUESSES_SHOWN: usize = 32;
 
 pub(super) fn examine(
@@ -117,7 +117,8 @@ fn add_base_figures(cycles: &mut [Cycle], before: &[Cycle], base: &Base<'_>) {
         let mut shared = FxHashMap::<usize, usize>::default();
         let sharing = partners.filter_map(|partner| containing.get(&partner?)).flatten();
         sharing.for_each(|&index| *shared.entry(index).or_default() += 1);
-        // One through a pointer is a guess, so it is held only against a part of itself, or the reverse.
+        // A cycle through a pointer may never be taken, so two such cycles are compared only if one has all the
+        // functions of the other.
         let comparable =
             shared.into_iter().map(|(index, count)| (&before[index], count)).filter(|&(old, count)| {
                 old.through_pointer == cycle.through_pointer

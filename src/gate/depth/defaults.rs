@@ -1,4 +1,4 @@
-//! The rules on a root that hold with no settings. Only a path without a guessed call convicts.
+//! The rules on a root that hold with no settings. They fail a root only for a path without a guessed call.
 
 use super::facts::{Finding, RootFacts};
 use super::likely;
@@ -14,9 +14,10 @@ use crate::units::Bytes;
 /// A root may grow by one part in this many of its stack, and by at most `MOST_GROWTH`.
 const PARTS_OF_THE_STACK: u64 = 20;
 const MOST_GROWTH: Bytes = Bytes::kibibytes(64);
-/// Who sets `stack-size` has said what is enough, so a small one must not make the default fail every edit.
+/// The least growth that the default allows where `stack-size` is set. The user has said how much stack is enough,
+/// and a twentieth of a small one would fail nearly every edit.
 const ALWAYS_WITHIN_A_GIVEN_STACK: Bytes = Bytes::kibibytes(1);
-/// The same for the stack that a task is created with, which is often only a few hundred bytes.
+/// The least growth that the default allows for an RTOS's task, whose stack is often only a few hundred bytes.
 const ALWAYS_WITHIN_A_TASK: Bytes = Bytes(256);
 
 const LEADS_ELSEWHERE: &str = ". That path goes through a pointer, which may well lead elsewhere";
@@ -101,7 +102,8 @@ pub(super) fn got_too_much_deeper(facts: &RootFacts<'_>, limit: InForce) -> Opti
     Some(Finding::violation(words, change.now).showing(change))
 }
 
-/// `None` where there is no limit. Who allows one frame to grow by more has accepted as much for the stack.
+/// The default limit on the growth of a root's depth. A user who lets one frame grow by more has accepted as much for
+/// the stack, so `max-growth` and `max-new-frame` raise it. `None` if either of those is set to `off`.
 fn most_growth(facts: &RootFacts<'_>) -> Option<Bytes> {
     let stack = facts.root.stack_size.max(facts.base_stack());
     let share = stack.map_or(MOST_GROWTH, |size| Bytes(size.0 / PARTS_OF_THE_STACK).min(MOST_GROWTH));
@@ -127,7 +129,7 @@ pub(in crate::gate) fn lost_its_bound(facts: &RootFacts<'_>, limit: InForce) -> 
         .new
         .own_unknown_at(facts.function, Paths::KNOWN)
         .or_else(|| facts.sides.new.own_unknown_at(facts.function, Paths::WITHOUT_PANICS))?;
-    // What a library's caller hands it is the caller's to bound.
+    // A callback that a library's export is handed comes from the library's caller, who must bound it.
     let is_callers = facts.root.kind == RootKind::Export && unknown.kind == Gap::UnresolvedCall;
     // A frame that stops being exact already fails under `certainty`.
     let has_own_rule = matches!(unknown.kind, Gap::DynamicFrame | Gap::UnknownFrame)

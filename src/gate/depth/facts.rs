@@ -19,16 +19,16 @@ pub(in crate::gate) struct RootFacts<'a> {
     pub(super) sides: &'a Sides<'a>,
     pub(super) settings: &'a Settings,
     pub(super) limits: &'a Thresholds,
-    /// Shared by the roots of the artifact.
+    /// Caches [`RootFacts::hidden_growth`] for all roots of the artifact.
     pub(super) hidden_growth: &'a OnceCell<Bytes>,
 }
 
 pub(in crate::gate) struct Finding {
-    /// They go on from the root's name. `None` for a doubt that is not worth a warning.
+    /// The rest of a sentence that starts with the root's name. `None` for a doubt that is not worth a warning.
     pub(super) words: Option<String>,
     /// `None` unless it is a violation.
     pub(super) need: Option<Need>,
-    /// Types for the calls through pointers could make it, or unmake it.
+    /// Knowing the types of the calls through pointers could turn this finding into a violation, or remove it.
     pub(super) hangs_on_guess: bool,
     /// The function to look at, where that is not the root itself.
     pub(super) culprit: Option<FunctionId>,
@@ -78,7 +78,7 @@ impl Finding {
         Self { culprit: change.culprit(), parting: change.parting(), ..finding }
     }
 
-    /// For a cause that lies in no frame.
+    /// Adds advice for a cause that lies in no frame, such as a new priority.
     pub(super) fn advising(self, help: &'static str) -> Self {
         Self { frameless: Some(Frameless { help, taker: None }), ..self }
     }

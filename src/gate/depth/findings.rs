@@ -11,7 +11,7 @@ use crate::units::Bytes;
 #[derive(Default)]
 pub(super) struct Findings {
     pub violations: Vec<Violation>,
-    /// Words that go on from the root's name.
+    /// The rest of a sentence that starts with the root's name.
     pub warning: Option<String>,
     /// Each rule, with the figure that it was held against.
     pub figures: Vec<(&'static Row, Bytes)>,

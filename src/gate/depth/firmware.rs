@@ -14,7 +14,8 @@ pub(super) fn ram(sides: &Sides<'_>) -> Option<RamChange> {
     Some(RamChange { artifact: artifact.name.clone(), now: RamUse::of(artifact)?, base })
 }
 
-/// A handler whose priority changed, if that changed which can be active together. The words say how.
+/// The deepest handler whose priority changed, and that change in words. The words also say if another number of
+/// interrupts can now be active at once.
 pub(super) fn new_priority(
     sides: &Sides<'_>,
     root: FunctionId,
@@ -37,7 +38,7 @@ pub(super) fn new_priority(
     Some((handler, format!("`{name}` went from {old} to {new}{}", levels.unwrap_or_default())))
 }
 
-/// A warning that some tasks have no root. A user who has added roots has seen to that.
+/// A warning that some tasks have no root. It is not shown once the user has added a `[[root]]` table.
 pub(super) fn unknown_tasks(sides: &Sides<'_>) -> Option<String> {
     let starter =
         sides.new.artifact.functions.iter().find(|it| it.marks.contains(&Mark::StartsUnknownTask))?;

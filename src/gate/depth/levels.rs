@@ -22,9 +22,10 @@ pub(super) struct Room {
 }
 
 pub(super) struct Rooms {
-    /// The least first, and last the roots whose stack is not known.
+    /// The room of each root, the least first. The roots whose stack is not known come last.
     rooms: Vec<Option<Room>>,
-    /// By function: the first of those whose root reaches it, without a guess and with one.
+    /// For each function, the index in `rooms` of the first root that reaches it: first without guesses, then with
+    /// them.
     first: [Vec<Option<usize>>; 2],
 }
 
@@ -67,7 +68,8 @@ impl Rooms {
         self.first.iter().any(|first| first[function].is_some())
     }
 
-    /// The least of any root that reaches a function.
+    /// The least room of any root that reaches a function. Roots that reach it only by a guess count if no other
+    /// does.
     pub fn at(&self, function: FunctionId) -> Option<Room> {
         self.rooms[self.first.iter().find_map(|first| first[function])?]
     }

@@ -1,7 +1,8 @@
 //! Which of its targets a typed call through a pointer takes on one path.
 //!
-//! The graph lets such a call reach every function of its trait or signature, whoever leads to it. To narrow that
-//! in the graph was rejected: a caller that makes one value may pass on others too, and a bound must count those.
+//! The graph lets such a call reach every function of its trait or signature, whichever path leads to the call. The
+//! graph itself must not narrow that: a caller that makes one value may pass on others too, and a bound must count
+//! those.
 
 use super::sides::Sides;
 use crate::graph::result::{Step, Via};
@@ -15,7 +16,7 @@ struct PointerCall<'a> {
     graph: &'a CallGraph<'a>,
     caller: FunctionId,
     call: &'a Call,
-    /// The one that the path takes.
+    /// The target that the path takes.
     target: FunctionId,
     targets: Vec<FunctionId>,
 }
@@ -57,9 +58,9 @@ impl<'a> PointerCall<'a> {
     }
 }
 
-/// How much less deep the new path is if a pointer after its step `start` leads where it seems to. That is to a
-/// function to which the code above makes a pointer, as when a generic call has become a `dyn` one. A new call of
-/// one of several `fn` fields can lead to the lightest of their functions.
+/// How much shallower the new path is if a pointer call after its step `start` takes its likely target instead of its
+/// deepest. The likely target is a function whose address the steps above take, as when a generic call has become a
+/// `dyn` one. For a new call of one of several `fn` fields with one signature, it is the lightest target.
 pub(super) fn bytes_in_doubt(sides: &Sides<'_>, path: &[Step], start: usize, paths: Paths) -> Bytes {
     let depth = |&function: &FunctionId| sides.new.view(paths).depth(function);
     let in_doubt = |place: usize| {
@@ -76,9 +77,10 @@ pub(super) fn bytes_in_doubt(sides: &Sides<'_>, path: &[Step], start: usize, pat
     (start + 1..path.len()).filter_map(in_doubt).max().unwrap_or_default()
 }
 
-/// Finds a step of the new path that hands down a function, where it used to hand down only lighter ones. The
-/// baseline's deepest path through that function was then never taken. Gives the step's place, and the deepest
-/// path that the baseline did take.
+/// Finds a step of the new path that passes down a pointer to a deep function, such as a method of a `dyn` value,
+/// where in the baseline it passed only lighter ones. The baseline's graph had the path through the deep function
+/// too, but no run took it, so comparing the two depths would show no growth. Gives the index of that step, and the
+/// deepest path that the baseline did take.
 pub(super) fn heavier_value(sides: &Sides<'_>, root: FunctionId, paths: Paths) -> Option<(usize, Vec<Step>)> {
     let (base, old_root) = sides.partner(root).filter(|(base, _)| base.artifact.linkage.has_types)?;
     let (view, new_path) = (base.view(paths), sides.new.view(paths).path(root));

@@ -38,7 +38,8 @@ pub(in crate::gate) fn overflows(facts: &RootFacts<'_>, limit: InForce) -> Optio
     }
 }
 
-/// It is easy to give the size of firmware's whole RAM, of which the statics take their share.
+/// Warns where firmware keeps to the given `stack-size`, but not to the stack that its statics leave. It is an easy
+/// mistake to give the size of the whole RAM.
 fn has_less_ram(facts: &RootFacts<'_>, limit: InForce) -> Option<Finding> {
     let is_firmware =
         facts.root.kind == RootKind::Start && !facts.sides.new.artifact.linkage.statics.is_empty();

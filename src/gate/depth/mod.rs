@@ -105,7 +105,7 @@ impl<'a> Stacks<'a> {
         Self { batch, settings, assumptions, artifacts }
     }
 
-    /// For the columns of rules.
+    /// Gives each paired function its two depths, which rules read as `base.depth` and `new.depth`.
     pub(super) fn add_depths(&self, functions: &mut [Judged<'_>]) {
         let graphs = self
             .artifacts
@@ -166,7 +166,7 @@ impl<'a> Stacks<'a> {
     }
 }
 
-/// By a twentieth, and by at least `least`.
+/// Whether a figure grew by at least a twentieth, and by at least `least`.
 fn is_notable(base: Bytes, new: Bytes, least: Bytes) -> bool {
     new - base >= least.max(Bytes(base.0 / 20))
 }

@@ -17,9 +17,9 @@ pub(super) struct Change<'a> {
     pub now: Bytes,
     old_path: Vec<Step>,
     new_path: Vec<Step>,
-    /// By step of the new path: what it holds beyond what its function held on the old one.
+    /// For each step of the new path, what it holds beyond what its function held on the old path.
     added: Vec<Bytes>,
-    /// By step of the new path: the growth of its function's depth that does not come from the next step.
+    /// For each step of the new path, the growth of its function's depth that does not come from the next step.
     own_growth: Vec<Bytes>,
     /// A handler whose new priority is at fault, and that change in words.
     new_priority: Option<(FunctionId, String)>,

@@ -31,7 +31,7 @@ pub(super) struct JudgedRoot {
     findings: Findings,
 }
 
-/// The deepest first.
+/// Judges every root of the artifact, and returns them with the deepest first.
 pub(super) fn judge_all(sides: &Sides<'_>, settings: &Settings) -> Vec<JudgedRoot> {
     let (functions, hidden_growth) = (sides.new.artifact.ids(), &OnceCell::new());
     let names = |function: FunctionId| match sides.new.kinds[function] {
@@ -49,8 +49,8 @@ pub(super) fn judge_all(sides: &Sides<'_>, settings: &Settings) -> Vec<JudgedRoo
     roots
 }
 
-/// Firmware's start-up code calls `main`, so the two roots are one stack. A default that both break is said once,
-/// for the start, whose allowance then covers both.
+/// Firmware's start-up code calls `main`, so the two roots are one stack. If both break the same default rule, only
+/// the start-up root reports it, and one `[[allow-root]]` table for that root covers both.
 fn drop_echoes_of_main(sides: &Sides<'_>, roots: &mut [JudgedRoot]) {
     let has_broken = |it: &&JudgedRoot| it.root.kind == RootKind::Start && !it.findings.broken.is_empty();
     let Some(start) = roots.iter().find(has_broken) else { return };
@@ -71,7 +71,8 @@ pub(super) fn report(
     most_roots: usize,
     examined: &mut Examined,
 ) {
-    // An accepted figure was taken without types, so with them it might no longer be enough.
+    // Types are not asked for once an `[[allow-root]]` table has accepted a violation: its figure may have been taken
+    // without types, and be too small with them.
     examined.wants_types |= roots.iter().any(|judged| judged.findings.is_in_doubt)
         && !roots.iter().any(|judged| judged.findings.is_accepted);
     for JudgedRoot { root, findings, .. } in &roots {
@@ -120,7 +121,7 @@ fn add_details(sides: &Sides<'_>, function: FunctionId, root: &mut Root, has_bra
     root.deepened &= has_cause(&root.without_panics);
 }
 
-/// `None` for a function that is no root. It has a `name` if it is one without any setting.
+/// `None` for a function that is no root. `name` is given only for a function that is a root without any setting.
 fn judge(
     sides: &Sides<'_>,
     (function, name): (FunctionId, Option<String>),

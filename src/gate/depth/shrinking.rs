@@ -30,7 +30,8 @@ impl Finding {
     }
 }
 
-/// On bare metal: the static that took the most of the stack's RAM, or else the task in it, and its growth in words.
+/// On bare metal, the static that grew most, and so took the stack's RAM. Gives its name, or that of the task that it
+/// holds, and its growth in words.
 fn grown_static(facts: &RootFacts<'_>) -> Option<(String, String)> {
     let old_statics = &facts.sides.base.as_ref()?.graph.artifact.linkage.statics;
     let old_bytes = |name: &str| old_statics.iter().filter(|it| it.name == name).map(|it| it.bytes).max();

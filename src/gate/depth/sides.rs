@@ -15,18 +15,19 @@ pub(super) struct Sides<'a> {
     pub base: Option<Base<'a>>,
     /// Whether there is a baseline at all, even one that lacks this artifact.
     pub is_compared: bool,
-    /// By new function: whether it is allowed or ignored, and so does not count towards a default on growth.
+    /// For each function of the new build, whether it is allowed or ignored, and so does not count towards a default
+    /// on growth.
     pub excused: Vec<bool>,
 }
 
 pub(super) struct Base<'a> {
     pub graph: &'a CallGraph<'a>,
-    /// By new function: its index in the baseline.
+    /// For each function of the new build, the same function in the baseline.
     pub partners: &'a [Option<FunctionId>],
 }
 
 impl Sides<'_> {
-    /// Solves all views side by side, which is faster than each when it is first needed.
+    /// Solves all views in parallel, which is faster than solving each when it is first needed.
     pub fn solve(&self) {
         let graphs = std::iter::once(&*self.new).chain(self.base.as_ref().map(|base| base.graph));
         let all = [Paths::ALL, Paths::WITHOUT_PANICS, Paths { panics: true, guesses: false }, Paths::KNOWN];
@@ -64,7 +65,7 @@ impl Sides<'_> {
         Figure { base_bytes, base_known_bytes, ..figure }
     }
 
-    /// With its paths, and with how they changed.
+    /// A root's full figure: with its paths, and with how they changed since the baseline.
     pub fn figure(&self, function: FunctionId, counts_panics: bool, has_branches: bool) -> Figure {
         let mut figure = self.new.figure(function, counts_panics, has_branches);
         let branches = figure.branches.iter_mut().flat_map(|branch| &mut branch.path);

@@ -10,11 +10,12 @@ use crate::gate::outcome::{Acceptance, Violation};
 use crate::gate::owners::AllOwners;
 use crate::gate::settings::{Allowance, Settings};
 
-/// Each allowance takes a pass over all functions, so the findings after these share one.
+/// This many findings get an allowance of their own, and the rest share one, since writing each takes a pass over all
+/// functions.
 const MOST_ALLOWANCES: usize = 32;
 
-/// By group. Frames that are allowed no longer count towards the defaults on stacks, so a root or a recursion
-/// gets a table of its own only if it fails even then.
+/// The TOML that accepts each group. Frames that are allowed no longer count towards the defaults on stacks, so a
+/// root or a recursion gets a table of its own only if it fails even then.
 pub(super) fn tables<'a>(
     groups: &[Group<'a>],
     violations: &[Violation],

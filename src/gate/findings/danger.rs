@@ -11,7 +11,8 @@ use crate::gate::thresholds::table::{ENDLESS_RECURSION, MAX_RECURSION_GROWTH, MI
 const WORST_RULES: [&str; 4] =
     [ENDLESS_RECURSION.name, STACK_SIZE.name, MIN_HEADROOM.name, MAX_RECURSION_GROWTH.name];
 
-/// The less, the more dangerous: whole stacks, the user's frames, the frames of others, and last the totals.
+/// A sort key that puts the most dangerous first: whole stacks, the user's frames, the frames of others, and last the
+/// totals.
 pub(super) fn of(place: usize, violations: &[Violation], suspects: &Suspects<'_>) -> impl Ord + use<> {
     let (rule, suspect) =
         (&*violations[place].rule, suspects.of_violation[place].map(|it| &suspects.all[it]));

@@ -10,11 +10,13 @@ use crate::gate::outcome::Violation;
 use crate::gate::owners::AllOwners;
 use crate::units::Bytes;
 
-/// Each suspect is compared with so many of the largest. A new compiler can make thousands.
+/// Each suspect is compared with at most this many of the largest, since a new compiler can make thousands of
+/// suspects.
 const MOST_COMPARED: usize = 400;
-/// A frame holds a value at most so often, for all that sizes alone can show.
+/// The most copies of one value that a frame is assumed to hold, where only sizes tie two suspects together.
 const MOST_COPIES: u64 = 8;
-/// Two unrelated functions can each get a buffer of one size. So many hold one type.
+/// Equal growth is taken for one type that grew only if this many suspects share it. Two unrelated functions can each
+/// get a buffer of one size by chance.
 const LEAST_ALIKE: usize = 3;
 
 #[derive(Default)]
@@ -27,7 +29,7 @@ pub(super) struct Group<'a> {
 /// Sets of suspects. No set has two diagnoses that differ.
 struct Sets<'a> {
     sets: UnionFind<usize>,
-    /// By the representative of a set.
+    /// The key of each set's diagnosis, at the index of the set's representative.
     keys: Vec<Option<&'a str>>,
 }
 
@@ -52,7 +54,8 @@ pub(super) fn of<'a, 'e: 'a>(
     let mut groups = Vec::from_iter(groups.into_values());
     groups.sort_by_key(|group| std::cmp::Reverse(growth(group)));
 
-    // What breaks only the totals is one finding, if it is a cause of its own or there is no other.
+    // The suspects that break only the totals form a finding of their own if one of them has a diagnosis, or if there
+    // is no other finding. Otherwise they join the largest.
     let (minor, mut groups): (Vec<_>, Vec<_>) = groups.into_iter().partition(|it| it.violations.is_empty());
     let is_diagnosed = |group: &Group<'_>| group.suspects.iter().any(|suspect| suspect.diagnosis.is_some());
     let is_apart = groups.is_empty() || minor.iter().any(is_diagnosed);
@@ -106,7 +109,7 @@ impl<'a> Sets<'a> {
             let is_multiple = |copies| is_equal(Bytes(suspects[a].growth.0 / copies), suspects[b].growth);
             alike[b] >= LEAST_ALIKE && !callers[b].is_empty() && (1..=MOST_COPIES).any(is_multiple)
         };
-        // The surest ties come first, since a set that has a diagnosis joins no other that has one.
+        // The surest ties come first, since two sets with different diagnoses are never joined.
         for is_tied in [&is_same as &dyn Fn(usize, usize) -> bool, &is_passed_on, &is_one_type] {
             for a in 0..suspects.len() {
                 (0..largest.len()).filter(|&b| a != b && is_tied(a, b)).for_each(|b| sets.join(a, b));
@@ -124,7 +127,7 @@ impl<'a> Sets<'a> {
     }
 }
 
-/// But for padding.
+/// Whether two sizes are equal, give or take some padding.
 fn is_equal(a: Bytes, b: Bytes) -> bool {
     a.min(b) > Bytes::ZERO && a.0.abs_diff(b.0) <= (a.min(b).0 / 16).min(128)
 }

@@ -26,7 +26,7 @@ pub(crate) struct Finding {
     pub location: Option<Location>,
     #[serde(default)]
     pub help: Option<String>,
-    /// TOML. `None` for a budget or a rule on all functions together, which no table lifts.
+    /// The TOML that accepts it. `None` for a budget or a rule on all functions together, which no table lifts.
     pub accept: Option<String>,
     /// Places in the list of violations, the most dangerous first.
     pub violations: Vec<usize>,
@@ -36,7 +36,7 @@ pub(crate) struct Finding {
 #[derive(Default)]
 pub(crate) struct Clues {
     pub sources: Sources,
-    /// Of the suspects that were asked about, in their order. The list may end early.
+    /// The explanations of the suspects that `investigate` was given, in the same order. The list may end early.
     pub explanations: Vec<Explanation>,
 }
 
@@ -45,7 +45,7 @@ pub(super) struct Case<'a> {
     pub diff: &'a Diff<'a>,
     pub settings: &'a Settings,
     pub functions: &'a [Judged<'a>],
-    /// They broke a threshold or a rule by themselves.
+    /// The functions that broke a threshold or a rule by themselves.
     pub offenders: &'a [&'a Judged<'a>],
     pub totals: &'a Totals,
 }
@@ -82,7 +82,8 @@ pub(super) fn add(
 }
 
 impl Outcome {
-    /// For a result of a release that had no findings: makes one of each violation.
+    /// Repairs the findings of a result that was read from a file. Older releases wrote none, so each violation then
+    /// becomes one.
     pub fn complete_findings(&mut self) {
         let count = self.violations.len();
         self.findings.iter_mut().for_each(|finding| finding.violations.retain(|&place| place < count));

@@ -16,12 +16,13 @@ use crate::graph::result::Step;
 use crate::model::{Function, Origin};
 use crate::units::Bytes;
 
-/// Each diagnosis takes a search of the source. The smaller suspects beyond these are grouped by their calls.
+/// The most suspects that get a diagnosis, since each takes a search of the source. The smaller ones are grouped by
+/// their calls.
 const MOST_DIAGNOSED: usize = 400;
 
 pub(super) struct Suspect<'a> {
     pub entry: &'a Entry<'a>,
-    /// Of its frame, as far as that counts.
+    /// The growth of its frame, without the bytes that only moved.
     pub growth: Bytes,
     /// Whether the gate fails until an allowance covers it.
     pub needs_allowance: bool,
@@ -36,7 +37,7 @@ pub(super) struct Suspect<'a> {
 pub(super) struct Suspects<'a> {
     /// Those that grew most come first.
     pub all: Vec<Suspect<'a>>,
-    /// By violation: its place among `all`. A violation of all functions together has none.
+    /// For each violation, the index in `all` of its suspect. A violation of all functions together has none.
     pub of_violation: Vec<Option<usize>>,
 }
 
@@ -92,7 +93,7 @@ impl<'a> Suspects<'a> {
             let (function, owners) = (suspect.function(), owners.of(suspect.entry.artifact));
             let is_of_stack = own().any(|violation| is_about_depth(&violation.rule));
             let [before, after] = [suspect.entry.sides.base(), suspect.entry.sides.current()];
-            // A frame that was over a fixed limit before is nobody's edit.
+            // No edit is to blame for an unchanged frame that was over a fixed limit before too.
             if suspect.growth == Bytes::ZERO
                 && !is_of_stack
                 && before.map(|it| (it.frame, it.code_size)) == after.map(|it| (it.frame, it.code_size))

@@ -18,12 +18,12 @@ use crate::model::{Artifact, Function, Origin};
 use crate::name::{self, short_name};
 use crate::units::{Bytes, counted};
 
-/// What takes a pass over an artifact's functions, kept for the next finding. A new compiler can make thousands.
+/// Caches what takes a pass over an artifact's functions, since a new compiler can make thousands of findings.
 #[derive(Default)]
 pub(super) struct Known<'a> {
-    /// By artifact, and then by a function's name without its closures.
+    /// Where each function is declared. The keys are the artifact, and the function's name without its closures.
     places: FxHashMap<&'a str, FxHashMap<&'a str, &'a Location>>,
-    /// By artifact, and by the kind of source file.
+    /// What the code can do to save stack. The key is the artifact, and the extension of the source file.
     means: FxHashMap<(&'a str, Option<OsString>), Means>,
 }
 
@@ -112,7 +112,8 @@ fn place_of<'a>(suspect: &Suspect<'a>, sources: &Sources, known: &mut Known<'a>)
     })
 }
 
-/// Where only frames of others grew, their names would say nothing to the user.
+/// The message where only frames of std or of dependencies grew. Their names would say nothing to the user, so it
+/// names the user's function that they run for.
 fn of_generic_code(lead: &Suspect<'_>, violations: &[&Violation]) -> Option<String> {
     let is_of_frames = violations.len() > 1 && !violations.iter().any(|it| is_about_depth(&it.rule));
     let owner = lead.names.first().filter(|_| !lead.is_own && is_of_frames && lead.growth > Bytes::ZERO)?;

@@ -4,7 +4,7 @@
 
 use super::syntax::{Aggregate, Operator};
 
-/// At or below this, a mean is taken for none, and nothing is relative to it.
+/// A mean at or below this counts as zero, and gives a coefficient of variation of 0 in place of a division by it.
 const LEAST_MEAN: f64 = 1e-6;
 
 pub(super) fn apply(operator: Operator, operands: &[f64]) -> f64 {

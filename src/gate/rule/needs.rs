@@ -7,7 +7,7 @@ use super::{Metrics, variables};
 use crate::gate::classify::Judged;
 use crate::gate::outcome::Summary;
 
-/// The names that it uses, also by way of metrics.
+/// The names that an expression uses, also by way of metrics.
 pub(super) struct Needs<'a>(BTreeSet<&'a str>);
 
 impl<'a> Needs<'a> {
@@ -24,7 +24,7 @@ impl<'a> Needs<'a> {
         Self(names)
     }
 
-    /// Those that have all the figures. Prebuilt std has no spills, and they are not 0.
+    /// The functions that have every figure that the expression needs. The spills of prebuilt std are unknown, not 0.
     pub fn among<'f>(&self, functions: &[&'f Judged<'f>]) -> Vec<&'f Judged<'f>> {
         let needs_spills = self.spill_column().is_some();
         functions.iter().copied().filter(|judged| !needs_spills || judged.spills().is_some()).collect()

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// Of the tree, metrics included. It bounds the recursion of all that walks one.
+/// The greatest height of a tree, with the metrics that it uses. It bounds the recursion of all code that walks one.
 pub(super) const MOST_NESTING: usize = 128;
 
 #[derive(Clone, Debug)]

@@ -178,7 +178,7 @@ impl Settings {
             || self.of_members.iter().any(|(_, own)| own.first_difference(&Thresholds::default()).is_some())
     }
 
-    /// Whether the defaults on growth and recursion are on. Who turned `max-growth` off wants none of them.
+    /// Whether the defaults on growth and recursion are on. A user who turned `max-growth` off wants none of them.
     pub fn judges_stacks(&self) -> bool {
         self.thresholds.get(&MAX_GROWTH).is_on()
     }

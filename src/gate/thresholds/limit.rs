@@ -12,7 +12,7 @@ pub(crate) const OFF: &str = "off";
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Limit {
     Off,
-    /// Of a rule that has no figure.
+    /// Turns on a rule that has no figure, such as `lost-bound`.
     On,
     Size(Bytes),
     Share(Percent),

@@ -14,7 +14,7 @@ use super::depth::facts::{Finding, RootFacts};
 use crate::units::Bytes;
 
 pub(crate) struct Row {
-    /// Of the flag, the key, the Action's input, and a violation's `rule`.
+    /// The name of the flag, the key and the Action's input, and a violation's `rule`.
     pub name: &'static str,
     help: &'static str,
     pub unit: Unit,
@@ -39,7 +39,7 @@ pub(super) enum Check {
     },
     /// Each recursion that a root reaches, in `depth/cycles.rs`.
     Cycle,
-    /// Neither of those: the code that it concerns asks for it with [`Thresholds::get`].
+    /// None of those: the code that it concerns asks for the limit with [`Thresholds::get`].
     Elsewhere,
 }
 

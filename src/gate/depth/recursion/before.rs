@@ -1,8 +1,8 @@
 //! Finds what the baseline has in the place of a recursion, or of one way round it.
 //!
-//! To compare just the heaviest cycles of the two sides was rejected. If a function with two recursive arms is
-//! inlined into both, one cycle then goes through both arms and weighs double, though no run takes more. So a
-//! way is held against the baseline's walk through the same functions in the same order.
+//! It is not enough to compare the heaviest cycles of the two sides. If a function with two recursive arms is inlined
+//! into both, one cycle then goes through both arms and weighs double, though no run takes more. So a way is held
+//! against the baseline's walk through the same functions in the same order.
 
 use std::cell::OnceCell;
 
@@ -23,15 +23,16 @@ pub(super) struct Before<'a> {
     recursions: OnceCell<Recursions<'a>>,
 }
 
-/// Those of the baseline.
+/// The recursions of the baseline.
 struct Recursions<'a> {
     /// The heaviest level of any that has a member of this name, or that drops the type of this name.
     by_name: FxHashMap<&'a str, Bytes>,
-    /// The levels of those of which the new build has no function left, and which it may have renamed.
+    /// The bytes per level of each recursion whose functions are all gone from the new build, perhaps only renamed.
     gone: Vec<Bytes>,
 }
 
-/// What a member says of which recursion it is in. The names of std's generics are in many.
+/// A name by which to recognise a member's recursion in the other build. std's generics are in many recursions, so of
+/// std only drop glue has such a name: that of the type that it drops.
 fn telling_name(function: &Function) -> Option<&str> {
     if function.origin == Origin::Std { dropped_type(&function.name) } else { Some(&function.name) }
 }
@@ -82,7 +83,8 @@ impl<'a> Before<'a> {
             && !self.base.graph.likely_cycles(&partners).into_iter().flatten().any(is_through_own_pointer)
     }
 
-    /// `None` for a way that joins what were separate recursions, or that is in a new one.
+    /// The baseline's bytes for one level of this way round. `None` if the way joins what were separate recursions,
+    /// or is in a new one.
     pub fn bytes_per_level(&self, way: &Cycle) -> Option<Bytes> {
         let members = &way.members;
         let anchors: Vec<_> =
@@ -99,8 +101,8 @@ impl<'a> Before<'a> {
         anchors.iter().zip(anchors.iter().cycle().skip(1)).map(stretch).sum()
     }
 
-    /// A member's partner, if that recursed too and the pair is sure. Closures are renumbered, and instances
-    /// that share a name pair by size alone.
+    /// A member's partner, if that recursed too and is surely the same function. That is not sure for a closure,
+    /// which may be renumbered, nor for instances that share a name, which pair by size alone.
     fn anchor(&self, member: FunctionId) -> Option<FunctionId> {
         let (functions, function) = (&self.new.functions, &self.new.functions[member]);
         // Functions are in the order of their names.

@@ -19,7 +19,8 @@ impl Rules<'_> {
             let limit = limits.get(&ENDLESS_RECURSION);
             limit.is_on() && (limit.is_set || self.settings.judges_stacks())
         };
-        // A root that differs from the overall setting decides for all that it reaches.
+        // Where a root turns the rule on or off against the overall setting, that holds for all that the root
+        // reaches.
         let overall = is_on(&self.settings.thresholds);
         let differing = self.roots.iter().filter(|judged| is_on(&judged.limits) != overall);
         let differs = self.sides.new.first_to_reach(differing.map(|it| it.function), Paths::ALL);

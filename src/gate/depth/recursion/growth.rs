@@ -59,7 +59,7 @@ impl Rules<'_> {
         recursions.iter().zip(worst).filter_map(violation).collect()
     }
 
-    /// The baseline's bytes for a way round, if it grew too much from those.
+    /// The baseline's bytes per level for a way round, but only if the way has grown too much since.
     fn before_too_much_growth(&self, way: &Cycle) -> Option<Bytes> {
         let members = || way.members.iter().copied();
         // A new implementation of a trait joins every cycle through that trait, whether or not a run takes it.
