@@ -50,7 +50,8 @@ impl Workspace {
         };
         let wanted = selected.iter().copied().filter(is_wanted);
         let mut wanted: Vec<_> = wanted.filter_map(|unit| Some((unit, measured_file(unit)?))).collect();
-        // A library that a build script uses is built twice. Cargo copies out only the one asked for.
+        // A library that a build script uses is built twice. Cargo copies only the one that was asked for out of
+        // `deps`, so the shorter path is the one to keep.
         wanted.sort_by_key(|(unit, file)| {
             (!unit.target.is_bin(), &unit.package_id, label(unit), file.components().count(), *file)
         });

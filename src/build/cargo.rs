@@ -53,7 +53,7 @@ impl Workspace {
         if let Some(folder) = own_folder.or(self.selection.target_dir.as_deref()) {
             command.arg("--target-dir").arg(folder);
         }
-        // A build folder that the user set apart would be shared with the other side.
+        // The user's own `build.build-dir` would be shared with the other side, so it is overridden too.
         command.envs(own_folder.map(|folder| ("CARGO_BUILD_BUILD_DIR", folder)));
         // Cargo would show every remark, were it to render the compiler's messages.
         let renders = warnings == Warnings::Shown && overrides.remarks.is_none();

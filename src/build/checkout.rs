@@ -1,8 +1,8 @@
 //! A copy of one commit, outside the user's repository.
 //!
-//! Inside it, cargo would also read the working tree's `.cargo/config.toml` and take its manifest
-//! for the workspace root. So the copy goes to a temporary folder, under the repository's own path,
-//! and links stand in for all that lies around the repository.
+//! Inside the repository, cargo would also read the working tree's `.cargo/config.toml` and take its manifest for the
+//! workspace root. So `/home/me/app` is copied to `SCRATCH/home/me/app`, and links stand in for all that lies around
+//! the repository, such as a path dependency in `../lib`.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -91,7 +91,8 @@ impl Checkout {
         for folder in root.ancestors().skip(1) {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
                 let path = entry.path();
-                // Cargo finds these by itself, and reading them twice would repeat their flags.
+                // Cargo finds its home and any `.cargo` above the scratch folder by itself. Reading one again through
+                // a link would repeat its flags.
                 let is_read_anyway = entry.file_name() == ".cargo"
                     && (self.scratch.path.starts_with(folder) || cargo_home.as_ref() == Some(&path));
                 if !is_read_anyway && !root.starts_with(&path) && path != self.scratch.path {

@@ -106,7 +106,8 @@ impl Dependencies {
         }
         fs::create_dir_all(to.parent().unwrap_or(draft))?;
         let mut copy = File::create(to)?;
-        // Dep-info names generated sources, which would seem to lie outside the build that has the copy.
+        // A dep-info file names generated sources by absolute paths. Unless those are rewritten, they point into the
+        // other build, and count as inputs from outside.
         if from.extension().is_some_and(|extension| extension == "d")
             && let Ok(text) = fs::read_to_string(&from)
         {

@@ -6,7 +6,8 @@ use std::process::Command;
 use super::command::output_of;
 use super::error::BuildError;
 
-/// Git sets these for its hooks, and they would point our commands at the wrong repository.
+/// Git sets these variables for its hooks. If we run in a hook, they would point our commands at the wrong
+/// repository.
 const REPOSITORY_VARIABLES: &[&str] =
     &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
 

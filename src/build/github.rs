@@ -75,7 +75,8 @@ impl Repository {
             return Err(BuildError::ChangesNotCheckedOut);
         }
         match (&self.parents_of_head()?[..], event.commit("/pull_request/base/sha")) {
-            // GitHub's own merge. The event's base can be older than the one that it merged into.
+            // HEAD is the merge commit that GitHub made for the pull request. Its first parent is the baseline, since
+            // the base that the event names can be older.
             ([base, merged], _)
                 if head.as_deref() != proposed
                     && (is_event_commit || proposed.is_none_or(|proposed| proposed == merged)) =>

@@ -7,7 +7,8 @@ use serde::de::MapAccess;
 
 use super::selection::Selection;
 
-/// What a flag chooses. A higher layer replaces all that a lower one says of it: `--lib` drops `bin = "app"`.
+/// The part of a build that a flag chooses. A source that outranks another replaces all that the other says of that
+/// part: the flag `--lib` drops the key `bin = "app"`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Choice {
     Packages,
@@ -116,8 +117,8 @@ impl BuildKeys {
         self
     }
 
-    /// Whether these flags take the place of a list of builds. A flag that only names the package whose
-    /// settings hold the list does not.
+    /// Whether these flags take the place of a list of `[[build]]` tables. `--package` does so only if the tables
+    /// choose packages too. Otherwise it merely says whose settings hold the list.
     pub fn replaces<'a>(&self, mut list: impl Iterator<Item = &'a Self>) -> bool {
         let of_one_package = [Choice::Targets, Choice::Features, Choice::Platform, Choice::Profile];
         of_one_package.into_iter().any(|choice| self.makes(choice))

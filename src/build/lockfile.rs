@@ -14,8 +14,8 @@ pub(crate) struct LockfileGuard {
     original: Option<Vec<u8>>,
     /// The workspace's manifests, each with its contents before the build.
     manifests: Vec<(PathBuf, Option<Vec<u8>>)>,
-    /// Succeeds if a build would leave the file as it is. That takes as long as a build with nothing to do, so
-    /// it is asked only after a change.
+    /// A command that succeeds if a build would leave the file as it is. It takes as long as a build with nothing to
+    /// do, so it runs only after the file has changed.
     check: Command,
 }
 

@@ -43,8 +43,9 @@ impl Overrides {
         self.remarks.is_some()
     }
 
-    /// With a target named, the flags do not reach build scripts and procedural macros. But it changes every
-    /// symbol, and the build with debug info must have the user's own, to give their functions types.
+    /// Whether to pass `--target` for the host, which keeps the remark flags from build scripts and procedural
+    /// macros. It also changes every symbol, so the build with debug info does without: its types are matched to the
+    /// user's build by symbol.
     pub(super) fn names_target(self, workspace: &Workspace) -> bool {
         workspace.setup.is_for_host_by_default
             && self.remarks.is_some_and(|topic| topic != RemarkTopic::Layouts)
@@ -79,7 +80,8 @@ impl Overrides {
             if self.names_target(workspace) {
                 command.arg(format!("--target={}", setup.target));
             }
-            // Build scripts that compile C go by the profile, which has not changed, and by these.
+            // A build script that compiles C does not see the flags for rustc, so it is asked for debug info through
+            // these variables.
             for name in ["CFLAGS", "CXXFLAGS"]
                 .iter()
                 .filter(|_| topic == RemarkTopic::Layouts && !setup.target.ends_with("-msvc"))
@@ -87,7 +89,7 @@ impl Overrides {
                 command.env(name, std::env::var(name).unwrap_or_default() + " -g");
             }
         }
-        // Flags outrank the profile. Setting any replaces all the user's, so theirs are passed on.
+        // The variable replaces all rustflags that the user has set, so `flags` starts with those.
         if flags != setup.rustflags {
             command.env(ENCODED_FLAGS, flags.join(FLAG_SEPARATOR));
         }

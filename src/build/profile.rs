@@ -5,7 +5,7 @@ use toml::{Table, Value};
 use super::cargo_config;
 use super::workspace::Workspace;
 
-/// Cargo refuses a cycle of `inherits`, but only when it builds.
+/// Ends a cycle of `inherits`. Cargo refuses one, but only when it builds, and the profile is read before that.
 const MOST_ANCESTORS: usize = 16;
 
 impl Workspace {

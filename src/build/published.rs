@@ -14,7 +14,8 @@ use super::selection::Selection;
 use super::workspace::Workspace;
 use crate::files::{self, OnFile};
 
-/// Keeps cargo from taking a package in the user's target folder for a member of their workspace.
+/// An empty table of this name keeps cargo from taking a package in the user's target folder for a member of their
+/// workspace.
 const WORKSPACE: &str = "workspace";
 const PROFILE: &str = "profile";
 /// The manifest as it was published, beside the one that is built.
@@ -81,8 +82,9 @@ impl Workspace {
         Ok(fs::rename(&source, folder).on_file("create", folder)?)
     }
 
-    /// Publishing drops the profiles of a package's workspace, so it gets those of this one that it lacks.
-    /// Cargo keeps each version of `lockfile` that fits, so a dependency's release is not taken for a change.
+    /// Makes the package in `folder` ready to build, and returns its manifest. Publishing drops the profiles of a
+    /// workspace, so the package gets those of the user's workspace that it lacks. Cargo keeps each version in
+    /// `lockfile` that fits, so that a new release of a dependency is not taken for a change.
     pub fn prepare_published(&self, folder: &Path, lockfile: Option<&[u8]>) -> Result<PathBuf, BuildError> {
         let read = |file: &Path| -> Result<Table, BuildError> {
             let table = files::read_text(file)?.parse::<Table>().map_err(std::io::Error::other);

@@ -16,13 +16,15 @@ const SOURCE: &str = "RUSTUP_TOOLCHAIN_SOURCE";
 pub(crate) enum Choice {
     /// As it would for any command that this process starts.
     Inherited,
-    /// By the files around the folder, where it would keep the toolchain that started us.
+    /// By the `rust-toolchain` files around the folder. The variables that name the toolchain which started us are
+    /// removed, since they would outrank those files.
     ByFolder,
     Named(String),
 }
 
 impl Choice {
-    /// For a copy of `folder` at a commit whose toolchain files differ, or do not.
+    /// The choice for the copy of `folder` at some commit. `files_differ` says whether the commit's `rust-toolchain`
+    /// files differ from the working tree's.
     pub fn for_copy(folder: &Path, files_differ: bool) -> Self {
         let is_inherited = env::var_os(NAME).is_some();
         if is_inherited && (!files_differ || is_named_by_user()) {
@@ -44,7 +46,8 @@ impl Choice {
     }
 }
 
-/// Rustup also sets the variable for each cargo that it starts, and cargo then sets `CARGO` for us.
+/// Whether the user chose `RUSTUP_TOOLCHAIN`, which rustup also sets for each cargo that it starts. An older rustup
+/// does not state the source. `CARGO` then shows that cargo started us, and so that rustup may have set it.
 fn is_named_by_user() -> bool {
     env::var(SOURCE).map_or(env::var_os("CARGO").is_none(), |source| source == "cli" || source == "env")
 }

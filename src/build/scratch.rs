@@ -23,7 +23,7 @@ impl Scratch {
         remove_abandoned();
         let folder = tempfile::Builder::new().prefix(PREFIX).tempdir()?;
         let mut mark = File::create(folder.path().join(MARK))?;
-        // Without locks, the folder is never taken for abandoned.
+        // On a file system without locks the mark stays empty, so the folder is never taken for abandoned.
         if mark.lock().is_ok() {
             mark.write_all(b"locked\n")?;
         }

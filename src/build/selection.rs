@@ -147,7 +147,8 @@ impl Selection {
         metadata.packages.iter().filter(is_selected).collect()
     }
 
-    /// Gives a renamed package or program its name in an older commit, which has it in the same file.
+    /// Replaces the name of each selected package or program that was renamed with its name in an older commit. It is
+    /// recognised by having the same file there.
     fn with_names_in(&self, older: &Metadata, current: &Metadata) -> Self {
         type Named<'a> = Vec<(&'a str, Option<&'a Utf8Path>)>;
         fn packages_and_programs(metadata: &Metadata) -> [Named<'_>; 2] {

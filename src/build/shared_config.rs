@@ -1,4 +1,5 @@
-//! Cargo's config files, and those that they include, that are no part of any commit, and so apply to both sides.
+//! Cargo's config files that are no part of any commit, and so apply to both sides. The files that they `include`
+//! count too.
 
 use std::fs;
 use std::path::{Path, PathBuf};

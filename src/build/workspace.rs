@@ -79,7 +79,8 @@ impl Toolchain {
             (None, _) => field("host: ").into(),
         };
         let target = if target.triple() == "host-tuple" { field("host: ").into() } else { target };
-        // A target that only a custom toolchain knows still builds, and then has no flags to mend.
+        // The flags cannot be worked out for a target that only a custom toolchain knows. It may still build, so it
+        // counts as having none.
         let rustflags = config.rustflags(&target).ok().flatten().map(|flags| flags.flags).unwrap_or_default();
         Ok(Setup {
             target: target.triple().to_owned(),

@@ -33,7 +33,7 @@ pub(super) struct Bisect {
     pub output: Output,
 }
 
-/// Whether the exit status is that of a regression.
+/// Returns whether the exit status is to be that of a regression.
 pub(super) fn bisect(Bisect { good, bad, selection, judging, output }: &Bisect) -> Result<bool, Failure> {
     let destinations = output.destinations(Format::OF_OUTCOMES)?;
     let mut builds = open_builds(selection, judging.config_file.as_deref(), output)?;

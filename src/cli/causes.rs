@@ -20,7 +20,7 @@ pub(super) struct Asked<'a> {
     pub is_one_of_several: bool,
 }
 
-/// It cannot fail, since the verdict stands without clues.
+/// Gathers the clues to the `suspects`. It returns no error, since the verdict stands without clues.
 pub(super) fn investigate<'a>(
     outcome: &mut Outcome,
     suspects: &[&'a Entry<'a>],

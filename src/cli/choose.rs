@@ -53,7 +53,8 @@ pub(super) fn choose<'a>(
         let how = "name one, add its number as in `NAME#2`, or pass `--every`";
         return Err(Failure::Usage(format!("`{text}` matches {count}; {how}:{listed}{more}")));
     }
-    // No name tells these apart, and the gate's advice must still work.
+    // All matches have the same name. The first is taken with a note, and no error, so that the `explain` command
+    // which the gate suggests still works.
     let others = found.split_off(1);
     let others: Vec<_> =
         others.iter().zip(2..).take(5).map(|(entry, n)| format!("#{n} ({})", sizes(entry))).collect();
@@ -78,7 +79,8 @@ fn candidates<'a>(text: &str, entries: &'a [Entry<'a>], new: &Batch) -> Vec<&'a 
         found = matching(text.to_owned());
     }
     if found.is_empty() {
-        // The compiler may have taken out what shows a closure to be the body of an `async fn`.
+        // The body of an `async fn` is a closure. That is tried too, since the optimiser may have removed the call by
+        // which such a body is recognised.
         let endings =
             [format!("*::{text}"), format!("{text}::{{{{closure}}}}"), format!("*::{text}::{{{{closure}}}}")];
         let readings = endings.map(matching);

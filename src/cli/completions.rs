@@ -8,7 +8,7 @@ use super::output::Output;
 use crate::error::Failure;
 
 pub(super) fn completions(shell: clap_complete::Shell, output: &Output) -> Result<(), Failure> {
-    // Written to standard output directly, a closed pipe would be a panic.
+    // The script goes to a buffer first, since `generate` panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut visible_commands(), env!("CARGO_PKG_NAME"), &mut script);
     // For bash, clap spells a name with hyphens in two ways, and then completes no subcommand's flags.

@@ -32,7 +32,7 @@ pub(super) fn show(List { function, own_code, what: arguments }: &List) -> Resul
                 patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(&Spellings::of(it)));
             is_named && (!own_code || it.origin == Origin::Workspace)
         });
-        // It refers to functions by their places in the whole list.
+        // The linkage refers to functions by their indices, which no longer hold.
         artifact.linkage = Linkage::default();
     }
     for destination in &destinations {
@@ -111,7 +111,8 @@ fn one_batch<'a>(
     } else {
         let mut project = open()?;
         let mut batch = project.measure()?;
-        // A baseline cannot be built again once it is a file, and only debug info has the futures of tasks.
+        // `save` always adds types, since a baseline file cannot be built again to get them. `show` needs them only
+        // for the futures of firmware's tasks.
         if wanted == Detail::Calls || batch.artifacts.iter().any(runtime::has_static_tasks) {
             project.add_types(&mut batch)?;
         }

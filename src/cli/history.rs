@@ -124,7 +124,8 @@ fn frames(batch: &Batch, texts: &[String]) -> Vec<Figure> {
     figures.collect()
 }
 
-/// Nothing tells namesakes apart from one commit to the next. One without a figure may be the largest.
+/// Keeps one figure for each name, since nothing tells functions of one name apart from commit to commit. An unknown
+/// frame wins, since it may be the largest.
 fn largest_of_each_name(mut figures: Vec<Figure>) -> Vec<Figure> {
     figures.sort_by_key(|it| (it.bytes.is_none(), it.bytes));
     BTreeMap::from_iter(figures.into_iter().map(|it| ((it.name.clone(), it.artifact.clone()), it)))

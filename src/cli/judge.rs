@@ -22,7 +22,7 @@ use crate::runtime;
 /// The results of a run, one for each build.
 pub(super) struct Ruling {
     pub outcomes: Vec<Outcome>,
-    /// Whether a build failed, for which a flag or a setting asks for an exit status.
+    /// Whether some build failed the gate under `fail-on-regression`, so that the exit status must show it.
     pub is_regression: bool,
 }
 
@@ -98,7 +98,8 @@ fn gate_one(
     Ok(outcome)
 }
 
-/// Only debug info has the types of pointers, and the names of firmware's tasks.
+/// Whether to judge again with debug info: the verdict hangs on a guessed call, or firmware failed, whose tasks only
+/// debug info can name.
 pub(super) fn wants_types(outcome: &Outcome, new: &Batch) -> bool {
     let lacks_names = outcome.verdict == Verdict::Fail && new.artifacts.iter().any(runtime::has_static_tasks);
     outcome.hangs_on_guess || lacks_names
@@ -125,7 +126,7 @@ pub(super) fn report(Report { results, output, .. }: &Report) -> Result<Verdict,
     Ok(Verdict::of(&outcomes))
 }
 
-/// Whether the exit status is that of a regression.
+/// Returns whether the exit status is to be that of a regression.
 pub(super) fn compare(Compare { base, new, judging, output }: &Compare) -> Result<bool, Failure> {
     let destinations = output.destinations(Format::OF_OUTCOMES)?;
     let settings = checked(judging.settings()?.over(read_config_file(judging.config_file.as_deref())?))?;
@@ -142,13 +143,14 @@ pub(super) fn compare(Compare { base, new, judging, output }: &Compare) -> Resul
     Ok(outcome.verdict == Verdict::Fail && settings.fail_on_regression == Some(true))
 }
 
-/// A mistake in a rule is found before anything is built or read.
+/// Compiles the rules, so that a mistake in one is found before anything is built or read.
 pub(super) fn checked(settings: Settings) -> Result<Settings, Failure> {
     Rules::of(&settings).map_err(GateError::from)?;
     Ok(settings)
 }
 
-/// Against five columns, the other side is given the names that it would have in such a file.
+/// Pairs and judges two batches. If only one is from a five-column file, the other is first given the names that it
+/// would have in such a file.
 pub(super) fn judge_batches(
     [base, new]: [&Batch; 2],
     is_first: bool,
@@ -172,7 +174,7 @@ pub(super) fn judge_batches(
 
 fn write(output: &Output, outcomes: &[Outcome], destinations: &[Destination]) -> Result<(), Failure> {
     let _timer = Timer::start("writing the reports");
-    // The classic report has no place for them.
+    // The classic report has no place for warnings, so they go to standard error.
     if destinations.iter().all(|destination| destination.format == Format::Classic) {
         outcomes.iter().flat_map(|outcome| &outcome.warnings).for_each(|warning| output.warn(warning));
     }

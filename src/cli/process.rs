@@ -1,4 +1,4 @@
-//! What the commands owe to running as a process: its current folder, and its exit.
+//! What the commands share as parts of a process: the project in its current folder, and how it exits.
 
 use std::path::Path;
 
@@ -47,7 +47,7 @@ pub(super) fn with_short_paths(mut batch: Batch) -> Batch {
     batch
 }
 
-/// The process is about to end, and freeing each name by itself takes time.
+/// Leaks the batches: the process is about to end, and freeing each of their names takes time.
 pub(super) fn leave_to_exit<T>(batches: T) {
     std::mem::forget(batches);
 }

@@ -4,10 +4,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::build::Commit;
 
-/// Commits are places in a list that has each after its parents. The last is taken to fail, until all others pass.
+/// A commit is an index into a list that has each commit after its parents. The last one is assumed to fail, and is
+/// tried only once it is the last suspect that has not been.
 pub(super) struct Search {
     parents: Vec<Vec<usize>>,
-    /// Those that can still be the first to fail. Sorted.
+    /// The commits that can still be the first to fail. Sorted.
     suspects: Vec<usize>,
     tried: FxHashSet<usize>,
 }
@@ -50,7 +51,7 @@ impl Search {
         self.suspects.retain(|&it| is_ancestor[it] == fails);
     }
 
-    /// For each commit: whether it is this one, or an ancestor.
+    /// For each commit of the list, whether it is `commit` or one of its ancestors.
     fn ancestry(&self, commit: usize) -> Vec<bool> {
         let mut is_ancestor = vec![false; self.parents.len()];
         is_ancestor[commit] = true;

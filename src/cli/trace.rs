@@ -26,10 +26,10 @@ use crate::report::explanation::{self, Explained};
 use crate::report::trace::{self as report, TraceReport};
 use crate::units::Bytes;
 
-/// 8 MiB of the smallest frames, with a long line for each.
+/// Enough for a stack of 8 MiB that is full of the smallest frames, with a long line for each.
 const LARGEST_BACKTRACE: Bytes = Bytes::mebibytes(256);
 const MOST_EXPLAINED: usize = 3;
-/// A function with less of the stack than this part is not worth explaining.
+/// A function is not worth explaining if the largest one takes more than this many times as much of the stack.
 const NOTABLE_PART: u64 = 20;
 
 #[derive(Args)]

@@ -25,7 +25,7 @@ pub(crate) enum Baseline {
         version: Version,
         description: String,
     },
-    /// It lacks all that is selected, as for a crate's first commit.
+    /// The baseline has none of the selected packages or targets, as for a crate's first commit.
     Empty {
         description: String,
     },
@@ -86,7 +86,8 @@ impl Project<'_> {
         Some((self.cache_folder(Purpose::Frames), format!("{}-{build}", revision.commit)))
     }
 
-    /// A batch with types lies beside the one without, so that CI keeps both.
+    /// Where the results of a build for `purpose` are cached. Batches with and without types share one folder, so
+    /// that one cache of CI keeps both.
     pub(super) fn cache_folder(&self, purpose: Purpose) -> PathBuf {
         match purpose {
             Purpose::Types => self.cache_folder(Purpose::Frames),
@@ -95,7 +96,8 @@ impl Project<'_> {
         }
     }
 
-    /// `new` is what `measure` gave, whose Cargo.lock serves a commit that has none.
+    /// Call this after `measure`, whose result is `new`: a commit that has no Cargo.lock is built with the one that
+    /// `measure` used.
     pub fn measure_baseline(&self, baseline: &Baseline, new: &Batch) -> Result<Batch, Failure> {
         match baseline {
             Baseline::File { batch, description } => {
@@ -150,7 +152,7 @@ impl Project<'_> {
         base
     }
 
-    /// `None` for a file, which cannot be built again.
+    /// `None` for a baseline that has no source to build, such as a file.
     pub(super) fn rebuild_baseline(
         &self,
         baseline: &Baseline,

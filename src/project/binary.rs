@@ -13,7 +13,7 @@ const UNIVERSAL_TARGET: &str = "universal-apple-darwin";
 
 /// `remarks` are those of the build that made the file, if it was asked for any.
 ///
-/// A universal file gives one artifact for each architecture.
+/// A universal Mach-O file gives one artifact for each architecture.
 pub(crate) fn measure(
     contents: &[u8],
     file: &Path,
@@ -77,7 +77,7 @@ fn of_image(
         let sizes = image.stack_sizes()?;
         (Source::StackSizes, stated::measure(&image, wanted, |routine| sizes.get(&routine.entry).copied()))
     };
-    // A library of generic code has no functions, and so lacks no figures.
+    // A library of generic code has no functions at all, so missing remarks are no error there.
     let has_none = functions.iter().all(|function| function.frame.bytes().is_none());
     let is_bpf = image.platform.architecture == object::Architecture::Bpf;
     match source {

@@ -26,10 +26,10 @@ pub(crate) fn builds<'a>(
     let given = BuildKeys::of(flags);
     let select = |table: &Settings, mut project: Project<'a>| -> Result<_, Failure> {
         let (mut keys, mut selection) = (BuildKeys::default(), flags.clone());
-        // The keys can select other packages, which have keys of their own.
+        // Two rounds: a key such as `package = "app"` can select another package, whose settings have build keys too.
         for _ in 0..2 {
             keys = project.choice_of_builds(config_file)?.build_keys.over(keys);
-            // One package's programs say nothing of what to build of the others.
+            // A key such as `bin = "app"` is about one package, and must not narrow a build of several.
             if flags.workspace || flags.package.len() > 1 {
                 keys = keys.without_targets();
             }
@@ -46,7 +46,7 @@ pub(crate) fn builds<'a>(
     let project = open(flags.clone())?;
     let listed = project.choice_of_builds(config_file)?.build;
     let project = select(&Settings::default(), project)?;
-    // A package that only a key selects can have a list too.
+    // The build keys may have selected another package. If that has `[[build]]` tables, they count.
     let mut tables =
         Some(project.choice_of_builds(config_file)?.build).filter(|it| !it.is_empty()).unwrap_or(listed);
     if given.replaces(tables.iter().map(|table| &table.build_keys)) {
@@ -61,7 +61,8 @@ pub(crate) fn builds<'a>(
 }
 
 impl Project<'_> {
-    /// Members may disagree, if the root manifest then selects them one by one.
+    /// The settings that say what to build. Where the members' settings conflict, only the root manifest is read,
+    /// since its `[[build]]` tables may select the members one by one.
     fn choice_of_builds(&self, config_file: Option<&Path>) -> Result<Settings, Failure> {
         match self.settings(config_file) {
             Err(Failure::Settings { source: SettingsError::Conflict(_), .. }) => {

@@ -15,7 +15,7 @@ use crate::error::Failure;
 use crate::files;
 
 const MOST_ENTRIES: usize = 16;
-/// Cargo and the compilers read these without recording it.
+/// Prefixes of the environment variables that change a build, and that no dep-info file records.
 const BUILD_VARIABLES: &[&str] = &[
     "CARGO_BUILD_",
     "CARGO_ENCODED_",
@@ -31,7 +31,8 @@ const BUILD_VARIABLES: &[&str] = &[
     "CXX",
 ];
 
-/// What a build turned out to read, beyond what was known before it.
+/// The variables and the files outside the commit that a build read. They are known only after the build, so they
+/// cannot be in an entry's key, and are checked when the entry is loaded.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Inputs {
     /// Digests only, since a value can be a secret.
@@ -62,7 +63,8 @@ pub(super) enum Miss {
 pub(super) struct CacheEntry(PathBuf);
 
 impl CacheEntry {
-    /// `key` holds what is known before the build. The environment is added.
+    /// `key` holds the inputs that are known before the build. This adds the `BUILD_VARIABLES` and the program's own
+    /// version.
     pub fn new(cache: &Path, key: impl Hash) -> Self {
         let is_relevant = |name: &std::ffi::OsStr| {
             BUILD_VARIABLES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
@@ -87,7 +89,8 @@ impl CacheEntry {
         inputs.first_change().is_none().then_some(text_digest)
     }
 
-    /// The oldest entries make way, unless the run needs `more_room` than usual.
+    /// Also removes the oldest entries beyond `MOST_ENTRIES`. A run over many commits asks for `more_room`, so that
+    /// it does not evict its own entries.
     pub fn store(&self, inputs: Inputs, text: &str, more_room: usize) -> Result<(), Failure> {
         let head = serde_json::to_string(&Head { inputs, text_digest: digest(text) })?;
         files::write_atomically(&self.0, format!("{head}\n{text}").as_bytes())?;

@@ -60,7 +60,7 @@ struct Key<'a> {
     commit: &'a str,
     /// Where cargo runs, the workspace and the manifest, within the repository.
     places: [PathBuf; 3],
-    /// The working tree's, for a commit that has none.
+    /// The working tree's Cargo.lock, if the commit has none and so is built with that one.
     lockfile: Option<&'a [u8]>,
     config: SharedConfig,
 }
@@ -119,7 +119,8 @@ impl Project<'_> {
             Some(found)
         };
 
-        // Asking rustup takes time, so it is put off unless the cache's key hangs on the answer.
+        // Asking rustup takes time, so it is put off unless the commit may name another toolchain, which would change
+        // the cache's key.
         let files_differ = repository.changed_toolchain(commit, &toolchain.folder);
         let choice = LazyCell::new(|| Choice::for_copy(&toolchain.folder, files_differ));
         let chooses_by_folder = files_differ && *choice == Choice::ByFolder;
@@ -182,7 +183,8 @@ impl Project<'_> {
             fs::create_dir_all(&folder).on_file("create", &folder)?;
         }
         let folder = checkout.nearest_folder(&toolchain.folder);
-        // Any manifest of the workspace serves where the flags name the packages.
+        // Where the flags name the packages, cargo can start from the root manifest if the commit lacks the current
+        // folder's.
         let names_packages = selection.workspace || !selection.package.is_empty();
         let root_manifest = names_packages.then(|| self.workspace.root_manifest());
         let mut copies = std::iter::once(&own_manifest).chain(&root_manifest).map(|it| checkout.path_of(it));
@@ -193,7 +195,8 @@ impl Project<'_> {
                 (manifest.parent().map_or(folder, Path::to_owned), manifest)
             }
         };
-        // The copy's Cargo.lock is ours to update, and an old commit cannot be mended.
+        // `--locked` is dropped: the copy's Cargo.lock is ours to update, and nobody can mend a stale one in an old
+        // commit.
         let selection = Selection {
             manifest_path: Some(manifest),
             locked: false,
@@ -204,7 +207,8 @@ impl Project<'_> {
         let mut workspace = Workspace::open(Toolchain { folder, choice }, selection)?;
         let limited = workspace.selection.limited_to(&workspace.metadata, metadata);
         workspace.selection = limited.ok_or(Failure::NotInBaseline)?;
-        // With the same versions on both sides, a dependency's release is not taken for a change.
+        // A commit without a Cargo.lock gets the working tree's, so that a new release of a dependency is not taken
+        // for a change.
         let copy = workspace.lockfile();
         if let Some(contents) = lockfile.filter(|_| !copy.exists() && checkout.contains(workspace.root())) {
             fs::write(&copy, contents).on_file("write", &copy)?;
@@ -212,7 +216,8 @@ impl Project<'_> {
         Ok(workspace)
     }
 
-    /// Where a commit has the selected packages, if in another folder. A package that was moved is not new.
+    /// Searches the copy of a commit for the manifest of the selected packages, by their names. A package that was
+    /// moved to another folder must not count as new.
     fn moved_manifest(&self, copy: &Path) -> Result<PathBuf, Failure> {
         let members = self.workspace.selection.members(&self.workspace.metadata);
         let table = |file: &Path| files::read_text(file).ok()?.parse::<toml::Table>().ok();
@@ -253,7 +258,8 @@ impl Project<'_> {
         };
         self.share_dependencies(compiled.map_or(&[], Vec::as_slice), workspace, &own_folder);
         let mut measured = side.measure()?;
-        // Cargo goes by file times. All of the copy is new, so whatever it reused is another commit's.
+        // Every file of the copy was just written, so cargo should have compiled each of its packages. If it reused
+        // one's output, file times misled it, and that output is another commit's.
         let is_stale = |(folder, is_fresh): &(PathBuf, bool)| {
             *is_fresh
                 && checkout.contains(folder)

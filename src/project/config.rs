@@ -49,7 +49,7 @@ impl Project<'_> {
         let builds_root_package = members.iter().any(|member| member.manifest_path == root_manifest);
         let home =
             if builds_root_package && root.workspace.is_none() { Home::Package } else { Home::Workspace };
-        // The root package speaks for all that are built with it.
+        // The root package's settings also hold for the members that are built with it.
         let packages = match (root.package.unwrap_or_default(), packages) {
             (_, packages) if !builds_root_package => packages.unwrap_or_default(),
             (root, None) => root,

@@ -10,7 +10,7 @@ use crate::model::{Artifact, Batch, Function};
 use crate::name;
 use crate::units::Bytes;
 
-/// A measured function as the rebuild has it.
+/// The function of the rebuild that corresponds to one of the measured build.
 #[derive(Clone, Copy)]
 pub(super) struct Counterpart<'a> {
     pub function: &'a Function,

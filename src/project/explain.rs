@@ -18,7 +18,8 @@ use crate::image::dwarf::DebugInfo;
 use crate::model::{Artifact, Batch, Function};
 
 impl Project<'_> {
-    /// `chosen` are among `all`, which pair the functions of `base` and `new`. Call this after `measure`.
+    /// Explains the `chosen` entries, from builds with debug info. `all` are the entries of the whole diff of `base`
+    /// and `new`, in which added callees are looked up. Call this after `measure`.
     pub fn explain<'a>(
         &self,
         base: Option<(&Baseline, &Batch)>,
@@ -29,8 +30,8 @@ impl Project<'_> {
         explain::with_added_callees(chosen, all, |entries| self.explain_each(base, new, entries))
     }
 
-    /// From the debug info that the user's own profile has, with no build of the working tree. That gives types and
-    /// variables, but no slots. `None` without it.
+    /// Explains from the debug info that the user's own profile has, with no further build of the working tree. That
+    /// gives types and variables, but no slots. `None` if the profile has no such debug info.
     pub fn explain_as_built(
         &self,
         baseline: &Baseline,
@@ -64,7 +65,7 @@ impl Project<'_> {
             None => Ok(Vec::new()),
         };
         let before = base.filter(|_| functions.iter().any(Option::is_some)).map(of_baseline).transpose();
-        // The new side alone still says much.
+        // A baseline that cannot be rebuilt is only noted, since the layout of the new side is useful by itself.
         let before = before.inspect_err(|failure| self.progress.note(&failure.to_string()));
         let mut before = before.ok().flatten().unwrap_or_default().into_iter();
         let subjects =
@@ -72,7 +73,7 @@ impl Project<'_> {
         Ok(explain::explain(&subjects.collect::<Vec<_>>()))
     }
 
-    /// One item for each of `functions`.
+    /// The evidence that `rebuild` has on each of `functions`, which belong to `measured`.
     fn gather(
         &self,
         rebuild: &Rebuild,
@@ -121,7 +122,7 @@ pub(crate) fn explain_files(
     Some(explain_sides(chosen, before, after))
 }
 
-/// From the debug info of the one binary that `batch` was measured from. `None` without it.
+/// Explains from the debug info of `file`, the binary that `batch` was measured from. `None` if it has none.
 pub(crate) fn explain_binary(file: &Path, batch: &Batch, chosen: &[&Entry<'_>]) -> Option<Vec<Explanation>> {
     let root = std::env::current_dir().unwrap_or_default();
     let found = in_file(file, &root, batch, chosen.iter().map(|entry| entry.sides.current()));
@@ -142,7 +143,7 @@ fn explain_sides(
 }
 
 impl Rebuild {
-    /// One item for each of `chosen`. `side` gives the function of `batch` that an entry is about.
+    /// The evidence on each of `chosen`. `side` gives the function of `batch` that an entry is about.
     fn as_built<'a, 'e>(
         &self,
         batch: &Batch,
@@ -167,7 +168,7 @@ fn has(artifact: &Artifact, function: &Function) -> bool {
     artifact.functions.as_ptr_range().contains(&std::ptr::from_ref(function))
 }
 
-/// One item for each of `functions`, which were measured from the file.
+/// The evidence that the debug info of `file` has on each of `functions`, which were measured from that file.
 fn in_file<'a>(
     file: &Path,
     root: &Path,

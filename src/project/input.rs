@@ -1,4 +1,5 @@
-//! Turns a file, a folder or standard input into a batch. Kinds are told by content, never by name.
+//! Turns a file, a folder or standard input into a batch. A file's kind is told by its content, except that a `.su`
+//! file in a folder goes by its name.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -145,13 +146,14 @@ fn folder_members(folder: &Path) -> Result<(Kind, Vec<PathBuf>), Failure> {
     for entry in walk.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != ".git") {
         let file = entry.map_err(io::Error::from).on_file("read", folder)?.into_path();
         if file.is_file() {
-            // The compiler wrote this one, so damage to it is an error and no reason to pass it by.
+            // A `.su` file goes by its name, so that a damaged one is an error and is not skipped as unrecognised.
             let is_su = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("su"));
             let kind = if is_su { Some(Kind::StackUsage) } else { recognise(&open(&file)?, true) };
             found.extend(kind.map(|kind| (kind, file)));
         }
     }
-    // A `.ci` file has all that the `.su` file beside it has. Where one is missing, only the `.su` files are whole.
+    // A `.ci` file has all that the `.su` file beside it has. If any `.su` file lacks its `.ci` file, only the `.su`
+    // files cover the whole program.
     let stems = |wanted| {
         BTreeSet::from_iter(found.iter().filter(|it| it.0 == wanted).map(|(_, file)| file.with_extension("")))
     };

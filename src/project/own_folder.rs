@@ -10,9 +10,9 @@ use crate::files::{self, FileError, OnFile};
 use crate::progress::Progress;
 use crate::units::Bytes;
 
-/// The cached baselines, which have a bound of their own.
+/// The folder of the cached baselines. `trim` leaves it alone, since the cache limits its own entries.
 pub(super) const BATCHES: &str = "batches";
-/// The target folder of the test plugin. It has a folder like this one inside.
+/// The target folder of the test plugin. It has a `frame-diff` folder of its own inside, with its own lock.
 pub(super) const LIBRARY: &str = "library";
 /// The lock file is never removed: a run that waited on the old file would not exclude one with a new file.
 const LOCK: &str = "lock";
@@ -71,7 +71,8 @@ impl FolderLock {
         Ok(Self { folder, _lock: lock })
     }
 
-    /// Removes the builds, once most of them must be old artifacts.
+    /// Removes all builds once they take more than `ALWAYS_KEPT`, and several times what any one run has added. Most
+    /// of the space must then be old artifacts.
     pub fn trim(&self, progress: &dyn Progress) -> Result<(), FileError> {
         let (builds, record) = (self.entries_but(&[LOCK, USAGE, BATCHES, LIBRARY])?, self.folder.join(USAGE));
         let before: Usage =

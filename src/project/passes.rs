@@ -1,6 +1,7 @@
 //! Keeps the result of a gate that passed, so that a run after which nothing changed measures nothing.
 //!
-//! A failure is not kept, since its findings also go by source files that the build need not have read.
+//! A failure is not kept: its findings also depend on source files that the build need not have read, so they can
+//! change while the built files do not.
 
 use std::fmt::Debug;
 use std::fs;
@@ -29,8 +30,8 @@ pub(crate) enum WorkingTree {
 pub(crate) struct Question(String);
 
 impl Project<'_> {
-    /// Builds the working tree, and measures it if need be. `asked` holds all settings and flags that can
-    /// change the result.
+    /// Builds the working tree, and measures it unless the same files have passed before. `asked` holds all settings
+    /// and flags that can change the result.
     pub fn measure_unless_passed(
         &mut self,
         baseline: &Baseline,
@@ -75,8 +76,8 @@ impl Project<'_> {
     }
 }
 
-/// Tells these files of a build, and this program, from any others. Cargo writes a file anew whenever something
-/// that goes into it has changed.
+/// The size and time of each file to measure, and of this program. They stand for the contents, since cargo writes a
+/// file anew whenever something that goes into it has changed.
 fn versions(built: &Built) -> impl std::hash::Hash {
     let version = |file: &Path| fs::metadata(file).ok().map(|metadata| files::version(&metadata));
     let measured = built.artifacts.iter().map(|it| (&it.name, &it.file, &it.features, version(&it.file)));

@@ -20,7 +20,8 @@ impl Project<'_> {
         Repository::containing(self.workspace.root())
     }
 
-    /// Makes the cache keep so many more commits, so that a run which was killed goes on where it was.
+    /// Prepares for a run over `count` commits. The cache makes room for them all, so that a run which was killed
+    /// goes on where it was.
     pub fn expect_commits(&mut self, count: usize) {
         self.expected_commits = count;
         self.lockfile = std::fs::read(self.workspace.lockfile()).ok();

@@ -11,7 +11,8 @@ use crate::build::Built;
 use crate::digest::digest;
 use crate::files;
 
-/// Adds the files that this build made to `record`, and looks there for those that it reused.
+/// Whether each file that cargo reused is listed in `record`, as one that an earlier build of this checkout made.
+/// Then rewrites `record` with the files of this build that are known to be this checkout's.
 pub(super) fn is_from_this_checkout(built: &Built, record: &Path) -> bool {
     let text = fs::read_to_string(record).unwrap_or_default();
     let recorded: BTreeSet<_> = text.lines().collect();

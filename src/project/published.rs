@@ -48,7 +48,7 @@ impl Project<'_> {
         self.own_folder().join("published-sources").join(registry).join(format!("{}-{version}", member.name))
     }
 
-    /// `None` if it has none of the targets that the flags name.
+    /// `None` if the published version has none of the targets that the flags name.
     fn open_published(&self, member: &Package, version: &Version) -> Result<Option<Workspace>, Failure> {
         let Workspace { toolchain, selection, metadata, .. } = &self.workspace;
         let folder = self.published_folder(member, version);

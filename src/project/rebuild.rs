@@ -14,7 +14,7 @@ use crate::model::Batch;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     Frames,
-    /// The files of the same build, for the debug info that its profile has.
+    /// The same build as for `Frames`, but its files are wanted, to read the debug info that the profile gives them.
     Binaries,
     Types,
     Remarks(RemarkTopic),

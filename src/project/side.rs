@@ -18,7 +18,7 @@ use crate::runtime::rust_std::crates;
 
 pub(super) struct Side<'a> {
     pub workspace: &'a Workspace,
-    /// For builds that are not the user's own. No other side may build there.
+    /// The target folder for builds that differ from the user's own `cargo build`. No other side may build there.
     pub own_folder: &'a Path,
     pub is_users_tree: bool,
     /// The overrides that are known to be needed before the first build.
@@ -29,11 +29,11 @@ pub(super) struct Side<'a> {
 pub(super) struct MeasuredSide {
     pub batch: Batch,
     pub overrides: Overrides,
-    /// The files that it was read from.
+    /// The files that the batch was measured from.
     pub artifacts: Vec<BuiltArtifact>,
     /// The folders of the path packages that went into it, and whether cargo reused their output.
     pub local_packages: BTreeSet<(PathBuf, bool)>,
-    /// The compiled dependencies of each build that it took.
+    /// The compiled dependencies of each build that was needed to measure the side.
     pub dependencies: Vec<Dependencies>,
 }
 
@@ -80,7 +80,8 @@ impl Side<'_> {
                 batch.artifacts.sort_by(|a, b| a.name.cmp(&b.name));
                 return Ok(MeasuredSide { batch, overrides, artifacts, local_packages, dependencies });
             }
-            // A program is measured with its LTO, so that goes last.
+            // LTO is turned off only once no other override is missing, so that each program is measured with its
+            // LTO.
             let with_lto = Overrides { no_lto: overrides.no_lto, ..needed };
             overrides = if with_lto == overrides { needed } else { with_lto };
             built = self.build(overrides)?;
@@ -107,7 +108,8 @@ impl Side<'_> {
         }
     }
 
-    /// Whether it is measured for the user, and not built again to learn more.
+    /// Whether this is the build that the user asked for, whose warnings and notes they should see. A baseline is
+    /// not, nor a rebuild for remarks.
     fn is_shown(&self) -> bool {
         self.is_users_tree && !self.overrides.asks_for_more()
     }
@@ -117,7 +119,8 @@ impl Side<'_> {
         if is_overridden && self.is_shown() {
             self.progress.note(&format!("{} in {}", overrides.describe(), self.own_folder.display()));
         }
-        // The programs that were built with LTO are read again later, so they must stay.
+        // A rebuild's files are read again later, so the build without LTO must not overwrite the programs that were
+        // built with it.
         let apart =
             (overrides.no_lto && self.overrides.remarks.is_some()).then(|| self.own_folder.join("no-lto"));
         // Nobody can mend the warnings of an old commit.
@@ -148,7 +151,8 @@ impl Side<'_> {
             function.origin = crates::origin(function.crate_name.as_deref(), Some(&crates));
         }
         measured.artifacts.iter_mut().for_each(async_fns::mark);
-        // One C file with the section would otherwise leave all the user's own code unknown.
+        // A single C file can bring a `.stack_sizes` section that has no figure for any of the user's Rust code. That
+        // must count as having no section, so that the build is repeated with remarks.
         let own = || {
             measured.functions().filter(|(_, it)| it.origin == Origin::Workspace && it.crate_name.is_some())
         };

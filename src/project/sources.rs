@@ -15,7 +15,8 @@ use crate::model::Batch;
 use crate::progress::Timer;
 use crate::units::Bytes;
 
-/// Each takes a run of git, and a change of more files has no one edited line to point at.
+/// Limits the changed files whose earlier text is read. Each takes a run of git, and a larger change has no single
+/// edited line to point at.
 const MOST_CHANGED: usize = 500;
 /// A larger file is generated.
 const LARGEST_SOURCE: Bytes = Bytes::mebibytes(2);
@@ -50,7 +51,7 @@ impl Project<'_> {
         self.sources_of(found, new)
     }
 
-    /// The same for two commits, of which the second gave `new`.
+    /// As `sources`, for two commits. `new` is the batch of the second.
     pub fn sources_between(&self, [old, now]: [&Revision; 2], new: &Batch) -> Option<Sources> {
         let (root, repository) = (self.workspace.root(), self.repository().ok()?);
         let mut found = read_all(&Checkout::of(&repository, &now.commit).ok()?.path_of(root), root);
@@ -102,7 +103,8 @@ fn may_hold_source(entry: &DirEntry) -> bool {
     !entry.file_type().is_dir() || !(is_other || is_marked())
 }
 
-/// By the usual layout, under the crate whose root file is nearest. A library wins over a program beside it.
+/// The module path that a file has in the usual layout, such as `app::queue` for `src/queue.rs`. It is in the crate
+/// whose root file is nearest, and a library wins over a program beside it.
 fn module_of(file: &Path, workspace: &Workspace) -> String {
     let targets = workspace.metadata.packages.iter().flat_map(|package| &package.targets);
     let below =

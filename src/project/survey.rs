@@ -16,7 +16,8 @@ pub(crate) struct Survey {
     /// `package` or `workspace`.
     pub section: &'static str,
     pub has_settings: bool,
-    /// Whether cargo would leave out members that nobody chose to leave out.
+    /// Whether a plain `cargo build` would leave out some members, although no flag and no `default-members` asks for
+    /// that.
     pub needs_workspace_flag: bool,
     pub has_programs: bool,
     pub has_examples: bool,

@@ -17,7 +17,8 @@ use crate::model::{Artifact, Batch, Call, Callee, Details, Function, FunctionId}
 /// The functions of the build with debug info, as seen from the shipped one.
 struct Twins<'a> {
     typed: &'a Artifact,
-    /// By shipped function: those that share a symbol with it. Each codegen unit can have its own copy.
+    /// For each shipped function, the functions of `typed` that share a symbol with it. There can be several, since
+    /// each codegen unit can have its own copy.
     namesakes: Vec<Vec<FunctionId>>,
 }
 
@@ -33,8 +34,8 @@ pub(super) fn transplant(typed: &Batch, shipped: &mut Batch) {
     }
 }
 
-/// Without the suffix that LLVM gives a private function when it shares it among codegen units. A PDB has
-/// only a name for a private function.
+/// The symbols by which twins are matched. They lack the `.llvm.` suffix that a private function gets when codegen
+/// units share it. A private function in a PDB has no symbol, so its name serves.
 fn symbols(function: &Function) -> impl Iterator<Item = &str> {
     let plain =
         function.symbols.iter().map(|symbol| symbol.split_once(".llvm.").map_or(&**symbol, |it| it.0));
@@ -55,7 +56,8 @@ impl<'a> Twins<'a> {
         for (id, function) in typed.ids().zip(&typed.functions) {
             symbols(function).for_each(|symbol| by_symbol.entry(symbol).or_default().push(id));
         }
-        // Merged code stands for several functions, and the types must be known of them all.
+        // Merged code has several symbols. It gets namesakes only if all of them are found, since the types of one
+        // function need not hold for the others.
         let namesakes = |function| {
             let lists: Option<Vec<_>> = symbols(function).map(|symbol| by_symbol.get(symbol)).collect();
             Vec::from_iter(BTreeSet::from_iter(lists.into_iter().flatten().flatten().copied()))
@@ -80,13 +82,14 @@ impl<'a> Twins<'a> {
         for address in shipped.linkage.addresses.iter_mut().flatten() {
             self.copy_address_types(&by_member, address);
         }
-        // Builds that have nothing in common must not be compared as if both had types.
+        // If the typed build has typed calls and none of them was copied, no twins were found, and the shipped build
+        // must not count as having types.
         shipped.linkage.futures.clone_from(&self.typed.linkage.futures);
         shipped.linkage.has_types = has_typed_call(shipped) || !has_typed_call(self.typed);
     }
 
-    /// Where the shipped function lacks a callee of the other, it has inlined it, and so has pointer calls
-    /// that the other's types say nothing of.
+    /// Whether `shipped` calls every function that `typed` calls. If not, it has inlined one, and so may have pointer
+    /// calls that the types of `typed` say nothing of.
     fn calls_alike(&self, shipped: &Function, typed: &Function) -> bool {
         let callees: BTreeSet<_> = shipped.callees().flat_map(|it| &self.namesakes[it]).copied().collect();
         typed.callees().all(|callee| callees.contains(&callee))
@@ -116,7 +119,7 @@ impl<'a> Twins<'a> {
         let union = |of: fn(&TakenAddress) -> &[PointerType]| {
             Vec::from_iter(BTreeSet::from_iter(twins.iter().copied().flat_map(of).cloned()))
         };
-        // Without a twin, nothing shows that its code is unoptimised.
+        // An address counts as possibly merged unless it has twins, and all of them show that it is not.
         *may_be_merged = !all(|twin| !twin.may_be_merged);
         *is_only_method |= all(|twin| twin.is_only_method);
         *is_traced = all(|twin| twin.is_traced);

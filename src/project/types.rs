@@ -38,8 +38,8 @@ impl Project<'_> {
 }
 
 impl Baseline {
-    /// Whether there would be anything new to judge. A baseline file cannot be built again, and types on one
-    /// side alone are of no use.
+    /// Whether builds with debug info would add types, and leave both sides with them. Types on one side alone are of
+    /// no use, and a baseline file cannot be built again.
     pub fn can_get_types(&self, base: &Batch, new: &Batch) -> bool {
         if base.lacks_types() {
             matches!(self, Self::Commit(..) | Self::Published { .. })

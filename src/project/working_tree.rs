@@ -26,7 +26,7 @@ pub(crate) struct Project<'a> {
     pub(super) overrides: Overrides,
     /// The dependencies that were compiled for the working tree, which the baseline can reuse.
     pub(super) dependencies: Vec<Dependencies>,
-    /// The same for the build with debug info, once that is made.
+    /// As `dependencies`, for the build with debug info, once that is made.
     pub(super) debug_dependencies: OnceLock<Vec<Dependencies>>,
     /// The files that the working tree was measured from.
     pub(super) artifacts: Vec<BuiltArtifact>,

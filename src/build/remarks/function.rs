@@ -47,7 +47,8 @@ impl Remarks {
         self.copies(symbol).iter().map(|copy| copy.bytes.0).max()
     }
 
-    /// The copy that best fits a measured frame, which is never below the compiler's figure.
+    /// The remarks on the copy of a function that best fits its measured `frame`: the largest copy that is no larger,
+    /// since a measured frame is never below the compiler's figure.
     pub fn of(&self, symbols: &[String], frame: Bytes) -> Option<&FunctionRemarks> {
         let cost = |copy: &FunctionRemarks| copy.spills.map_or(0.0, |spills| spills.cost);
         let fit = |copy: &FunctionRemarks| (copy.bytes <= frame, copy.bytes);

@@ -103,7 +103,8 @@ impl<'a> RemarksByUnit<'a> {
     }
 }
 
-/// It has the unit's hash in its name, and so is copied to the baseline along with a dependency.
+/// Where the remarks of a unit are kept. The name has the unit's hash in it, so the file is copied to the baseline
+/// along with a dependency.
 fn record_path(unit: &Artifact) -> Option<PathBuf> {
     Some(format!("{}.{:.8}.remarks", unit.filenames.first()?, digest(&unit.features)).into())
 }

@@ -12,7 +12,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const MOST_PAGES: usize = 100;
 
-/// None of these holds text from the server, which could echo the token.
+/// No variant holds text from the server, which could echo the token.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ApiError {
     #[error(
@@ -100,7 +100,8 @@ impl Api {
         self.send(&Method::PATCH, &self.issues(&format!("comments/{id}")), Some(body)).map(drop)
     }
 
-    /// Whose token it is. GitHub tells only for a person's.
+    /// The login of the token's owner. GitHub tells it only for a person's token, and not for an app's or a
+    /// workflow's.
     pub fn login(&self) -> Option<String> {
         self.send(&Method::GET, &format!("{}user", self.root), None)
             .and_then(read::<User>)

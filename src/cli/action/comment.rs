@@ -24,7 +24,8 @@ pub(super) fn publish() -> Result<(), Box<dyn Error>> {
 
     let marker = format!("<!-- frame-diff {} -->", inputs::key());
     let body = format!("{marker}\n{}", files::read_text(&inputs::report_folder().join(MARKDOWN))?);
-    // Anyone can paste the marker, and a token that writes can edit their comment too.
+    // The author is checked too: anyone can paste the marker into a comment, and our token could overwrite that
+    // comment.
     let own_login = LazyCell::new(|| input("comment-author").or_else(|| api.login()));
     let is_ours = |comment: &Comment| {
         let has_marker = comment.body.as_ref().is_some_and(|body| body.starts_with(&marker));

@@ -16,7 +16,7 @@ const PREFIX: &str = "FRAME_DIFF_";
 const PACKED: &str = "FRAME_DIFF_INPUTS";
 const SWITCHES: &[&str] = &["workspace", "lib", "tests", "all-features", "no-default-features", "locked"];
 const LISTS: &[&str] = &["package", "bin", "example", "features"];
-/// Each threshold is such an input too.
+/// The inputs that take one value. Each threshold is such an input too.
 const VALUES: &[&str] = &[
     "target",
     "profile",
@@ -139,7 +139,8 @@ pub(super) fn key() -> String {
         .map_or_else(|| digest((job, build.map(|name| input(name)).collect::<Vec<_>>())), digest)
 }
 
-/// Outside the checkout, which stays as it is. Uses that differ in any input keep their own reports.
+/// The reports go outside the checkout, which must stay as it is. Uses of the Action that differ in any input get
+/// different folders.
 pub(super) fn report_folder() -> PathBuf {
     variable("RUNNER_TEMP")
         .map_or_else(env::temp_dir, PathBuf::from)

@@ -92,7 +92,7 @@ fn gate() -> Result<(), Failure> {
 }
 
 fn write_reports(folder: &Path) -> Result<(Vec<Outcome>, Gate), Failure> {
-    // A mistake in these is best found now: the steps that use them cannot fail the job.
+    // These inputs are checked now, since the later steps that use them cannot fail the job.
     inputs::commenting()?;
     inputs::uploads_page()?;
     let mut arguments = inputs::gate()?;

@@ -31,7 +31,8 @@ pub(super) fn log(text: &str) {
     let _ = std::io::stdout().write_all(text.as_bytes());
 }
 
-/// Runs work whose output holds users' text, while the runner takes no line for a command.
+/// Runs `work` with the runner's workflow commands turned off, since its output holds users' text, which could spell
+/// one.
 pub(super) fn without_commands<T>(work: impl FnOnce() -> T) -> T {
     let token = random_word();
     log(&format!("::stop-commands::{token}\n"));

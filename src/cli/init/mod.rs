@@ -92,13 +92,13 @@ fn measure(selection: &Selection, output: &Output) -> Result<Batch, Failure> {
     Ok(batch)
 }
 
-/// The manifest with every byte that it had, and the settings after them in its own line ends.
+/// The manifest, byte for byte, and then the settings, with the line ends that the manifest uses.
 fn with_appended(Survey { manifest, .. }: &Survey, settings: &str) -> Result<Vec<u8>, Failure> {
     let mut contents = std::fs::read(manifest).on_file("read", manifest)?;
     let line_end = if contents.contains(&b'\r') { "\r\n" } else { "\n" };
     let gap = if contents.ends_with(b"\n") { "\n" } else { "\n\n" };
     contents.extend(format!("{gap}{settings}").replace('\n', line_end).bytes());
-    // A `metadata = { … }` on one line cannot be added to.
+    // The result is parsed, since TOML forbids adding to an inline table such as `metadata = { … }`.
     Settings::from_config(&files::decode(&contents), manifest).map_err(|error| {
         let file = manifest.display();
         Failure::Usage(format!(

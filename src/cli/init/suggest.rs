@@ -7,7 +7,7 @@ use crate::project::Survey;
 use crate::runtime::{RootKind, systems};
 use crate::units::Bytes;
 
-/// Firmware is asked to keep this part of its stack free.
+/// Firmware is asked to keep one in this many bytes of its stack free.
 const PARTS_OF_THE_STACK: u64 = 10;
 const HEADROOM_STEP: u64 = 256;
 
@@ -55,7 +55,8 @@ pub(super) fn settings(
     lines.join("\n") + "\n"
 }
 
-/// `None` unless every root has twice that today, so that the next small edit does not fail.
+/// The `min-headroom` to suggest. `None` unless every root has twice as much today, so that the next small edit does
+/// not fail.
 fn headroom_to_keep(depths: &Depths) -> Option<Bytes> {
     let smallest = depths.roots.iter().map(|root| root.stack_size).min()??;
     let bytes = smallest.0 / PARTS_OF_THE_STACK / HEADROOM_STEP * HEADROOM_STEP;

@@ -1,4 +1,5 @@
-//! Lists the functions in a Rust source file, and which of them the compiler leaves to their users.
+//! Lists the functions in a Rust source file, and which of them may get machine code only in the crates that call
+//! them.
 //!
 //! Tokens are enough for an estimate, so this needs no parser that must know the newest syntax.
 //! Functions that macros write are not listed.
@@ -9,12 +10,12 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 pub(super) struct Declared {
     pub name: String,
-    /// Whether the compiler may leave it to its users. It does so with a function that is generic, async
-    /// or `#[inline]`, and with a public one that it finds small enough to inline.
+    /// Whether the function may get machine code only in the crates that call it. That holds for one that is generic,
+    /// async or `#[inline]`, and for a public one that the compiler finds small enough to inline.
     pub may_lack_code: bool,
     /// The length of its signature and body.
     pub tokens: usize,
-    /// Every word in it. The names of its callees are among them.
+    /// Every identifier in its signature and body. The names of its callees are among them.
     pub mentions: BTreeSet<String>,
 }
 
