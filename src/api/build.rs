@@ -105,7 +105,8 @@ impl Build {
         Ok(Gate(settings))
     }
 
-    /// Measures once for all the tests of a process, and without a second build. Between processes, cargo's own cache serves.
+    /// Measures once for all the tests of a process, and makes no second build for types. Another process measures
+    /// again, but cargo reuses the build.
     pub(crate) fn measure_once(&self) -> Result<Frames, Error> {
         static MEASURED: LazyLock<Mutex<HashMap<Build, Frames>>> = LazyLock::new(Mutex::default);
         let mut measured = MEASURED.lock().unwrap_or_else(PoisonError::into_inner);

@@ -10,7 +10,7 @@ use crate::runtime::rust_std::values::has_allocator;
 pub(crate) enum Means {
     Heap,
     NoHeap,
-    /// The code is no Rust.
+    /// The code is not Rust, and gets advice that suits C.
     C,
 }
 

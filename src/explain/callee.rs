@@ -14,7 +14,8 @@ use crate::units::Bytes;
 /// The workspace's added functions.
 struct Added<'a>(FxHashMap<*const Function, &'a Entry<'a>>);
 
-/// Has `explain` explain such callees along with `chosen`, and puts their causes first in their callers.
+/// Runs `explain` on `chosen`, and on the largest added callee of each one that shrank but counts as grown. The
+/// callee's main cause then becomes the first cause of its caller.
 pub(crate) fn with_added_callees<'a, E>(
     chosen: &[&'a Entry<'a>],
     all: &'a [Entry<'a>],
@@ -61,7 +62,7 @@ impl<'a> Added<'a> {
 }
 
 impl Cause {
-    /// For the growth that a function which shrank is judged by.
+    /// The cause for a caller whose own frame shrank, and that counts as grown by the added `callee`.
     fn added_callee(caller: &Entry<'_>, callee: &Explanation) -> Self {
         let name = name::shortened(&callee.function, name::WIDTH_IN_A_SENTENCE);
         let frame = callee.new_bytes.map(|bytes| format!(", whose frame has {bytes} bytes"));

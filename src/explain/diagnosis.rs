@@ -14,7 +14,7 @@ use crate::units::Bytes;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Diagnosis {
-    /// Equal for all that has the same cause.
+    /// Diagnoses with equal keys have the same cause, and their violations become one finding.
     pub key: String,
     /// `None` where only the place is known.
     pub message: Option<String>,
@@ -62,7 +62,8 @@ impl Diagnosis {
         });
         let by_slots = Self::of_slots(explanation, sources);
         let is_new_variable = |growth: &Growth| matches!(&growth.steps[..], [only] if only.before.is_none() && only.role == Role::Variable);
-        // The slots tell how a variable that is no edit came to be there, and of copies that have no variable.
+        // Where the types only show a new variable, the slots can say more: that it is boxed or in a `match` arm, or
+        // how it came into the frame if its line was not edited.
         let says_more = |slots: &Self, is_edited: bool| match slots.kind {
             Some(CauseKind::Boxed | CauseKind::MatchArms) => true,
             _ => !is_edited,
@@ -84,7 +85,7 @@ impl Diagnosis {
         })
     }
 
-    /// Also tells whether its place is an edited line.
+    /// The diagnosis by the frame's slots, and whether its place is an edited line.
     fn of_slots(explanation: &Explanation, sources: &Sources) -> Option<(Self, bool)> {
         let cause = explanation
             .main_cause()
@@ -100,7 +101,8 @@ impl Diagnosis {
         Some((diagnosis, edit.is_some()))
     }
 
-    /// Likewise. `None` for growth that lies wholly in std, or in generic code of a dependency.
+    /// The diagnosis by a type that grew, and whether its place is an edited line. `None` for growth that lies wholly
+    /// in std, or in generic code of a dependency.
     fn of_growth(growth: &Growth, sources: &Sources, is_own: &dyn Fn(&str) -> bool) -> Option<(Self, bool)> {
         let place = |step: &Step| match &step.location {
             Some(location) => Some(location.clone()).filter(Location::is_editable),
@@ -113,7 +115,7 @@ impl Diagnosis {
         let is_users =
             |step: &&Step| place(step).is_some() || (step.location.is_none() && is_own(step.crate_name()));
         let last = growth.steps.last()?;
-        // A type of others that kept its name and its arguments was changed by them.
+        // If a dependency's type grew and kept its name and its generic arguments, the dependency itself changed it.
         let kept_its_name = last
             .whole
             .as_ref()
@@ -147,7 +149,7 @@ impl Diagnosis {
 }
 
 impl Step {
-    /// C's names have none.
+    /// The crate of the holder. It is empty for a name from C, which has no path.
     fn crate_name(&self) -> &str {
         self.holder.trim_start_matches('<').split_once("::").map_or("", |(start, _)| start)
     }

@@ -8,9 +8,10 @@ use crate::location::Location;
 use crate::units::Bytes;
 
 pub(crate) struct Evidence {
-    /// Its frame in that build.
+    /// The function's frame in the build with debug info, which can differ from the measured one.
     pub bytes: Bytes,
-    /// The function that all this is about, where that build inlines otherwise.
+    /// Set where debug info changed what is inlined: the name of the other function that then has most of the frame.
+    /// All the evidence is about that one.
     pub stand_in: Option<String>,
     pub target: String,
     pub slot_bytes: u8,

@@ -16,7 +16,7 @@ use crate::units::Bytes;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Explanation {
     pub function: String,
-    /// Its last name with the types of this instance, if it is generic.
+    /// For a generic function, the last segment of its name with the types of this instance.
     pub instance: Option<String>,
     pub artifact: String,
     pub location: Option<Location>,

@@ -18,12 +18,12 @@ const MOST_KEPT: usize = 32;
 /// Only damaged debug info nests deeper.
 const MOST_STEPS: usize = 128;
 
-/// One way in which a frame can have grown.
+/// A value that grew, and so may be why a frame did.
 #[derive(Clone, Debug)]
 pub(crate) struct Growth {
     /// By how much one value grew.
     pub bytes: Bytes,
-    /// From that value inwards.
+    /// The path from that value inwards, through the member that grew most at each level.
     pub(super) steps: Vec<Step>,
 }
 
@@ -114,7 +114,8 @@ impl BaseTypes {
             };
             let earlier = before.or_else(|| self.get(after)).or(last_future.filter(is_same_fn));
             let has_futures = !after.futures.is_empty();
-            // Where the name of a type changes, the edit is to what names it.
+            // A member that has another type now was itself edited, so the two types are not compared. Futures and
+            // closures are, since their paths change with unrelated edits.
             let is_comparable = |old: &Type| old.path == after.path || has_futures || is_closure(after);
             if !earlier.map_or(has_futures, is_comparable) {
                 return;
@@ -130,7 +131,7 @@ impl BaseTypes {
     }
 }
 
-/// The likeliest first.
+/// The values that can account for `frame_growth`, the likeliest first.
 pub(super) fn find(
     base: Option<&Evidence>,
     new: &Evidence,
@@ -163,7 +164,8 @@ pub(super) fn find(
             found.push(Growth { bytes, steps });
         }
     }
-    // A temporary has no variable, and one of std's says nothing, but their types tell as much.
+    // A temporary has no variable, and a variable of std says nothing to the user. So all types that the function
+    // handles are compared too.
     let (mut seen, mut waiting) = (FxHashSet::default(), Vec::from_iter(handled(new)));
     while let Some(after) = waiting.pop() {
         let before = types.get(&after);
@@ -202,7 +204,7 @@ impl Growth {
         self.bytes.0 - self.bytes.0 / 4 > frame_growth.0
     }
 
-    /// Of the innermost type that both sides have.
+    /// The members of the innermost type that both sides have, side by side.
     pub(super) fn type_change(&self) -> Option<TypeChange> {
         let (step, before, after) = self.steps.iter().rev().find_map(|step| {
             let (before, after) = step.whole.as_ref()?;
@@ -239,7 +241,8 @@ impl Member<'_> {
     }
 }
 
-/// The step to it, and the types to go on with: the member's, or for an old variant those of its field.
+/// The step to the member that grew most, and the old and the new type to descend into. Those are the member's, or,
+/// for a variant that both sides have, those of its field that grew most.
 fn most_grown_member<'a>(
     before: Option<&'a Type>,
     after: &'a Type,
@@ -252,7 +255,8 @@ fn most_grown_member<'a>(
     });
     let (growth, old, member) = pairs.max_by_key(|(growth, _, new)| (*growth, new.name.is_some()))?;
     let whole_growth = after.bytes - before.map_or(Bytes::ZERO, |it| it.bytes);
-    // Many members that each grew a little, such as copies of one type, are followed by the largest of them.
+    // A member may account for only a small part of the growth, as when many copies of one type each grew a little.
+    // It is still followed, down to one part in `MOST_COPIES`.
     if growth == Bytes::ZERO
         || whole_growth == Bytes::ZERO
         || growth.0.saturating_mul(MOST_COPIES) < whole_growth.0

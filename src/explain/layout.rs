@@ -25,7 +25,7 @@ struct Layout {
 impl Layout {
     /// `stated` is the compiler's figure, which leaves out realignment and pushed arguments.
     fn add_remarked(&mut self, slots: &[RemarkedSlot], stated: Bytes, evidence: &Evidence) {
-        // The others are arguments in the caller's frame.
+        // A slot at an offset of 0 or more is an argument in the caller's frame.
         let mut slots: Vec<_> = slots.iter().filter(|slot| slot.offset < 0 && slot.bytes.0 > 0).collect();
         slots.sort_by_key(|slot| depth(slot));
         let names = SlotNamer::new(&slots, evidence);

@@ -6,8 +6,8 @@ use crate::image::dwarf::{Shape, Type, Variable};
 /// The name of a guard that lives for one statement.
 const UNNAMED: &str = "(temporary)";
 
-/// A guard passes through many names in std on its way, so those count only for a type that has
-/// no other name.
+/// The guards that a function holds. A guard passes through many variables of std on its way, so those count only
+/// where the user has no variable of that type.
 pub(super) fn held(evidence: &Evidence) -> Vec<Variable> {
     let is_guard = |value: &&Type| matches!(value.shape, Shape::Guard);
     let guards =

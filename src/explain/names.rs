@@ -12,11 +12,11 @@ use crate::image::dwarf::{Declared, Type, Variable};
 use crate::location::Location;
 use crate::units::Bytes;
 
-/// Below this, too many types have the same size for it to tell them apart.
+/// Below this size, too many types are equally large for a slot's size to tell its type.
 const LEAST_DISTINCTIVE_SIZE: Bytes = Bytes(64);
 
 pub(super) struct SlotNamer<'a> {
-    /// By name and line. There are several where a generic function was inlined more than once.
+    /// DWARF's variables, by name and line. There are several where a generic function was inlined more than once.
     /// `None` without DWARF.
     declared: Option<FxHashMap<(&'a str, u64), Vec<&'a Declared>>>,
     /// What to add to the compiler's offset of a slot to get DWARF's.
@@ -59,7 +59,8 @@ impl<'a> SlotNamer<'a> {
         (SlotKind::Temporary, Contents { likely_type, ..contents })
     }
 
-    /// `None` for one that is not in the slot: the compiler also names those that it points to.
+    /// The variable that the compiler names for a slot, with its type. `None` if it does not live in the slot: the
+    /// compiler also names variables that the slot only points to.
     fn variable(&self, name: &'a str, at: &Location, slot: &RemarkedSlot) -> Option<Variable> {
         if self.declared.is_none() {
             return Some(Variable {
@@ -84,7 +85,8 @@ impl<'a> SlotNamer<'a> {
         self.declared.as_ref().and_then(|declared| declared.get(&(name, at.line))).map_or(&[], Vec::as_slice)
     }
 
-    /// DWARF counts from a register, whose place in the frame it does not state.
+    /// Finds `shift`. DWARF counts offsets from a register whose place in the frame it does not state, so this takes
+    /// the difference on which most variables agree.
     fn commonest_shift(&self, slots: &[&'a RemarkedSlot]) -> i64 {
         let mut votes = BTreeMap::<i64, usize>::new();
         for slot in slots.iter().filter(|slot| !slot.is_spill) {

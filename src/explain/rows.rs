@@ -41,7 +41,7 @@ impl Row {
     }
 }
 
-/// Largest change first.
+/// Pairs the slots of the two states into rows, and sorts those with the largest change first.
 pub(super) fn side_by_side(base: Option<&State>, new: Option<&State>) -> Vec<Row> {
     let mut pairing = Pairing { base: values(base), new: values(new), rows: Vec::new() };
     pairing.pair_by(|slot| slot.contents.owner().map(|owner| (identity(owner), slot.contents.bytes)));

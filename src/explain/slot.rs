@@ -19,7 +19,7 @@ pub(crate) struct Slot {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Contents {
     pub bytes: Bytes,
-    /// The one that fills it comes first. Several share a slot when no two are alive at once.
+    /// The variable that fills the slot comes first. Several share a slot when no two are alive at once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub variables: Vec<Variable>,
     /// For a temporary: a type of just its size, among those that the function handles.
@@ -35,7 +35,7 @@ pub(crate) enum SlotKind {
     Spill,
     SavedRegister,
     OutgoingArguments,
-    /// An empty place.
+    /// Bytes that are left empty for alignment.
     Padding,
     /// Nothing says what is there.
     Unknown,

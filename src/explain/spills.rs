@@ -12,7 +12,8 @@ use crate::location::Location;
 pub(crate) struct Loop {
     #[serde(flatten)]
     pub remarked: LoopSpills,
-    /// The compiler puts a `for` loop on a line of its iterator. These lines use that code.
+    /// The compiler places a `for` loop on a line of its iterator, in std. These are the lines that call that code,
+    /// and so where the loop is written.
     pub inlined_at: Vec<Location>,
 }
 

@@ -1,4 +1,4 @@
-//! A frame as three lists, and how two of them compare.
+//! A frame as three lists (its locals, its other slots and its locks), and how two such states compare.
 
 use serde::{Deserialize, Serialize};
 
@@ -65,7 +65,8 @@ impl State {
         self.bytes + self.red_zone
     }
 
-    /// Why the two are not compatible. Empty if they are.
+    /// How the two differ in shape, as against in size: in the number or kinds of the slots in `stack`, or in the
+    /// number of locks. Empty if they do not.
     pub(super) fn incompatibilities(&self, new: &Self) -> Vec<String> {
         let mut places = self.stack.iter().zip(&new.stack).zip(1..);
         let stack = if self.stack.len() == new.stack.len() {

@@ -13,7 +13,8 @@ use crate::units::Bytes;
 
 pub(super) struct Baseline<'a> {
     pub functions: &'a Functions,
-    /// The smallest row of a full list of the largest. What the list left out was no larger.
+    /// The smallest frame in the snapshot, if that holds only the largest N functions and has all N rows. No function
+    /// that it left out had a larger frame.
     pub floor: Option<Bytes>,
     pub max_growth: Option<Bytes>,
 }
@@ -22,9 +23,9 @@ pub(super) struct Baseline<'a> {
 #[derive(Clone, Copy)]
 enum Past<'a> {
     Row(&'a Row),
-    /// It would have a row if it had been there.
+    /// The function is new: the snapshot would have a row for it if it had existed then.
     Newcomer,
-    /// The snapshot is not about it. It counts as unchanged, so that the average is taken over the whole
+    /// The snapshot does not cover the function. It counts as unchanged, so that the average is taken over the whole
     /// program, as the command's is.
     NotChosen,
 }
@@ -32,7 +33,7 @@ enum Past<'a> {
 /// One artifact of the build.
 struct Measured<'a> {
     graph: &'a CallGraph<'a>,
-    /// By function, as the depth column counts them.
+    /// The depth of each function, counted as in the snapshot's `depth` column.
     depths: Vec<Bytes>,
 }
 
@@ -66,7 +67,7 @@ impl Baseline<'_> {
         current.zip(shifts).chain(removed).map(entry).collect()
     }
 
-    /// The past of each function, and the rows that no function has.
+    /// What the snapshot says of each function, and the rows that are left without a function.
     fn pair<'a>(&self, rows: &'a [Row], measured: &Measured<'_>) -> (Vec<Past<'a>>, Vec<&'a Row>) {
         let artifact = measured.graph.artifact;
         let mut largest_first: Vec<_> = artifact.ids().collect();
@@ -96,13 +97,14 @@ impl Baseline<'_> {
         (pasts, unpaired)
     }
 
-    /// A small change can lift a function over the floor.
+    /// Whether the function may have existed, and been too small for the snapshot. That includes a frame just above
+    /// `floor`, since a small change can have lifted it there.
     fn may_have_been_left_out(&self, function: &Function) -> bool {
         let sizes = function.frame.bytes().zip(self.floor);
         sizes.is_some_and(|(bytes, floor)| bytes <= floor || function.frame.is_near(Frame::Exact(floor)))
     }
 
-    /// The newcomer that a row which is gone was renamed to, or inlined into.
+    /// For a row whose function is gone: the newcomer that the function was renamed to, or inlined into.
     fn heir(&self, row: &Row, newcomers: &[FunctionId], measured: &Measured<'_>) -> Option<FunctionId> {
         let (before, depth) = (row.function.frame, row.depth?);
         let frame = |id: FunctionId| measured.graph.artifact.functions[id].frame;
@@ -112,7 +114,8 @@ impl Baseline<'_> {
             if self.floor.is_none() {
                 return is_near && (!recurses || frame(id) == before);
             }
-            // It may be an old caller, and then inlining must have left the stack no deeper.
+            // The newcomer may be an old caller that was below the floor until it inlined the function. That is
+            // accepted only if the stack is no deeper than `max-growth` allows.
             (is_near || frame(id).bytes() > before.bytes())
                 && !recurses
                 && self.max_growth.is_none_or(|growth| measured.depths[id] - depth <= growth)
@@ -147,7 +150,8 @@ impl Measured<'_> {
             matches!(call.callee, Callee::Function(callee)
                 if call.is_tail && call.offset + self.depths[callee] >= self.depths[id])
         });
-        // A pass leaves the file alone, so a callee's old improvement would excuse its caller's growth for good.
+        // A passing test does not rewrite the snapshot. So what the deepest callee has saved since is taken off the
+        // stored depth, or it would excuse the caller's growth for good.
         let callees = function.callees().filter_map(|callee| Some((stored(callee)?.1, self.depths[callee])));
         let deepest = callees.filter(|&(was, _)| was + frame + LARGEST_RETURN_ADDRESS >= depth);
         (!is_deepest_by_tail_call)

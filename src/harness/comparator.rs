@@ -89,7 +89,8 @@ impl ByThresholds {
     }
 }
 
-/// Budgets and `max-frame` also hold for functions that the snapshot is not about.
+/// Drops the violations of functions that did not change, since the gate also applies budgets and `max-frame` to
+/// functions that the snapshot does not cover. Also drops the parts of the report that are of no use in a test.
 fn keep_to_changes(outcome: &mut Outcome) {
     let changed: HashSet<_> = outcome.changes.iter().map(|change| change.name.clone()).collect();
     outcome.retain_violations(|found| found.function.as_ref().is_none_or(|name| changed.contains(name)));

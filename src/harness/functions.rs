@@ -67,14 +67,15 @@ impl Functions {
         Self { is_exact: true, ..self }
     }
 
-    /// The name by which a function is chosen, if it is. Identical functions are merged into one.
+    /// The name by which the patterns choose a function, if they do. It can be an alias, since the compiler merges
+    /// identical functions into one.
     pub(super) fn name_of<'a>(&self, function: &'a Function) -> Option<&'a str> {
         let matches = |function: &Function| {
             let spellings = Spellings::of(function);
             self.patterns.iter().any(|pattern| pattern.matches(&spellings))
         };
         let own = function.names().find(|&name| matches(&Function::new(name.to_owned(), function.frame)));
-        // The body of an `async fn` answers to a name that it does not have.
+        // The body of an `async fn` also matches that function's name, which is not among its own names.
         own.or_else(|| matches(function).then_some(&*function.name))
     }
 
@@ -92,7 +93,7 @@ impl Functions {
         matching.into_iter().map(|(_, place, name)| (place, name)).collect()
     }
 
-    /// As a snapshot states it.
+    /// The choice in words, as the `functions:` line of a snapshot has it.
     pub(super) fn describe(&self) -> String {
         let patterns: Vec<_> = self.patterns.iter().map(|pattern| format!("`{pattern}`")).collect();
         let count = self.most.map(|most| format!("the largest {most} of ")).unwrap_or_default();

@@ -7,7 +7,7 @@ use std::ops::Range;
 use corosensei::stack::DefaultStack;
 
 const PAINTED_BYTES: usize = 16 << 20;
-/// For the frames of this module.
+/// Room on the fresh stack for the frames of this module's own functions.
 const SPARE_BYTES: usize = 256 << 10;
 /// Keeps the closure's frames apart from those that later look for the paint.
 const GAP_BYTES: usize = 4096;
@@ -42,7 +42,8 @@ pub fn measure_stack<T>(work: impl FnOnce() -> T) -> usize {
     })
 }
 
-/// A local array makes the system commit the pages, as Windows needs.
+/// Fills the stack with `PAINT`, and returns the addresses. It does so through a local array, which makes the system
+/// commit the pages, as Windows needs.
 #[inline(never)]
 fn paint() -> Range<usize> {
     let mut words = [const { MaybeUninit::<u64>::uninit() }; PAINTED_BYTES / size_of::<u64>()];
@@ -51,7 +52,7 @@ fn paint() -> Range<usize> {
     range.start.expose_provenance()..range.end.expose_provenance()
 }
 
-/// Returns the stack pointer at the call. Dropping the result here would use the measured stack.
+/// Returns the stack pointer at the call of `work`, and its result: dropping that here would use the measured stack.
 #[inline(never)]
 fn run_below_gap<T>(work: impl FnOnce() -> T) -> (usize, T) {
     let mut gap = MaybeUninit::<[u8; GAP_BYTES]>::uninit();
@@ -59,7 +60,8 @@ fn run_below_gap<T>(work: impl FnOnce() -> T) -> (usize, T) {
     (stack_pointer(), black_box(run(work)))
 }
 
-/// That of the caller. A library's function would have a frame of its own unless it is optimised.
+/// The stack pointer of the caller. A library's function for this would have a frame of its own unless it is
+/// optimised.
 #[inline(always)]
 fn stack_pointer() -> usize {
     let address;

@@ -33,7 +33,7 @@ pub(super) struct Row {
     pub depth: Option<Bytes>,
 }
 
-/// By name, so that a change of size moves no row.
+/// The rows are sorted by name, so that a change of size moves none of them.
 pub(super) fn write(batch: &Batch, functions: &Functions, chosen: &Chosen<'_>) -> String {
     let mut text = format!("{TITLE} {FORMAT}\n{CHOICE}{}\n", functions.describe());
     for (outer, artifact) in batch.artifacts.iter().enumerate() {
@@ -75,7 +75,8 @@ pub(super) fn read<'a>(
                 return Err(RowsError::Newer(format.to_owned()));
             }
         } else if let Some(stored) = line.strip_prefix(CHOICE) {
-            // A pass leaves the file alone, so the other functions would never get their rows.
+            // A passing test does not rewrite the snapshot, so the functions that the test now asks for would never
+            // get their rows.
             let asked = functions.describe();
             if stored != asked {
                 return Err(RowsError::OtherFunctions { stored: stored.to_owned(), asked });

@@ -11,9 +11,9 @@ const HOW_TO_GET_LINES: &str =
     "To see this on the function's line, set `debug = \"line-tables-only\"` in the profile.";
 
 pub(super) struct Annotation<'a> {
-    /// The finding's most dangerous one.
+    /// The finding's most dangerous violation.
     pub violation: &'a Violation,
-    /// Its consequences and its advice have lines of their own.
+    /// The finding's message, then a line for each of its consequences, and one for its advice.
     pub lines: Vec<String>,
     /// Relative to the repository's root.
     pub file: String,

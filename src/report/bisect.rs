@@ -16,7 +16,7 @@ pub(crate) struct Bisected<'a> {
     /// `None` if no commit fails.
     pub commit: Option<&'a str>,
     pub subject: Option<&'a str>,
-    /// Those that were tried, and could not be built or judged. Oldest first.
+    /// The commits that were tried, and could not be built or judged. Oldest first.
     pub skipped: Vec<&'a str>,
     /// The skipped commits right before `commit`, any of which may be the first to fail.
     pub also_possible: Vec<&'a str>,

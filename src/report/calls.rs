@@ -28,7 +28,7 @@ pub(crate) struct Listing<'a> {
 
 #[derive(Serialize)]
 struct Caller<'a> {
-    /// Counts on from one artifact to the next.
+    /// Unique in the listing: the numbers go on from one artifact to the next.
     id: usize,
     name: &'a str,
     artifact: &'a str,
@@ -48,7 +48,7 @@ struct Listed<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     through: Option<Through>,
     targets: Vec<usize>,
-    /// Of a typed call: the targets that have no type, and so stay as guesses.
+    /// For a call that was resolved by type: the targets that have no type, and so stay as guesses.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     guessed: Vec<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -56,7 +56,7 @@ struct Listed<'a> {
 }
 
 impl<'a> Listing<'a> {
-    /// Of the functions that match one of `patterns`, or of all if there is none.
+    /// Lists the calls of the functions that match one of `patterns`, or of all functions if there is no pattern.
     pub fn of(graphs: &[CallGraph<'a>], patterns: &[Pattern]) -> Self {
         let (mut listing, mut first_id) =
             (Self { format: FORMAT, functions: Vec::new(), names: BTreeMap::new() }, 0);

@@ -70,7 +70,7 @@ pub(super) fn title(explanation: &Explanation, has_baseline: bool) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
-/// Each column adds up to its last line.
+/// The table of a frame's slots. Each column adds up to its last line, which is the frame.
 fn slots(explanation: &Explanation, screen: Screen) -> Vec<String> {
     let states = [&explanation.base, &explanation.new].map(Option::as_ref);
     let number = |bytes: Bytes| i128::from(bytes.0);
@@ -195,7 +195,7 @@ fn variable(variable: &Variable) -> String {
     value.as_ref().map_or(name.clone(), |value| format!("{name}: {}", type_name(value)))
 }
 
-/// Of a long name, only the last two segments.
+/// Cuts a long name to its last two segments.
 fn short_path(function: &str) -> String {
     if function.len() <= PATH_WIDTH {
         return function.to_owned();

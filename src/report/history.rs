@@ -41,7 +41,7 @@ pub(crate) struct Point<'a> {
     pub date: &'a str,
     pub subject: &'a str,
     pub functions: Vec<Figure>,
-    /// Why it has no figures.
+    /// Why the commit could not be measured.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
 }
@@ -52,7 +52,7 @@ pub(crate) struct Figure {
     pub artifact: String,
     /// `None` for a frame that could not be measured.
     pub bytes: Option<Bytes>,
-    /// If not, `bytes` is a lower bound.
+    /// False where `bytes` is only a lower bound.
     pub exact: bool,
 }
 
@@ -69,7 +69,7 @@ pub(super) struct Step {
 }
 
 impl Timeline<'_> {
-    /// Those that vary most come first.
+    /// A series for each function. Those that vary most come first.
     pub(super) fn series(&self) -> Vec<Series<'_>> {
         let mut by_name = BTreeMap::new();
         for (place, point) in self.commits.iter().enumerate() {

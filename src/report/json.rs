@@ -87,7 +87,7 @@ pub(crate) fn outcomes(outcomes: &[Outcome]) -> serde_json::Result<String> {
     Ok(text? + "\n")
 }
 
-/// With their places in the list of all violations.
+/// The findings of all builds. Their indices of violations are shifted to fit the merged list of violations.
 fn merged_findings(outcomes: &[Outcome]) -> Vec<Finding> {
     let (mut findings, mut before) = (Vec::new(), 0);
     for outcome in outcomes {

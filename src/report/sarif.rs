@@ -61,7 +61,8 @@ fn result(finding: &Annotation<'_>) -> Value {
             },
             "logicalLocations": function.collect::<Vec<_>>(),
         }],
-        // GitHub reads only the second. Its own is of the line's text, which many findings share.
+        // GitHub reads only `primaryLocationLineHash`. By default it hashes the line's text for that, which many
+        // findings share.
         "partialFingerprints": {
             "frameDiff/v1": finding.fingerprint,
             "primaryLocationLineHash": format!("{}:1", finding.fingerprint),

@@ -26,14 +26,15 @@ pub(super) enum Align {
     Right,
 }
 
-/// Its cells, a style for them, a name and remarks.
+/// A row of a table: its cells, a style for them, a name and remarks.
 pub(super) type Row<const N: usize> = ([String; N], Style, String, Vec<String>);
 
 impl Screen {
     /// For a file, a pipe or a test's output, which have no width of their own.
     pub const PLAIN: Self = Self { top: None, width: 120 };
 
-    /// `subject` is the title of the names, which go last, where a long one pushes no figure out of line.
+    /// `subject` is the title of the column of names. That column goes last, where a long name pushes no figure out
+    /// of line. `total` counts the rows before they were cut to `--top`.
     pub(super) fn table<const N: usize>(
         self,
         columns: [(&str, Align); N],

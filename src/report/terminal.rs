@@ -127,7 +127,7 @@ fn remedies(findings: &[Finding], outcome: &Outcome, top: Option<usize>) -> Vec<
         ));
         lines.extend(finding.accept.as_deref().and_then(accept));
     }
-    // The result of an earlier release has its tables only all together.
+    // A result that an earlier release wrote has no `accept` in its findings, only one text with all allowances.
     let is_apart = outcome.findings.iter().any(|finding| finding.accept.is_some());
     lines.extend(outcome.allowances.iter().filter(|_| !is_apart).filter_map(|it| accept(&it.toml)));
     lines

@@ -129,7 +129,8 @@ pub(super) fn budget_use(budget: &Budget) -> String {
     format!("{frame} of {} bytes, {headroom}", budget.limit)
 }
 
-/// A finding's message. One that is a violation's own gets that one's artifact, as it would beneath.
+/// A finding's message. If that is just the message of one of its violations, it names the artifact as the line for
+/// that violation would.
 pub(super) fn headline(finding: &Finding, outcome: &Outcome) -> String {
     let same = outcome.consequences(finding).find(|it| it.short_message() == finding.message);
     same.map_or_else(|| finding.message.clone(), |violation| message(violation, outcome))
@@ -168,7 +169,8 @@ pub(super) fn leading_name(finding: &Finding, outcome: &Outcome) -> Option<Strin
     names.find(|name| finding.message.strip_prefix(name).is_some_and(|rest| rest.starts_with(' ')))
 }
 
-/// Names a finding again, where its remedy stands apart from it and from those of others.
+/// A place or a name that says which finding a remedy is for, since remedies are listed apart from the findings.
+/// `None` if there is only one finding.
 pub(super) fn reminder(finding: &Finding, outcome: &Outcome) -> Option<String> {
     let first = outcome.consequences(finding).next()?;
     let subject = finding.location.as_ref().map(Location::to_string).or_else(|| first.short_name());

@@ -11,7 +11,7 @@ use crate::location::Location;
 use crate::units::Bytes;
 
 const LEAST_ARMS: usize = 3;
-/// Smaller slots are in every function.
+/// Slots below this size are in every function, and so are no evidence of a `match`.
 const LEAST_BYTES: Bytes = Bytes(24);
 
 #[derive(Debug, PartialEq)]
@@ -29,7 +29,8 @@ pub(super) fn find(case: &Case<'_>, grown: &[GrownSlot<'_>]) -> Option<Cause> {
     };
     let count = case.new.values().filter(|slot| may_be_in_arm(&slot.contents)).count();
     let grown: Vec<_> = grown.iter().filter(|slot| may_be_in_arm(slot.new)).copied().collect();
-    // With optimisation they could all have shared the largest.
+    // With optimisation, all these values could have shared the largest one's slot, so only the rest is due to the
+    // `match`.
     let largest = grown.iter().map(|slot| slot.growth).max()?;
     let is_any_new = grown.iter().any(|slot| slot.base.is_none());
     let bytes = growth_of(&grown) - if is_any_new && case.base.is_some() { Bytes::ZERO } else { largest };
@@ -43,7 +44,8 @@ pub(super) fn find(case: &Case<'_>, grown: &[GrownSlot<'_>]) -> Option<Cause> {
     Some(Cause { location: Some(location), ..Cause::new(CauseKind::MatchArms, bytes, message) })
 }
 
-/// In the function that starts on `first_line`. It goes by braces, which in strings come in pairs.
+/// The `match` with the most arms in the function that starts on `first_line`. It counts braces even inside strings,
+/// where they nearly always come in pairs.
 fn largest_match(source: &str, first_line: u64) -> Option<Match> {
     let mut matches = Vec::new();
     // For each open brace, the `match` that it belongs to.

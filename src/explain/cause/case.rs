@@ -52,7 +52,8 @@ pub(crate) fn type_name(value: &Type) -> String {
     name::shortened(&value.name, TYPE_WIDTH).into_owned()
 }
 
-/// `` `window: [u8; 4160]` at src/codec.rs:41 ``, or for a name inside std, the user's line.
+/// Names a variable, as in `` `window: [u8; 4160]` at src/codec.rs:41 ``. One that was inlined from std is given by
+/// its type and the user's line.
 pub(super) fn mention(variable: &Variable) -> String {
     let what = match &variable.value {
         Some(value) if variable.is_inlined_from_std() => format!("a `{}`", type_name(value)),

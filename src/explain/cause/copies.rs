@@ -5,7 +5,7 @@ use super::named::{Cause, CauseKind};
 use crate::explain::slot::Contents;
 use crate::image::dwarf::Shape;
 
-/// `slots` are of one size.
+/// The cause that a value has several slots, if it does. `slots` are all of one size.
 pub(super) fn find(case: &Case<'_>, slots: &[GrownSlot<'_>]) -> Option<Cause> {
     let first = slots.iter().map(|slot| slot.new).find(|slot| !slot.is_part())?;
     let value = best_named(slots)
@@ -37,7 +37,8 @@ pub(super) fn find(case: &Case<'_>, slots: &[GrownSlot<'_>]) -> Option<Cause> {
         type_name(value),
         holders.join(", ")
     );
-    // A value that grew in all its places is first of all a value that grew.
+    // Where no copy is new, the first slot's growth is left out, so that the value's own growth ranks above its
+    // copies.
     let added: Vec<_> = slots.iter().filter(|slot| slot.base.is_none()).copied().collect();
     let bytes = if added.is_empty() { growth_of(&slots[1..]) } else { growth_of(&added) };
     let is_new_array = matches!(value.shape, Shape::Array(_)) && added.len() == all.len();

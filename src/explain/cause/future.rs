@@ -11,10 +11,10 @@ use crate::image::dwarf::{Future, Held, Type, Variable};
 use crate::name::short_name;
 use crate::units::{Bytes, counted};
 
-/// A slot that grew by more than this many times the variable did so for another reason.
+/// A slot that grew by more than this many times the variable's growth did so for another reason.
 const MOST_COPIES: u64 = 8;
 
-/// By the path of their type.
+/// Futures, by the path of their type.
 pub(in crate::explain) type Futures<'a> = FxHashMap<&'a str, &'a Future>;
 
 struct Culprit<'a> {
@@ -42,8 +42,8 @@ fn larger_future(case: &Case<'_>, grown: &mut Vec<GrownSlot<'_>>, base: &Futures
     (!slots.is_empty()).then(|| culprit.cause(growth_of(&slots), message))
 }
 
-/// The executor now moves a future through more slots. Its names for those say nothing to the
-/// user, who can still make the future small.
+/// The cause that the executor now moves a future through more slots. The executor's names for those slots say
+/// nothing to the user, so this names the future's largest value, which the user can make smaller.
 fn more_copies<'a>(grown: &mut Vec<GrownSlot<'a>>) -> Option<Cause> {
     let filling = |slot: &GrownSlot<'a>| {
         let futures = &slot.new.value().filter(|_| slot.base.is_none())?.futures;
@@ -81,7 +81,8 @@ pub(in crate::explain) fn with_nested<'a>(outermost: impl Iterator<Item = &'a Fu
 }
 
 impl<'a> Culprit<'a> {
-    /// The value that grew most, in a future that grew. One that is a future only passes growth on.
+    /// The value that grew most, in a future that grew. A value that is itself a future is skipped, since the cause
+    /// lies inside it.
     fn among(new: &Futures<'a>, base: &Futures<'a>) -> Option<Self> {
         let suspects = new.values().flat_map(|&future| {
             let earlier_future = base.get(&*future.id).copied();

@@ -54,7 +54,7 @@ pub(super) fn find(
     causes
 }
 
-/// `bytes` is the growth of the spill slots, where that matters.
+/// `bytes` is the growth of the spill slots, or `None` if that is too small to be named.
 fn spills(base: Option<&State>, new: &State, bytes: Option<Bytes>) -> Option<Cause> {
     let costs = base.and_then(|base| base.spills).zip(new.spills).map(|(base, new)| (base.cost, new.cost));
     let rise = costs.filter(|(before, after)| after > before);

@@ -11,7 +11,7 @@ use crate::units::Bytes;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Cause {
     pub kind: CauseKind,
-    /// What it accounts for. Two causes can account for the same bytes.
+    /// The bytes of the frame that this cause accounts for. Two causes can account for the same bytes.
     pub bytes: Bytes,
     /// Names and types are in backticks.
     pub message: String,
@@ -52,7 +52,8 @@ impl Cause {
         self.kind == Copies && matches!(other.kind, Array | EnumVariant | Inlined | Value) && own == others
     }
 
-    /// Without types, as in a PDB, a variable of others may hold anything, such as a future of the user's.
+    /// Whether the cause can be trusted. It cannot if it blames a variable of std or of a dependency whose type is
+    /// unknown, as with a PDB: that may hold anything, such as a future of the user's.
     pub fn is_sure(&self) -> bool {
         self.variable
             .as_ref()

@@ -21,7 +21,7 @@ pub(super) fn find(case: &Case<'_>, grown: &[GrownSlot<'_>]) -> Vec<Cause> {
     }
     let causes = by_value.values().flat_map(|slots| {
         let copies = copies::find(case, slots);
-        // That one more copy of a plain value is new says nothing more.
+        // Where the copies account for all the bytes, a cause that only says "this value is new" would repeat them.
         let says_more = |cause: &Cause| {
             cause.kind != CauseKind::Value || copies.as_ref().is_none_or(|it| it.bytes < cause.bytes)
         };
@@ -100,7 +100,7 @@ fn newly_inlined<'a>(case: &Case<'_>, variable: &'a Variable) -> Option<&'a Stri
     variable.inlined_from.as_ref().filter(|callee| is_its_own && !was_inlined(callee))
 }
 
-/// Whether the baseline had it too, if only in registers or in another variable's place.
+/// Whether the baseline had the variable too, if only in registers or in another variable's slot.
 fn was_declared(case: &Case<'_>, variable: &Variable) -> bool {
     let count =
         |evidence: &Evidence| evidence.variables().filter(|it| identity(it) == identity(variable)).count();
@@ -111,7 +111,8 @@ fn earlier_variable<'a>(case: &Case<'a>, variable: &Variable) -> Option<&'a Vari
     let (base, _) = case.base?;
     let in_slots = base.slots().flat_map(|slot| &slot.contents.variables);
     let same = in_slots.filter(|other| identity(other) == identity(variable));
-    // Names repeat, so one that is still there as it was does not count.
+    // Several variables can have one name. An old one that the new build still has elsewhere, with the same type, is
+    // not the earlier form of `variable`.
     let is_still_there = |other: &Variable| {
         let now = case.new.slots().flat_map(|slot| &slot.contents.variables);
         now.filter(|now| identity(now) == identity(other) && now.location != variable.location)
@@ -137,7 +138,8 @@ fn earlier_type<'a>(case: &Case<'a>, slot: &GrownSlot<'a>) -> Option<&'a Type> {
     earlier_variable(case, owner).or_else(in_registers)?.value.as_ref()
 }
 
-/// The payload of an `Option` or a `Result` is what it is there for, and no outsized variant.
+/// Words on the variant of an enum that is more than twice as large as the next, if there is one. `Some`, `Ok` and
+/// the like do not count, since their payload is what the enum is there for.
 fn outsized_variant(shape: &Shape) -> Option<String> {
     let Shape::Enum(variants) = shape else { return None };
     let [largest, next, ..] = &variants[..] else { return None };

@@ -13,7 +13,7 @@ use crate::units::Bytes;
 const LEAST_GROWTH: Bytes = Bytes(32);
 
 pub(super) struct Edit {
-    /// Among the items of the new side.
+    /// The index of the edited item, among those of the new side.
     pub item: usize,
     pub location: Location,
     /// The variable, field or variant, if the edit is about one.
@@ -23,7 +23,7 @@ pub(super) struct Edit {
     pub after: Size,
     /// The edited constant through which the binding grew. `location` is then that constant's.
     pub constant: Option<usize>,
-    /// Whether the function's callers can see it.
+    /// Whether the function's signature changed, which can change the frames of its callers too.
     pub is_in_signature: bool,
 }
 
@@ -38,7 +38,7 @@ pub(super) struct Edits {
 struct Comparison<'a> {
     base: &'a Side,
     new: &'a Side,
-    /// By new item: itself in the baseline.
+    /// For each item of the new side, the same item in the baseline.
     partners: Vec<Option<&'a Item>>,
     /// The baseline's items that are gone, or have another name now.
     removed: Vec<&'a Item>,
@@ -123,7 +123,7 @@ impl<'a> Comparison<'a> {
         self.partners[id].is_none_or(|old| old.tokens != self.new.items[id].tokens)
     }
 
-    /// If lines were only removed, the one that follows them.
+    /// The lines of an item that the baseline lacks. If lines were only removed, it is the line that follows them.
     fn changed_lines(&self, id: usize) -> Vec<&'a [Token]> {
         let lines = |item: &'a Item| item.tokens.chunk_by(|a, b| a.line == b.line);
         let text = |line: &'a [Token]| Vec::from_iter(line.iter().map(|token| &*token.text));
@@ -177,7 +177,7 @@ impl<'a> Comparison<'a> {
         Some(Edit { location: self.new.items[constant].location.clone(), constant: Some(constant), ..edit })
     }
 
-    /// One that the tokens name, also by way of other constants.
+    /// An edited constant that the tokens name, directly or by way of other constants.
     fn edited_constant(&self, tokens: &[Token], user: &Item, depth: usize) -> Option<usize> {
         const MOST_DEPTH: usize = 4;
         let words =
@@ -190,7 +190,8 @@ impl<'a> Comparison<'a> {
         })
     }
 
-    /// At the changed line with the largest array, or else at the first.
+    /// One edit for all of an item's changed `lines`. It is placed at the line with the largest array, or else at the
+    /// first.
     fn of_lines(&self, id: usize, lines: impl DoubleEndedIterator<Item = &'a [Token]>) -> Option<Edit> {
         let (item, old) = (&self.new.items[id], self.partners[id]);
         let sized = lines.rev().map(|line| (line, Estimator::new(self.new, false).size(line, item)));

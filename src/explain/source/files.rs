@@ -63,7 +63,8 @@ impl SourceFile {
         self.text.as_deref().map(str::trim_end) != self.before.as_deref().map(str::trim_end)
     }
 
-    /// The settings of this tool, which come last once they are pasted, change no code.
+    /// The first edited line of a file that goes into the build and is not Rust, such as a manifest or C. Lines in a
+    /// `metadata` table, such as this tool's settings, change no code and do not count.
     pub(super) fn other_edit(&self) -> Option<Location> {
         let is_code = !self.path.ends_with(".rs") && !self.path.ends_with(".lock") && self.has_changed();
         let is_config =
@@ -75,7 +76,7 @@ impl SourceFile {
         Some(Location { file: self.path.clone(), line })
     }
 
-    /// Those that the baseline lacks, each with its number and the heading of its TOML table.
+    /// The lines that the baseline lacks, each with its number and the heading of its TOML table.
     fn new_lines(&self) -> impl Iterator<Item = (u64, &str, &str)> {
         let before = BTreeSet::from_iter(self.before.iter().flat_map(|text| text.lines()).map(str::trim));
         let lines = (1..).zip(self.text.iter().flat_map(|text| text.lines()).map(str::trim));

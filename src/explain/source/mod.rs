@@ -1,7 +1,8 @@
 //! The workspace's source on both sides: where things are declared, and what was edited.
 //!
-//! A binary without debug info has no lines or variables, and Rust's debug info has no lines for types. The
-//! source has both. What it shows only groups and places violations, and never changes a verdict.
+//! A binary without debug info has no lines or variables, and Rust's debug info has no lines for types. The source
+//! has both. The edits only group and place violations, and never change a verdict. `place_async_fns` can change one,
+//! since it decides which frames a pattern for an inlined `async fn` matches.
 
 mod edits;
 mod files;
@@ -44,7 +45,8 @@ pub(crate) struct Sources {
 
 /// A function that grew, as far as its source can be looked up.
 pub(crate) struct Grown<'a> {
-    /// Its own name, or for generic code of others the workspace's functions that it is made for.
+    /// The function's own name. For generic code of std or a dependency, the names of the workspace's functions that
+    /// it is instantiated for.
     pub names: &'a [String],
     pub callers: &'a [String],
     /// Zero where a stack got worse, and this frame did not.
@@ -122,7 +124,8 @@ impl Sources {
         let mut candidates = Vec::from_iter(self.edits.all.iter().filter_map(|edit| {
             let reach = reached.get(&edit.item).filter(|it| it.has_body || edit.is_in_signature);
             let misfit = misfit(edit, grown.growth);
-            // Code that runs for nobody in particular can hold any value of the right size.
+            // Code that belongs to none of the workspace's functions, such as an executor's, can hold any value. So
+            // any edit of the right size is a candidate.
             let is_anyones = grown.names.is_empty() && misfit.is_some();
             Some((misfit, reach.map(|it| it.distance).or(is_anyones.then_some(1))?, edit))
         }));
@@ -151,7 +154,8 @@ impl Sources {
         Some(self.describe(edit, false))
     }
 
-    /// A static or a task is known to be the cause. This finds its edit, or else its declaration.
+    /// The diagnosis for a static or a task that is already known to be the cause. It is placed at the item's edit,
+    /// or else at its declaration.
     pub fn diagnose_item(&self, name: String, message: String) -> Diagnosis {
         let declaration =
             || self.new.find(&name, |_| true).first().map(|&id| self.new.items[id].location.clone());

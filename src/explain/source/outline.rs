@@ -38,7 +38,7 @@ pub(super) struct Item {
 pub(super) struct Binding {
     pub name: String,
     pub line: u64,
-    /// Among the tokens of its item.
+    /// Where its tokens are, among those of its item.
     pub range: Range<usize>,
 }
 
@@ -171,7 +171,7 @@ fn variable(tokens: &[Token], place: usize) -> Option<Binding> {
     Some(Binding { name: name.text.clone(), line: name.line, range: place..end })
 }
 
-/// The fields of a tuple go by their numbers.
+/// The fields or variants inside the bracket at `group`. The fields of a tuple struct are named by their numbers.
 fn members(tokens: &[Token], group: usize) -> Vec<Binding> {
     let places = Vec::from_iter(outside_angles(tokens, group + 1));
     let (mut members, close) = (Vec::new(), after(tokens, group) - 1);

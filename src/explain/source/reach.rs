@@ -14,9 +14,10 @@ const MOST_ITEMS: usize = 5000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Reach {
-    /// How many names lie between.
+    /// How many mentions lead from the function to the item: 0 for the function itself, 1 for what it names.
     pub distance: usize,
-    /// False for a function that has a frame of its own, of which a caller holds only arguments and result.
+    /// Whether the item's body can take room too. It cannot for a function with a frame of its own, of which a caller
+    /// holds only the arguments and the result.
     pub has_body: bool,
 }
 

@@ -33,8 +33,8 @@ impl Side {
         self.named(word).filter(|it| !has_local || is_local(it) || it.1.owner.is_some()).collect()
     }
 
-    /// The items that a path from a binary can be, of which several fit equally only under different `cfg`s
-    /// or traits. A closure is a part of its function.
+    /// The items that best fit a path from a binary. Several fit equally only under different `cfg`s or traits. A
+    /// closure's path gives its function.
     pub fn find(&self, path: &str, is_wanted: impl Fn(&Item) -> bool) -> Vec<usize> {
         let plain = name::without_generics(path);
         let plain = name::without_trait(&plain).unwrap_or_else(|| plain.into_owned());

@@ -68,7 +68,7 @@ impl<'a> Estimator<'a> {
         sizes.into_iter().reduce(add).unwrap_or(Size::NONE)
     }
 
-    /// `group` has its brackets.
+    /// The size of an array such as `[u8; 64]`. `group` includes the brackets.
     fn array(&self, group: &[Token], item: &Item) -> Option<Size> {
         let semicolon = siblings(group, 1).find(|&it| group[it].is(";")).filter(|_| self.may_look_up())?;
         let length = self.value(group.get(semicolon + 1..group.len() - 1)?, item)?;
@@ -102,7 +102,7 @@ impl<'a> Estimator<'a> {
         (bytes > Bytes::ZERO).then_some(Size { bytes, is_exact: false })
     }
 
-    /// Of a constant expression with `+`, `*`, `/` and `<<`.
+    /// The value of a constant expression with `+`, `-`, `*`, `/`, `<<` and `as`.
     pub fn value(&self, tokens: &[Token], item: &Item) -> Option<u64> {
         let operator = |texts: &[&str]| siblings(tokens, 0).filter(|&it| tokens[it].is_any(texts)).last();
         let mut operators = [&["<"][..], &["+", "-"], &["*", "/"], &["as"]].into_iter();
@@ -150,7 +150,7 @@ pub(super) fn definition(constant: &Item) -> Option<&[Token]> {
     constant.tokens.get(equals + 1..constant.tokens.len() - 1)
 }
 
-/// Of a type such as `u16`, or of a literal that ends with one.
+/// The size of a type such as `u16`, or of a literal that ends with one, such as `0u16`.
 fn primitive_bytes(text: &str) -> Option<u64> {
     if ["bool", "true", "false"].contains(&text) {
         return Some(1);

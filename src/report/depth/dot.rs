@@ -11,7 +11,8 @@ use crate::report::wording::short_name;
 struct Drawing<'a> {
     /// Instances of a generic share a name, so a node goes by its artifact and its index too.
     nodes: BTreeMap<(&'a str, &'a str, Option<FunctionId>), usize>,
-    /// Each with its attributes. The deepest paths are drawn first, and keep theirs.
+    /// The attributes of each edge. The deepest paths are drawn first, so an edge that another path shares stays
+    /// bold.
     edges: BTreeMap<(usize, usize), String>,
     statements: String,
 }

@@ -14,11 +14,11 @@ const MOST_ANSWERS: usize = 3;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::report) enum Fit {
     Yes,
-    /// The figure is no bound.
+    /// What is known fits, but the figure is no bound.
     AsFarAsKnown,
     /// It depends on how many levels a recursion of the workspace runs.
     UpToLevels,
-    /// Not if the guessed calls are real.
+    /// The known calls fit, but the stack overflows if the guessed calls are real.
     Doubtful,
     No,
     SizeUnknown,
@@ -26,7 +26,7 @@ pub(in crate::report) enum Fit {
 
 pub(in crate::report) struct Answer {
     pub fit: Fit,
-    /// The function that the words go on from.
+    /// The function that is the subject of the sentence. `words` are the rest of it.
     pub name: Option<String>,
     pub words: String,
 }
@@ -63,13 +63,14 @@ impl<'a> Stack<'a> {
         }
     }
 
-    /// A headroom says little where each level of a recursion takes some of it, so this stands in its place.
+    /// How many levels of the workspace's recursion fit, in words. This is reported in place of the headroom, which
+    /// says little where each level takes some of it.
     fn levels(self) -> Option<String> {
         let recursion = self.root.recursion.as_ref().filter(|it| !it.is_foreign)?;
         Some(format!("{} levels of `{}`", Grouped(recursion.levels?), short_name(&recursion.function)))
     }
 
-    /// Words that go on from "it".
+    /// The room that is left, as the rest of a sentence that starts with "it". `None` if the stack's size is unknown.
     pub fn room(self) -> Option<String> {
         let (size, whole) = (self.root.usable_stack()?, self.root.stack_size?);
         let source = self.root.stack_source.as_ref().map(|it| format!(" (from {it})")).unwrap_or_default();
@@ -96,7 +97,7 @@ impl<'a> Stack<'a> {
         })
     }
 
-    /// Words that go on from the root's name.
+    /// Whether the root fits, as the rest of a sentence that starts with its name.
     pub fn answer(self) -> String {
         let at_least = if self.figure.bounded { "" } else { "at least " };
         let before = match self.used_before() {
@@ -127,14 +128,14 @@ impl<'a> Stack<'a> {
         has_shrunk || self.root.deepened || self.used_before().is_some_and(|before| before < self.used())
     }
 
-    /// In millionths of its stack.
+    /// How much of its stack the root uses, in millionths.
     fn share(self) -> Option<u64> {
         self.used().0.saturating_mul(1_000_000).checked_div(self.root.stack_size?.0)
     }
 }
 
-/// Those that break a limit come first, then those that have less room than before, and then the fullest.
-/// Each comes with whether it is of the first kind or, where none is, of the second.
+/// The stacks that break a limit come first, then those that have less room than before, and then the fullest. The
+/// flag marks the ones to report: those that break a limit or, if none does, those that have less room.
 pub(in crate::report) fn stacks<'a>(depths: &'a Depths, violations: &[Violation]) -> Vec<(Stack<'a>, bool)> {
     let broken = over_a_limit(violations);
     let is_broken = |root: &Root| {

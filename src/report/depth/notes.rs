@@ -56,7 +56,8 @@ pub(in crate::report) fn of(outcome: &Outcome) -> Vec<Note> {
         .collect()
 }
 
-/// Firmware's start-up code calls `main`, whose path would only repeat that one.
+/// Whether `root` is a `main` that lies on the deepest path of firmware's start-up code. Reporting it too would only
+/// repeat that path.
 pub(in crate::report) fn is_part_of_start(root: &Root, depths: &Depths) -> bool {
     let has_it = |start: &Root| start.without_panics.path.iter().any(|step| step.name == root.name);
     let mut starts =
@@ -129,7 +130,7 @@ fn sum_of_levels(figure: &Figure) -> Option<String> {
         .then(|| format!("the worst case, with an exception frame and a handler for each level: {sum}"))
 }
 
-/// For each artifact that is firmware.
+/// A sentence on the use of RAM, for each artifact that is firmware.
 pub(in crate::report) fn ram(depths: &Depths) -> impl Iterator<Item = String> {
     depths.ram.iter().map(|RamChange { artifact, now, base }| {
         let shares = |it: &RamUse| [Some(it.statics), Some(it.futures), Some(it.heap), it.stack];
@@ -165,7 +166,7 @@ fn deepened(root: &Root) -> Note {
     }
 }
 
-/// The largest of them, in the order of the path.
+/// A line for each of the largest changes to the deepest path, in the order of the path.
 fn path_changes(figure: &Figure) -> Vec<String> {
     let holding = |step: &Step, verb| {
         (

@@ -74,7 +74,8 @@ pub(in crate::report) fn write(outcome: &DepthOutcome, top: Option<usize>, sheet
     what_is_unknown(depths, top.unwrap_or(UNKNOWNS_OF_A_KIND).max(1), sheet);
 }
 
-/// The path of firmware's start holds that of `main`, and those of the handlers on top.
+/// Whether the deepest path of `root` contains that of `other`, which then need not be printed. The path of
+/// firmware's start contains that of `main`, and those of the handlers on top.
 fn has_path_of(root: &Root, other: &Root) -> bool {
     let (whole, part) = (&root.without_panics.path, &other.without_panics.path);
     let is_same = |steps: &[Step]| steps.iter().map(|it| &it.name).eq(part.iter().map(|it| &it.name));
@@ -133,7 +134,7 @@ fn levels(figure: &Figure, name: &str, sheet: &mut impl Sheet) {
 #[derive(Clone, Copy)]
 struct Paths {
     counts_panics: bool,
-    /// Also those of a panic and of guesses.
+    /// Whether to print the paths with a panic and with guessed calls too.
     has_all: bool,
     top: Option<usize>,
 }

@@ -36,6 +36,6 @@ impl Sheet for Terminal {
         self.lines.extend(texts.iter().map(|text| labelled(label, text)));
     }
 
-    /// Each note has named its key, and tables for all kinds would bury the rest.
+    /// A terminal gets no TOML: each note has already named its key, and tables for all kinds would bury the rest.
     fn settings(&mut self, _: &str, _: &str) {}
 }

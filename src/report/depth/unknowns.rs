@@ -32,7 +32,8 @@ pub(in crate::report) fn file(depths: &Depths) -> &'static str {
     if depths.settings_table.is_some() { "Cargo.toml" } else { "a file that you pass with --config-file" }
 }
 
-/// To paste and fill in. TOML allows each table and each key once, and several kinds share one.
+/// The settings that would give a bound, for the user to paste and fill in. Kinds that share a table are merged,
+/// since TOML allows each table and each key only once.
 pub(in crate::report) fn toml(kinds: &[Kind<'_>], depths: &Depths) -> String {
     let prefix = depths.settings_table.as_ref().map(|table| format!("{table}.")).unwrap_or_default();
     let (mut tables, mut seen) = (BTreeMap::<_, String>::new(), BTreeSet::new());

@@ -18,7 +18,7 @@ const LINE: f64 = 16.0;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Trend {
     pub growth: i128,
-    /// Whether the baseline's deepest path did without it.
+    /// Whether the function is new to the deepest path.
     pub joined: bool,
 }
 
@@ -67,7 +67,8 @@ impl Block {
         format!("{} {}", self.bytes, self.trend.mark()).trim_end().to_owned()
     }
 
-    /// Only a name is ever at the end of a line, where a narrow window cuts it: half a figure would mislead.
+    /// The text inside a block. The figures come before the name, since a narrow window cuts the end of a line, and
+    /// half a figure would mislead.
     fn label(&self, height: f64, room: usize) -> Markup {
         let (figures, sign) = (self.figures(), String::from_iter(self.trend.mark().chars().take(1)));
         let lead = if figures.chars().count() * 2 < room { &figures } else { &sign };
@@ -100,8 +101,8 @@ impl Scale {
         }
     }
 
-    /// The heading of a column, and the ground on which blocks too thin to draw still count.
-    /// `across` is in percent of the chart's width.
+    /// The heading of a column, and its background, which gives the column its full height even where blocks are too
+    /// thin to draw. `across` is in percent of the chart's width.
     pub fn column(&self, across: &Range<f64>, heading: &str, bytes: Bytes) -> Markup {
         html! {
             svg.column x=(percent(across.start)) width=(percent(across.end - across.start)) {

@@ -76,7 +76,8 @@ fn cells(change: &Change, outcome: &Outcome) -> [String; 6] {
     [change.status.to_string(), base, new, difference, name, remarks]
 }
 
-/// A script element takes no entities, and only a `<` can end it.
+/// All rows as JSON, for `changes.js`. A script element decodes no entities, and only a `<` can end it, so that
+/// character alone is escaped, in JSON's way.
 fn data(outcome: &Outcome) -> PreEscaped<String> {
     // A function without debug info has no file of its own, but its finding can have one.
     let files = outcome.findings.iter().flat_map(|finding| {

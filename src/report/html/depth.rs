@@ -88,7 +88,7 @@ fn menu_entry(root: &Root, name: &str, counts_panics: bool) -> String {
     format!("{} · {} · {} bytes{deeper}", one_line(name), root.kind, root.figure(counts_panics))
 }
 
-/// Those that break a limit come first, then those that got deeper, and then the deepest.
+/// The roots to show. Those that break a limit come first, then those that got deeper, and then the deepest.
 fn chosen<'a>(depths: &'a Depths, violations: &[Violation], most: usize) -> Vec<&'a Root> {
     let broken = notes::over_a_limit(violations);
     let mut roots: Vec<_> = depths.roots.iter().collect();
@@ -219,7 +219,8 @@ fn reached(via: Via) -> &'static str {
     }
 }
 
-/// The workspace's own are in sight. Those of others are many, and seldom matter.
+/// The tables of recursions. The workspace's own start unfolded, unless there are many. Those of std and of
+/// dependencies start folded, since they seldom matter.
 fn cycles(cycles: &[Cycle]) -> Markup {
     let mut sorted: Vec<_> = cycles.iter().collect();
     sorted.sort_by_key(|cycle| !cycle.deepened);

@@ -11,7 +11,7 @@ use crate::units::Bytes;
 
 const OPEN: usize = 4;
 const MOST: usize = 32;
-/// In percent of a bar. A stack that is hardly used must not look unused.
+/// The least width that is drawn, in percent of a bar. A stack that is hardly used must not look unused.
 const LEAST_WIDTH: f64 = 0.4;
 
 pub(super) fn bars(depths: &Depths, violations: &[Violation]) -> Markup {

@@ -12,7 +12,7 @@ use crate::gate::findings::Finding;
 use crate::gate::outcome::{Change, Outcome, Verdict};
 use crate::units::{Bytes, Grouped, counted};
 
-/// Leaves room under the 65,536 characters of a GitHub comment.
+/// Leaves some room under GitHub's limit of 65,536 characters for a comment.
 pub(crate) const DEFAULT_LIMIT: Bytes = Bytes(60_000);
 pub(crate) const LEAST_LIMIT: Bytes = Bytes(256);
 const OPEN_ROWS: usize = 10;

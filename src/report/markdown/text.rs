@@ -16,7 +16,7 @@ pub(super) fn terms(report: String) -> String {
     }
 }
 
-/// A bar ends a cell even inside a code span.
+/// A row of a table. Each `|` is escaped, since it ends a cell even inside a code span.
 pub(super) fn row(cells: impl IntoIterator<Item = String>) -> String {
     format!("| {} |\n", Vec::from_iter(cells.into_iter().map(|cell| cell.replace('|', "\\|"))).join(" | "))
 }
