@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use object::SymbolKind;
 
-/// What is where in the sections that hold functions.
+/// The labels, the data and the linker's additions in the sections that hold functions.
 #[derive(Default)]
 pub(super) struct CodeMap<'data> {
     pub labels: Vec<Label<'data>>,
@@ -17,7 +17,8 @@ pub(super) struct CodeMap<'data> {
     pub a32: Vec<Range<u64>>,
     /// The words that Xtensa code and thunks load their constants from. Unlike `data`, a few may be wrong.
     pub literals: BTreeSet<u64>,
-    /// Code that the linker moved out of a function, and the address there that it jumps back to.
+    /// Each piece of code that the linker moved out of a function, with the address in that function to which it jumps
+    /// back.
     pub patches: Vec<(Range<u64>, u64)>,
     /// Code that is no function, and so needs no symbol.
     pub ignored: Vec<Range<u64>>,
@@ -25,9 +26,9 @@ pub(super) struct CodeMap<'data> {
     pub thunks: Vec<(u64, &'data str)>,
     /// See `Routine::other_entries`.
     pub funclets: Vec<u64>,
-    /// The source files of the functions that are private to one, by their addresses.
+    /// The address of each `static` function of C or C++, with the name of its source file.
     pub files: Vec<(u64, &'data str)>,
-    /// The scope of the labels that are being added.
+    /// The `Label::scope` that the next labels get. It rises with each object file and each source file.
     pub scope: usize,
 }
 
@@ -54,7 +55,8 @@ impl<'data> CodeMap<'data> {
         self.labels.push(Label { name, address, size, kind, section_end, scope: self.scope });
     }
 
-    /// For symbols without sizes: each label from `first` on ends at the next, or at one of `starts`.
+    /// Gives a size to each label from index `first` on that has none. Such a label ends where the next label starts,
+    /// or at the next address in `starts` if that comes first.
     pub fn size_up_to_next(&mut self, first: usize, mut starts: Vec<u64>) {
         let labels = &mut self.labels[first..];
         starts.extend(labels.iter().map(|label| label.address));

@@ -44,7 +44,8 @@ impl Image<'_> {
         self.routine_at(self.linked_file()?.entry() | u64::from(self.platform.is_thumb))
     }
 
-    /// The routines that other files can call. Damage ends the list, since frames do not need it.
+    /// The routines that other files can call. A damaged export table ends the list and is no error, since frames can
+    /// be measured without it.
     pub fn exports(&self) -> Vec<usize> {
         let addresses: Vec<u64> = match self.linked_file() {
             // A Mach-O program lists all its global symbols, and nothing calls them.
@@ -71,7 +72,8 @@ impl Image<'_> {
         addresses.into_iter().filter_map(|address| self.routine_at(address)).collect()
     }
 
-    /// It starts a section, and its second word is the program's start.
+    /// Finds a Cortex-M's vector table: it lies at the start of a section, and its second word points to the program's
+    /// entry point.
     pub fn vector_table(&self) -> Option<VectorTable> {
         let start = self.start().filter(|_| self.platform.is_thumb)?;
         let word = |table: u64, number: u64| {
@@ -94,7 +96,7 @@ impl Image<'_> {
         for number in 2..MOST_VECTORS.min(section.size() / u64::from(VECTOR_BYTES)) {
             match word(table, number).map(|pointer| (pointer, handler(pointer))) {
                 Some((_, Some(handler))) => handlers.push((handler, number as u32)),
-                // Some vendors keep a checksum in the reserved ones of the first sixteen.
+                // Some vendors keep a checksum in a reserved vector among the first sixteen.
                 Some((pointer, None)) if pointer == 0 || number < 16 || is_whole_section => {}
                 _ => break,
             }

@@ -9,9 +9,9 @@ pub(super) enum Field {
     A64Branch26,
     A64Branch19,
     A64Branch14,
-    /// Of `adr` and `adrp`.
+    /// The immediate of `adr` and `adrp`.
     A64Address,
-    /// Of `add`, or of a load or store, which scales it.
+    /// The immediate of `add`, or of a load or store, which scales it by the size of the access.
     A64Low12,
     A64Move,
     A32Branch,
@@ -24,12 +24,12 @@ pub(super) enum Field {
     RiscvJump,
     RiscvShortBranch,
     RiscvShortJump,
-    /// Of `auipc` and the `jalr` after it.
+    /// The immediates of `auipc` and of the `jalr` after it.
     RiscvCall,
     RiscvHigh,
     RiscvLow,
     RiscvStoreLow,
-    /// Whichever of the following the instruction has. See `in_instruction`.
+    /// Stands for one of the Xtensa fields below, until `in_instruction` has seen the opcode.
     XtensaOperand,
     XtensaLiteral,
     XtensaCall,
@@ -43,7 +43,8 @@ pub(super) enum Field {
 type Run = (u8, u8, u8);
 
 impl Field {
-    /// Xtensa has one relocation for all instructions. `bytes` start at the instruction.
+    /// Finds the field from the opcode, since Xtensa has one relocation for all instructions. `bytes` start at the
+    /// instruction.
     pub fn in_instruction(self, bytes: &[u8]) -> Self {
         let (Self::XtensaOperand, &[first, second, ..]) = (self, bytes) else { return self };
         match (first & 0xF, first >> 4, second >> 4) {
@@ -57,7 +58,8 @@ impl Field {
         }
     }
 
-    /// How far after the end of its section the detour of a branch at this offset lies. No two are alike.
+    /// Where the detour of the branch at `offset` lies, counted from the end of its section. A detour is a made-up
+    /// address that stands for a target out of the branch's reach, so each branch must get its own.
     pub fn detour_offset(self, offset: u64) -> u64 {
         match self {
             // A call reaches only whole words, and can follow another after three bytes.
@@ -116,13 +118,13 @@ impl Field {
             if matches!(self, XtensaCall | XtensaJump) { self.encoded(distance) } else { distance };
         match self {
             XtensaLiteral => !(-1 << self.bits()..0).contains(&distance.cast_signed()),
-            // It reaches only whole words, and a Thumb function's address is odd.
+            // An A32 branch reaches only whole words, so never a Thumb function, whose address is odd.
             A32Branch if !distance.is_multiple_of(4) => true,
             _ => is_branch && sign_extended(distance, self.bits()) != distance,
         }
     }
 
-    /// Whether another field may take its value from this one.
+    /// Whether another field may take its value from this one, as RISC-V's `%pcrel_lo` does from `%pcrel_hi`.
     pub fn starts_pair(self) -> bool {
         self == Self::RiscvHigh
     }

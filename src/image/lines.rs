@@ -18,7 +18,8 @@ use crate::location::Location;
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
-/// `entries` are sorted.
+/// The source line of each routine. `entries` are the routines' sorted addresses, and `section` finds a debug section
+/// by name.
 pub(super) fn in_sections<'a>(
     section: impl Fn(&str) -> Option<Cow<'a, [u8]>>,
     entries: &[u64],
@@ -32,7 +33,7 @@ pub(super) fn in_sections<'a>(
         Ok(needed.then(|| section(id.name())).flatten().unwrap_or_default())
     });
     let mut dwarf = sections.borrow(|section| Reader::new(section, LittleEndian));
-    // After LTO, many units share one table.
+    // After LTO, many units share one table of abbreviations.
     dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
     let headers: Vec<_> = dwarf.units().map_while(Result::ok).collect();
     headers

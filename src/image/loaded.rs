@@ -27,7 +27,7 @@ impl<'data> Image<'data> {
         self.objects.iter().all(|object| object.file.kind() != ObjectKind::Relocatable)
     }
 
-    /// Whether it can be loaded at any address, so that no number in its code is one.
+    /// Whether the image can be loaded at any address, so that no plain number in its code is an address.
     pub fn is_position_independent(&self) -> bool {
         let is_movable = |file: &object::File<'_>| {
             file.format() == object::BinaryFormat::Elf && file.kind() == ObjectKind::Dynamic
@@ -57,7 +57,8 @@ impl<'data> Image<'data> {
         sizes.into_iter().collect()
     }
 
-    /// Without `stored`, the addresses in the data, a Mach-O program's vtables get no names.
+    /// The debug sections of each file. `stored` is the result of `stored_addresses`, which is needed to find the
+    /// vtables of a Mach-O program.
     pub fn debug_sections(&self, stored: &[(u64, u64)]) -> Vec<dwarf::Sections<'data>> {
         self.objects.iter().flat_map(|object| object.container.debug_sections(object, stored)).collect()
     }

@@ -13,7 +13,7 @@ use crate::runtime::ram::Ram;
 use crate::units::Bytes;
 
 impl Image<'_> {
-    /// `None` unless the file is a program that states it.
+    /// The size of the main thread's stack, and what states it. `None` unless the file is a program that does.
     pub fn stack_size(&self) -> Option<(Bytes, StackSource)> {
         let file = self.linked_file().filter(|_| !self.is_library())?;
         if let Some(ram) = self.ram() {
@@ -50,7 +50,7 @@ impl Image<'_> {
         Ram::of(&|name| Some(file.symbol_by_name(name)?.address()), sections)
     }
 
-    /// The writable ones of an ELF program, sorted by name.
+    /// The writable statics of an ELF program, sorted by name.
     pub fn statics(&self) -> Vec<Static> {
         let Some(file) = self.linked_file() else { return Vec::new() };
         let is_writable = |index| {

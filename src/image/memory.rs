@@ -31,7 +31,7 @@ impl<'data> Memory<'data> {
         Self { regions, pointers, word_bytes, a32: Ranges::new(Vec::new()) }
     }
 
-    /// Puts at each first address the word that is at the second.
+    /// For each pair `(to, from)`, puts at `to` a copy of the word at `from`.
     pub(super) fn add_copies(&mut self, copies: &[(u64, u64)]) {
         let copy = |&(start, from): &(u64, u64)| {
             let word = self.starting_at(from)?.get(..self.word_bytes.into())?;

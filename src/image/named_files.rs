@@ -12,7 +12,8 @@ pub(super) fn map(path: &Path) -> Option<io::Result<Mmap>> {
     path.is_file().then(|| unsafe { Mmap::map(&File::open(path)?) })
 }
 
-/// A path from inside a binary. Merely looking at a network path would contact a host of its choosing.
+/// A path that a binary names. `None` for a network path, since merely looking at one would contact a host that the
+/// binary chose.
 pub(super) fn recorded_path(path: &str) -> Option<&Path> {
     let is_remote = matches!(path.as_bytes(), [b'/' | b'\\', b'/' | b'\\' | b'?', ..]);
     (!is_remote).then_some(Path::new(path))

@@ -27,7 +27,8 @@ pub(super) struct PlacedObject<'data> {
     pub file: File<'data>,
     pub container: &'static dyn Container,
     pub sidecars: &'data Sidecars,
-    /// What to add to the symbols of each section. Empty for a file that was linked already.
+    /// For each section, what to add to a symbol's value to get its address in the image. Empty for a file that was
+    /// linked already.
     shifts: FxHashMap<SectionIndex, u64>,
 }
 
@@ -117,7 +118,7 @@ impl<'data> PlacedObject<'data> {
 
     pub fn debug_contents(&self, section: &Section<'data, '_>) -> Option<Cow<'data, [u8]>> {
         let stored = section.compressed_data().ok()?;
-        // Room is made for the size that the header claims, before any of it is seen.
+        // `decompress` allocates the size that the header claims before it reads any data.
         if stored.uncompressed_size / MOST_COMPRESSION > stored.data.len() as u64 {
             return None;
         }
@@ -155,7 +156,8 @@ impl<'data> PlacedObject<'data> {
             }
             let place = start.wrapping_add(offset);
             let reference = Reference { field: reference.field.in_instruction(field), ..reference };
-            // An `l32r` reads only an aligned word before it. Where a literal is no such word, a copy is.
+            // An `l32r` can read only an aligned word at a lower address. A literal that lies elsewhere is copied to
+            // such a word, just below the section.
             let literal = target.wrapping_add_signed(reference.addend);
             if reference.field == Field::XtensaLiteral
                 && (!literal.is_multiple_of(4) || reference.field.falls_short_of(literal.wrapping_sub(place)))
@@ -188,7 +190,7 @@ impl<'data> PlacedObject<'data> {
     }
 }
 
-/// The addresses that a section takes.
+/// How many addresses a section of this size takes in the image, with the gap after it.
 pub(super) fn span(section_bytes: usize) -> u64 {
     const ALIGNMENT: u64 = 16;
     // The gap keeps the end of one section from being the start of the next.
@@ -242,7 +244,7 @@ pub(super) trait Container: Sync {
         symbol
     }
 
-    /// The symbol whose address the linker stores at this undefined one, if its name says so.
+    /// For an undefined symbol that names a pointer to another, that other symbol: COFF's `__imp_foo` gives `foo`.
     fn pointee<'data>(&self, _symbol: &'data str) -> Option<&'data str> {
         None
     }

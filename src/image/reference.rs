@@ -27,7 +27,7 @@ pub(super) enum Formula {
     Relative,
     /// From the page of the field to the page of the target.
     PageRelative,
-    /// The target is another field, and the result is that one's.
+    /// The target is another relocated field, whose result this one shares, as with RISC-V's `%pcrel_lo`.
     SameAsAtTarget,
 }
 

@@ -64,15 +64,16 @@ pub(super) fn link(objects: Vec<PlacedObject<'_>>, input_bytes: usize) -> Result
 
 struct Linker<'data> {
     next_address: u64,
-    /// Sections that claim more than the input holds overlap, and copying them could exhaust memory.
+    /// The input's size, less the sections placed so far. Sections that together claim more than the input holds must
+    /// overlap, and copying them could exhaust memory.
     unplaced_bytes: usize,
     definitions: FxHashMap<&'data str, u64>,
     imports: Imports<'data>,
     /// The GOT slot of each address that has one.
     slots: FxHashMap<u64, u64>,
-    /// Where a branch leads that cannot reach its target, and that target.
+    /// For each branch that cannot reach its target: the made-up address that it leads to instead, and the target.
     detours: Vec<(u64, u64)>,
-    /// Where an instruction reads a literal that it cannot reach, and that literal.
+    /// For each literal that an instruction cannot reach: the address of the copy that it reads, and the literal's own.
     copies: Vec<(u64, u64)>,
 }
 

@@ -29,7 +29,7 @@ impl Image<'_> {
         Ok(sizes)
     }
 
-    /// The files of 16-bit machines have 32-bit words.
+    /// The size of a pointer. AVR and MSP430 have 16-bit pointers, though their ELF files are 32-bit.
     pub fn pointer_bytes(&self) -> u8 {
         match self.platform.architecture {
             Architecture::Avr | Architecture::Msp430 => 2,

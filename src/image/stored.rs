@@ -8,7 +8,8 @@ use super::loaded::Image;
 use super::memory::little_endian;
 use super::placed::PlacedObject;
 
-/// Tables of the linker, the loader and the unwinder. The walk sees what code does with the GOT.
+/// The sections whose addresses are the linker's, the loader's or the unwinder's, and no values of the program. Where
+/// code takes an address from the GOT, the walk sees that.
 const NOT_THE_PROGRAMS: [&str; 10] = [
     ".got",
     "__got",
@@ -23,7 +24,8 @@ const NOT_THE_PROGRAMS: [&str; 10] = [
 ];
 
 impl Image<'_> {
-    /// Each place, in order, with the address in it. A number that looks like an address counts too.
+    /// Each place in the data that holds an address, with that address, sorted by place. A number that looks like an
+    /// address counts too.
     pub fn stored_addresses(&self) -> Vec<(u64, u64)> {
         let word_bytes = usize::from(self.platform.word_bytes);
         let (mut found, mut extents) = (Vec::new(), Vec::new());
@@ -83,7 +85,7 @@ impl Image<'_> {
 
     fn may_hold_addresses(&self, object: &PlacedObject<'_>, section: &Section<'_, '_>) -> bool {
         let name = section.name().unwrap_or_default();
-        // The loader has to write each address of such a file, so read-only sections have none.
+        // In a position-independent file the loader writes every stored address, so read-only sections hold none.
         let is_movable =
             object.file.format() == BinaryFormat::Elf && object.file.kind() == ObjectKind::Dynamic;
         !NOT_THE_PROGRAMS.iter().any(|start| name.starts_with(start))

@@ -10,7 +10,7 @@ use crate::location::Location;
 const LINES: usize = 0xF2;
 const STRINGS: usize = 0xF3;
 const FILES: usize = 0xF4;
-// Places in a subsection of lines, which is one function's and starts with its address.
+// Byte offsets in a `LINES` subsection. Each such subsection describes one function, and starts with its address.
 const FIRST_FILE: usize = 12;
 const FIRST_LINE: usize = 28;
 const LINE_MASK: usize = 0xFF_FFFF;
@@ -37,7 +37,8 @@ pub(super) fn source_lines(object: &PlacedObject<'_>) -> Vec<(u64, Location)> {
     of_kind(LINES).filter_map(first_line).collect()
 }
 
-/// Each has a kind, a length and that many bytes. They follow a word for the version.
+/// Splits a `.debug$S` section, which is a version word and then subsections: each a kind, a length and that many
+/// bytes.
 fn subsections(section: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let mut rest = section.get(4..).unwrap_or_default();
     std::iter::from_fn(move || {

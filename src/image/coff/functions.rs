@@ -11,7 +11,8 @@ use crate::image::pdb::{Pdb, PdbError};
 use crate::image::placed::PlacedObject;
 use crate::image::ranges::Ranges;
 
-/// `mov [rsp+16], rdx; push rbp`: a funclet is given its parent's frame.
+/// `mov [rsp+16], rdx; push rbp`. A funclet, which is a function's cleanup or catch block, starts so because it is
+/// handed its parent's frame in `rdx`.
 const FUNCLET_PROLOGUE: &[u8] = &[0x48, 0x89, 0x54, 0x24, 0x10, 0x55];
 /// `jmp [rip+…]`, which is all of an import's thunk.
 const THUNK_OPCODE: &[u8] = &[0xFF, 0x25];
@@ -75,7 +76,7 @@ pub(super) fn map_code<'data>(
         }
     }
     if pdb.is_some() && !entries.is_empty() {
-        // What has neither a name nor an entry leaves the stack alone.
+        // Code with neither a name nor an entry in `.pdata` does not move the stack pointer, so it hides no frame.
         map.ignored.extend(sections.into_values());
     }
 
@@ -84,7 +85,7 @@ pub(super) fn map_code<'data>(
     map.labels.extend(labels);
     map.size_up_to_next(first_label, starts);
     for label in map.labels[first_label..].iter_mut().filter(|label| !stated.contains(&label.address)) {
-        // What follows a function's last entry is padding, or its jump tables.
+        // The bytes after a function's last entry in `.pdata` are padding or its jump tables.
         if let Some(end) = end_of_entries(label, &entries) {
             map.ignored.push(end..label.end());
             label.size = end - label.address;

@@ -6,7 +6,8 @@ use object::{File, LittleEndian, Object, Result};
 
 const SLOT_BYTES: u64 = 8;
 
-/// The address of each slot, and the function that the loader puts there, unless it goes by a number.
+/// The address of each slot, and the name of the function that the loader puts there. A function that is imported by
+/// ordinal has no name.
 pub(super) fn slots<'data>(file: &File<'data>) -> Result<Vec<(u64, Option<&'data str>)>> {
     let mut slots = Vec::new();
     let File::Pe64(file) = file else { return Ok(slots) };

@@ -17,7 +17,7 @@ pub(super) struct Entry {
     pub is_continuation: bool,
 }
 
-/// Sorted by address.
+/// The entries of `.pdata`, sorted by address.
 pub(super) fn entries(object: &PlacedObject<'_>, memory: &Memory<'_>) -> Vec<Entry> {
     if object.file.architecture() != Architecture::X86_64 {
         return Vec::new();

@@ -14,35 +14,35 @@ use super::pointer_types::{self, Found, TypeGraph};
 use crate::model::types::{PointerType, Signature};
 use crate::runtime::rust_std::traits;
 
-/// Answers for the functions of one file. It keeps what it has read, so each thread needs its own.
+/// Finds the types of calls in the functions of one file. It caches what it has read, so each thread needs its own.
 pub(crate) struct CallTypes<'a, 'data> {
     graph: TypeGraph<'a, 'data>,
-    /// By unit: the code that the optimiser made of several places in the source. Sorted.
+    /// For each compilation unit, the sorted ranges of code in which the optimiser merged several places in the source.
     merged_code: FxHashMap<Option<DebugInfoOffset>, Vec<Range<u64>>>,
-    /// By function.
+    /// For each function, the result of `scopes`.
     scopes: FxHashMap<Option<DebugInfoOffset>, Rc<[Scope<'a, 'data>]>>,
-    /// By function, or by a place where one was inlined: the types that it declares.
+    /// For each function and each inlined call, the result of `types_in`.
     declared: FxHashMap<Option<DebugInfoOffset>, Rc<[DebugInfoOffset]>>,
 }
 
-/// A function's own entry.
+/// A function's entry in the debug info.
 pub(crate) struct Described<'a, 'data> {
     pub(super) node: Node<'a, 'data>,
-    /// Which of the artifact's files has it.
+    /// The index of the file whose debug info has the entry, since an archive has several.
     pub file: usize,
 }
 
 /// The types of the values that the source has at one instruction.
 #[derive(Default)]
 pub(crate) struct InScope<'data> {
-    /// Each with the crate whose code has it.
+    /// The type of each value, with the crate whose code holds the value. That crate decides which fields are visible.
     values: Vec<(DebugInfoOffset, Option<&'data str>)>,
-    /// The crates whose code the instruction can be.
+    /// The crates from whose source the instruction may come. There can be several where code was merged.
     users: Vec<Option<&'data str>>,
 }
 
 pub(crate) struct Names<'data> {
-    /// Its last name, with its type arguments.
+    /// The last segment of the function's path with its type arguments, such as `push<u8>`.
     pub name: &'data str,
     pub symbol: &'data str,
 }
@@ -73,7 +73,8 @@ impl<'a, 'data> CallTypes<'a, 'data> {
         Self { graph: TypeGraph::new(index), merged_code, scopes, declared }
     }
 
-    /// The scope that an instruction stands in, and then those inside it if it may be theirs too.
+    /// Returns all the function's scopes, the index of the innermost one that has the instruction at `offset`, and
+    /// whether the instruction may also belong to the scopes inside that one.
     fn scopes_at(
         &mut self,
         function: &Node<'a, 'data>,
@@ -88,8 +89,8 @@ impl<'a, 'data> CallTypes<'a, 'data> {
         Some((scopes, place, is_c || self.is_merged(function, address)))
     }
 
-    /// For the instruction at an offset from the function's start. `None` where the code has no types, as in
-    /// prebuilt std.
+    /// The types in scope at the instruction that lies `offset` bytes into the function. `None` where the code has no
+    /// types, as in prebuilt std.
     pub fn at(&mut self, function: &Described<'a, 'data>, offset: u64) -> Option<InScope<'data>> {
         let (scopes, place, is_merged) = self.scopes_at(&function.node, offset)?;
         let (own, mut found) = (&scopes[place], InScope::default());
@@ -109,40 +110,41 @@ impl<'a, 'data> CallTypes<'a, 'data> {
         Some(found)
     }
 
-    /// For all of a function, with what was inlined into it. `None` if it has no types.
+    /// The types in scope anywhere in a function or in the code inlined into it. `None` if its debug info has no types.
     pub fn anywhere_in(&mut self, function: &Described<'a, 'data>) -> Option<InScope<'data>> {
         let scopes = function.node.source().has_types().then(|| scopes(&function.node))?;
         let values = scopes.iter().flat_map(|scope| types_in(&scope.node)).map(|it| (it, None));
         Some(InScope { values: values.collect(), users: vec![None] })
     }
 
-    /// The innermost function that an instruction is code of, unless it may be of several. Prebuilt std has no
-    /// types, but such a function's name can show the trait that it calls.
+    /// The innermost source function that an instruction comes from. `None` if it may come from several. Prebuilt std
+    /// has no types, but such a function's name can show the trait that it calls.
     pub fn inlined_at(&mut self, function: &Described<'a, 'data>, offset: u64) -> Option<Names<'data>> {
         let (scopes, place, is_merged) = self.scopes_at(&function.node, offset)?;
         let node = Some(&scopes[place].node).filter(|_| !is_merged)?;
         Some(Names { name: node.name()?, symbol: node.symbol()? })
     }
 
-    /// All that can be called through the values in a scope.
+    /// The `dyn` and `fn` types that the values in a scope can lead to.
     pub fn reach(&mut self, scope: &mut InScope<'data>) -> Found {
         scope.values.sort_unstable();
         scope.values.dedup();
         self.graph.reach_of_all(&scope.values)
     }
 
-    /// All that can be called through a value of this type, whoever has it.
+    /// The `dyn` and `fn` types that a value of this type can lead to, through private fields too.
     pub fn reach_of(&mut self, value: DebugInfoOffset) -> Found {
         self.graph.reach_of_all(&[(value, None)])
     }
 
-    /// All that can be called through what a function's callers give it.
+    /// The `dyn` and `fn` types that a function's parameters and type arguments can lead to.
     pub fn given_to(&mut self, function: &Described<'a, 'data>) -> Found {
         let types: Vec<_> = function.inputs().filter_map(|it| Some((it.type_offset()?, None))).collect();
         self.graph.reach_of_all(&types)
     }
 
-    /// LLVM gives code that stands for several places no line, or no column.
+    /// Whether the code at `address` stands for several places in the source. LLVM gives such code no line or no
+    /// column.
     fn is_merged(&mut self, function: &Node<'_, '_>, address: u64) -> bool {
         let read = || {
             let (mut ranges, mut open) = (Vec::new(), None);
@@ -161,7 +163,8 @@ impl<'a, 'data> CallTypes<'a, 'data> {
             .is_some_and(|it| it.contains(&address))
     }
 
-    /// Whether the function can be handed what `format_args!` makes, and whether a writer. `None` if it has no types.
+    /// Whether the function's parameters can carry what `format_args!` makes, and whether they can carry a writer.
+    /// `None` if its debug info has no types.
     pub fn takes_arguments(&mut self, function: &Described<'a, 'data>) -> Option<(bool, bool)> {
         let source = Some(function.node.source()).filter(Node::has_types)?;
         let types = source.children(gimli::DW_TAG_formal_parameter).filter_map(|it| it.type_offset());
@@ -173,7 +176,7 @@ impl<'a, 'data> CallTypes<'a, 'data> {
         self.graph.stored_in(value)
     }
 
-    /// The same for a function's parameters, apart from those that are just a reference to such a `dyn`.
+    /// As `stored_in`, for all of a function's parameters. A plain reference such as `&dyn Debug` does not count.
     pub fn stored_in_parameters(&mut self, function: &Described<'a, 'data>) -> Found {
         let parameters = function.node.source().children(gimli::DW_TAG_formal_parameter);
         let mut found = Found::new();
@@ -187,21 +190,21 @@ impl<'a, 'data> CallTypes<'a, 'data> {
 }
 
 impl<'a, 'data> Described<'a, 'data> {
-    /// Its parameters and its type arguments.
+    /// The function's parameters and type arguments.
     fn inputs(&self) -> impl Iterator<Item = Node<'a, 'data>> + use<'a, 'data> {
         let source = self.node.source();
         let parameters = source.children(gimli::DW_TAG_formal_parameter);
         parameters.chain(source.children(gimli::DW_TAG_template_type_parameter))
     }
 
-    /// Whether the types of its parameters or its type arguments spell this one out, as `&[Box<dyn A>]` does.
+    /// Whether `pointer` occurs in the type name of a parameter or a type argument, as `dyn A` does in `&[Box<dyn A>]`.
     pub fn spells_out(&self, pointer: &PointerType) -> bool {
         self.inputs()
             .filter_map(|input| input.type_node()?.name())
             .any(|name| traits::is_spelt_in(name, pointer))
     }
 
-    /// Tells apart the units of its file.
+    /// Identifies the function's compilation unit within its file.
     pub fn unit(&self) -> Option<DebugInfoOffset> {
         self.node.unit.header.debug_info_offset()
     }
@@ -211,7 +214,7 @@ impl<'a, 'data> Described<'a, 'data> {
         self.node.type_node()?.offset()
     }
 
-    /// That of a pointer to it. `None` if it has no types.
+    /// The signature that a pointer to this function has. `None` if its debug info has no types.
     pub fn signature(&self) -> Option<Signature> {
         let source = Some(self.node.source()).filter(Node::has_types)?;
         if self.node.name().is_some_and(traits::is_closure_shim) {
@@ -236,7 +239,8 @@ impl<'a, 'data> Described<'a, 'data> {
     }
 }
 
-/// The function, and then all that was inlined into it, each before those inside it.
+/// The function's own scope, and then one for each call that was inlined into it. An outer scope comes before those
+/// inside it.
 fn scopes<'a, 'data>(function: &Node<'a, 'data>) -> Vec<Scope<'a, 'data>> {
     let mut scopes = vec![Scope { node: function.clone(), depth: 0, ranges: function.ranges() }];
     let mut open: Vec<isize> = Vec::new();

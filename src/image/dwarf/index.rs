@@ -24,11 +24,13 @@ pub(super) struct Index<'data> {
     units: Vec<Unit<Reader<'data>>>,
     /// The functions that have code, by symbol.
     definitions: FxHashMap<&'data str, Vec<DebugInfoOffset>>,
-    /// The paths of the types of futures. An entry does not lead to its parent.
+    /// The full path of each future's type. It is noted during the pass, since a DWARF entry has no link to the
+    /// namespace around it.
     future_paths: FxHashMap<DebugInfoOffset, String>,
-    /// The functions that poll those types, by path.
+    /// The function that polls each future, by that function's path, such as `app::serve::{async_fn#0}`.
     future_bodies: FxHashMap<String, DebugInfoOffset>,
-    /// Where each outermost entry starts whose crate differs from the one before. Sorted.
+    /// Sorted offsets, each with the crate of the entries from there on. A crate is a top-level namespace of a Rust
+    /// unit, and entries outside any have `None`.
     crates: Vec<(DebugInfoOffset, Option<&'data str>)>,
     /// The variables that have a fixed address, vtables among them. Sorted.
     pub statics: Vec<(u64, DebugInfoOffset)>,
@@ -39,7 +41,7 @@ pub(super) struct Index<'data> {
 }
 
 enum Found<'data> {
-    /// At the start of a unit that has types: whether it is Rust.
+    /// The unit that starts at this offset has types.
     TypedUnit,
     Definition(&'data str),
     FutureType(String),
@@ -52,7 +54,7 @@ enum Found<'data> {
 
 impl<'data> Index<'data> {
     pub fn new(mut dwarf: Dwarf<Reader<'data>>, root: &'data Path, placing: &Placing) -> Self {
-        // After LTO, many units share one table.
+        // After LTO, many units share one table of abbreviations.
         dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
         let headers: Vec<_> = dwarf.units().map_while(Result::ok).collect();
         let units = headers.into_par_iter().filter_map(|header| dwarf.unit(header).ok()).collect();
@@ -93,7 +95,7 @@ impl<'data> Index<'data> {
         self.definitions.get(symbol).into_iter().flatten().filter_map(|&offset| self.node_at(offset))
     }
 
-    /// The variables at the nearest address up to this one, each with that address.
+    /// The statics with the highest start address that is not above `address`, each with that start address.
     pub fn statics_up_to(&self, address: u64) -> impl Iterator<Item = (u64, Node<'_, 'data>)> {
         let before = &self.statics[..self.statics.partition_point(|&(start, _)| start <= address)];
         let nearest =
@@ -235,7 +237,8 @@ impl<'a, 'data> Node<'a, 'data> {
         self.inherited(|node| node.follow(gimli::DW_AT_type))
     }
 
-    /// Where the entry's own type is, without reading it.
+    /// The offset of the entry's type. Unlike `type_node`, this neither reads that type nor looks at the entry's
+    /// origin.
     pub fn type_offset(&self) -> Option<DebugInfoOffset> {
         match self.entry.attr_value(gimli::DW_AT_type)? {
             AttributeValue::UnitRef(offset) => offset.to_debug_info_offset(&self.unit.header),
@@ -244,12 +247,13 @@ impl<'a, 'data> Node<'a, 'data> {
         }
     }
 
-    /// A function, its abstract form and its declaration, as far as it has those.
+    /// The entries that describe one function: this one, then its abstract form (which inlined copies share), then its
+    /// declaration, as far as those exist.
     pub fn forms(&self) -> impl Iterator<Item = Self> + use<'a, 'data> {
         std::iter::successors(Some(self.clone()), Self::origin).take(MOST_ORIGINS + 1)
     }
 
-    /// The form of a function that stands in its namespace, and lists all its parameters.
+    /// The last of `forms`: the entry that lies in the function's namespace and lists all its parameters.
     pub fn source(&self) -> Self {
         self.forms().last().unwrap_or_else(|| self.clone())
     }
@@ -272,7 +276,7 @@ impl<'a, 'data> Node<'a, 'data> {
         access.is_some_and(|access| access != AttributeValue::Accessibility(gimli::DW_ACCESS_public))
     }
 
-    /// The addresses of its code, those at its entry first.
+    /// The address ranges of the entry's code. A function's first range starts at its entry point.
     pub fn ranges(&self) -> Vec<Range<u64>> {
         let mut ranges = self.index.dwarf.die_ranges(self.unit, &self.entry).ok();
         std::iter::from_fn(|| ranges.as_mut()?.next().ok()?).map(|range| range.begin..range.end).collect()

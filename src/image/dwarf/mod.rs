@@ -1,6 +1,7 @@
 //! Reads a function's variables and their types from DWARF.
 //!
-//! They only explain a verdict, so debug info that cannot be read counts as absent.
+//! They explain a verdict and narrow down the targets of calls through pointers. No frame depends on them, so debug
+//! info that cannot be read counts as absent.
 
 mod call_types;
 mod index;
@@ -64,7 +65,7 @@ impl<'data> DebugInfo<'data> {
         Self(files.par_iter().map(index).collect())
     }
 
-    /// Takes far less time than reading them.
+    /// Whether any of the files has types. This looks only at the abbreviation tables, which is far faster than `new`.
     pub fn has_types(files: &[Sections<'_>]) -> bool {
         files.iter().any(|file| {
             let dwarf = file.contents.borrow(|section| Reader::new(section, file.endian));
@@ -100,7 +101,7 @@ impl<'data> DebugInfo<'data> {
         })
     }
 
-    /// Each variable with the index of its file before it, and its trait after it.
+    /// For each vtable that starts at `address`: the index of its file, the variable that describes it, and its trait.
     fn vtables_at(&self, address: u64) -> impl Iterator<Item = (usize, Node<'_, 'data>, String)> {
         self.0.iter().enumerate().flat_map(move |(file, index)| {
             index.statics_up_to(address).filter_map(move |(start, variable)| {
@@ -128,8 +129,8 @@ impl<'data> DebugInfo<'data> {
         self.find(function)?.name().map(|name| name.to_string())
     }
 
-    /// The name of the code that polls the future which is the function's first type argument. Unlike the
-    /// name of that type, it has the type of an `impl`.
+    /// The name of the code that polls the future which is the function's first type argument. For a method, that name
+    /// has the type of the `impl`, where the future's own name has only `{impl#0}`.
     pub fn future_body_of(&self, function: &Function) -> Option<String> {
         let node = self.find(function)?;
         let argument =
@@ -146,7 +147,8 @@ impl<'data> DebugInfo<'data> {
         self.copies(function).map(|(_, node)| node).min_by_key(|copy| size_difference(copy, function))
     }
 
-    /// Each with the index of its file. Symbols, unlike addresses, are the same before and after linking.
+    /// The entries that define the function, each with the index of its file. They are found by symbol, since symbols,
+    /// unlike addresses, are the same before and after linking.
     fn copies(&self, function: &Function) -> impl Iterator<Item = (usize, Node<'_, 'data>)> {
         function.symbols.iter().flat_map(move |symbol| {
             let symbol = name::without_suffixes(symbol);
@@ -156,7 +158,8 @@ impl<'data> DebugInfo<'data> {
     }
 }
 
-/// Tells apart the copies of an inline function.
+/// How much an entry's code size differs from the function's. An inline function can have a copy in each unit, and the
+/// nearest in size is taken.
 fn size_difference(copy: &Node<'_, '_>, function: &Function) -> u64 {
     copy.number(gimli::DW_AT_high_pc).unwrap_or(0).abs_diff(function.code_size.unwrap_or_default().0)
 }

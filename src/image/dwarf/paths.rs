@@ -1,4 +1,4 @@
-//! The modules that an entry is in. An entry does not lead to its parent, so its unit is walked for that.
+//! The modules that an entry is in. A DWARF entry has no link to its parent, so its whole unit is walked to find them.
 
 use std::sync::{Arc, Mutex};
 
@@ -15,7 +15,7 @@ type Namespaces = Arc<[(UnitOffset, String)]>;
 pub(super) struct Paths(Mutex<FxHashMap<Option<DebugInfoOffset>, Namespaces>>);
 
 impl Paths {
-    /// As in `app::queue::Ring<u8, 4>`.
+    /// The entry's full path, such as `app::queue::Ring<u8, 4>`.
     pub fn of(&self, node: &Node<'_, '_>) -> Option<String> {
         let mut units = self.0.lock().ok()?;
         let namespaces = units.entry(node.unit.header.debug_info_offset()).or_insert_with(|| walk(node));

@@ -6,10 +6,11 @@ use super::DebugInfo;
 
 pub(in crate::image) enum Placing {
     Linked,
-    /// Only constants have addresses in the image. Those of the other statics mean nothing.
+    /// An object file. Only its constants have addresses in the image, so the address of a writable static means
+    /// nothing.
     Unlinked,
-    /// An object file that a Mach-O program records. Each of its symbols, sorted by its address there, with
-    /// the addresses that it may have in the program.
+    /// An object file that a Mach-O program names as the home of its debug info. Lists the address of each symbol in
+    /// the object file, sorted, with the addresses that the symbol may have in the program.
     Moved(Vec<(u64, Vec<u64>)>),
 }
 

@@ -10,7 +10,7 @@ use super::index::{Index, Node};
 use crate::model::types::{PointerType, Signature};
 use crate::runtime::rust_std::{fmt, traits};
 
-/// More aliases and qualifiers than any real type has. Damaged ones could loop.
+/// Limits a chain of `typedef`s and qualifiers, since a damaged one could loop. No real type has so many.
 const MOST_ALIASES: usize = 16;
 
 pub(super) type Found = BTreeSet<PointerType>;
@@ -105,7 +105,7 @@ impl<'a, 'data> TypeGraph<'a, 'data> {
                     .extend(read.parts.iter().filter(|(_, owner)| !is_loan(*owner)).map(|&(part, _)| part));
             }
         }
-        // Where the whole holds none, neither does a part.
+        // If the root type holds no such `dyn`, none of its parts does, so their answers can be cached too.
         self.stored.extend(seen.into_iter().filter(|_| found.is_empty()).map(|at| (at, Found::new())));
         self.stored.entry(root).or_insert(found).clone()
     }
@@ -160,7 +160,7 @@ impl<'data> Type<'data> {
     }
 }
 
-/// Of a function or of a function's type. Each of `parameters` has the type of one.
+/// The signature of a function or of a function type. The type of each entry in `parameters` is that of one parameter.
 pub(super) fn signature<'a, 'data: 'a>(
     function: &Node<'_, '_>,
     parameters: impl Iterator<Item = Node<'a, 'data>>,

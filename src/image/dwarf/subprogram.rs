@@ -16,7 +16,8 @@ use crate::name;
 const STEPS_TO_A_FUTURE: usize = 2;
 
 pub(crate) struct Subprogram {
-    /// Its last name with the types of this instance, which a legacy symbol lacks.
+    /// The last segment of its path with the type arguments of this instance, such as `push<u8>`. A legacy symbol lacks
+    /// those.
     pub instance: Option<String>,
     pub location: Option<Location>,
     pub signature: Signature,
@@ -33,7 +34,7 @@ pub(crate) struct Variable {
     pub value: Option<Type>,
     pub location: Option<Location>,
     pub inlined_from: Option<String>,
-    /// The line that calls that function, or else the nearest one outside std.
+    /// The line that calls `inlined_from`. If that line is in std, the nearest calling line outside std.
     pub inlined_at: Option<Location>,
     #[serde(skip)]
     pub is_parameter: bool,
@@ -42,15 +43,16 @@ pub(crate) struct Variable {
 pub(crate) struct Inlined {
     pub signature: Signature,
     pub declared_at: Option<Location>,
-    /// Each line that calls it, or else the nearest one outside std.
+    /// Each line that calls the inlined function. For a line in std, the nearest calling line outside std.
     pub called_at: Vec<Location>,
-    /// Whether the function itself calls it, as against another inlined one.
+    /// Whether the outer function calls it directly, and not only through another inlined function.
     pub is_direct: bool,
 }
 
 pub(crate) struct Declared {
     pub variable: Variable,
-    /// Where it or its pieces lie for all its life, from the frame's base. Empty unless in memory.
+    /// The offsets from the frame's base at which the variable or its pieces lie. Empty unless it stays in the frame
+    /// for all its life.
     pub offsets: Vec<i64>,
 }
 
@@ -80,7 +82,7 @@ impl Variable {
         self.inlined_from.is_some() && self.is_in_std()
     }
 
-    /// The line to show: its own, or else the one that leads into std.
+    /// The line to show: the variable's own, or for a variable of std, the line that calls into std.
     pub fn place(&self) -> Option<&Location> {
         self.inlined_at.as_ref().filter(|_| self.is_in_std()).or(self.location.as_ref())
     }
@@ -183,8 +185,9 @@ fn offsets(variable: &Node<'_, '_>) -> Option<Vec<i64>> {
     Some(offsets)
 }
 
-/// A variable that a macro declares has a line of that macro, which all its users share. It gets the function's line
-/// instead. A closure's captures do stand before the closure.
+/// Gives a variable that is declared outside its function the line at which the function starts. Such a variable comes
+/// from a macro, whose line all the macro's users share. Closures are exempt, since their captures really are declared
+/// before them.
 fn within(variable: Location, function: &str, start: Option<&Location>) -> Location {
     let is_outside = |start: &&Location| start.file != variable.file || start.line > variable.line;
     let start = start.filter(|_| !function.contains('{') && !variable.is_in_std());

@@ -11,7 +11,7 @@ use crate::runtime::rust_std::values::PIN;
 use crate::units::Bytes;
 
 impl DebugInfo<'_> {
-    /// Sorted.
+    /// The future of each task in the program, sorted.
     pub fn task_futures(&self) -> Vec<TaskFuture> {
         let holders =
             self.0.iter().flat_map(|index| index.task_holders.iter().filter_map(|&it| index.node_at(it)));
@@ -27,7 +27,7 @@ impl DebugInfo<'_> {
 
 fn future_in(holder: &Node<'_, '_>) -> Option<TaskFuture> {
     let (name, held) = (holder.name()?, first_type_argument(holder)?);
-    // A runtime boxes a large future, which is then no smaller.
+    // A runtime boxes a large future. The size to report is still the future's, and not the pointer's.
     let boxed = || first_type_argument(&held).filter(|_| held.name().is_some_and(|it| it.starts_with(PIN)));
     let future = boxed().and_then(|pointer| pointer.type_node()).unwrap_or(held);
     let last_argument = name.strip_suffix('>')?.rsplit(", ").next()?;

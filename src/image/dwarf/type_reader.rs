@@ -1,4 +1,4 @@
-//! Reads types, and among them futures, whose values are of further types.
+//! Reads types from DWARF, including futures and the values that they hold.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -30,7 +30,7 @@ impl Types {
         if let Some(known) = self.known.get(&offset) {
             return known.clone();
         }
-        // Only damage makes a type contain itself.
+        // This placeholder ends the recursion if damaged debug info makes a type contain itself.
         self.known.insert(offset, None);
         self.nesting += 1;
         let read = self.read(&node);
@@ -58,7 +58,7 @@ impl Types {
                     Some(Type { name, bytes, path, futures, shape: Shape::Array(Arc::new(element)) })
                 })
             }
-            // C gives many a struct no other name.
+            // In C, a struct often has no name but that of its `typedef`.
             gimli::DW_TAG_typedef => self.of(node).map(|aliased| match aliased.shape {
                 Shape::Array(_) => aliased,
                 Shape::Struct(_) => Type { path: Arc::from(&*name), name, ..aliased },
@@ -154,12 +154,12 @@ fn read_future(node: &Node<'_, '_>, path: &str, bytes: Bytes, types: &mut Types)
                 .iter()
                 .filter(|variable| name.is_some() && variable.name() == name.as_deref())
                 .filter_map(Node::declared_at)
-                // Of those that shadow each other, the last before the `.await`.
+                // Of several variables with this name, take the last that is declared before the `.await`.
                 .max_by_key(|at| (awaited_at.as_ref().is_some_and(|wait| at.line <= wait.line), at.line));
             held.push(Held { name, value, declared_at, awaited_at: awaited_at.clone() });
         }
     }
-    // Only a symbol has the type of an `impl`.
+    // The symbol is preferred: it names the type of an `impl`, where the path has only `{impl#0}`.
     let function = match body.and_then(|body| body.symbol()) {
         Some(symbol) => name::without_closures(&name::demangle(symbol).name).to_owned(),
         None => path.split("::{async").next().unwrap_or(path).to_owned(),
@@ -190,7 +190,8 @@ pub(super) fn dedup_futures(futures: &mut Vec<Arc<Future>>) {
     futures.dedup_by(|a, b| a.id == b.id);
 }
 
-/// The futures in the type of `owner`, or as many as `steps` pointers and type arguments away.
+/// Adds to `found` the futures in the type of `owner`, and those reached by following up to `steps` pointers or type
+/// arguments from it.
 pub(super) fn futures_near(
     owner: &Node<'_, '_>,
     steps: usize,

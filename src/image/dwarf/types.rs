@@ -12,7 +12,7 @@ pub(crate) struct Type {
     /// As in the source, without module paths.
     pub name: String,
     pub bytes: Bytes,
-    /// With its modules. Empty unless it is a struct, an enum, a closure or a future.
+    /// The name with its module path. Empty unless the type is a struct, an enum, a closure or a future.
     #[serde(skip)]
     pub path: Arc<str>,
     #[serde(skip)]
@@ -31,7 +31,7 @@ pub(crate) enum Shape {
     Struct(Arc<[Part]>),
     /// Largest variant first.
     Enum(Arc<[Part]>),
-    /// It keeps a lock or a borrow until it is dropped.
+    /// A type such as `MutexGuard`, which keeps a lock or a borrow until it is dropped.
     Guard,
     #[default]
     Other,
@@ -41,9 +41,9 @@ pub(crate) enum Shape {
 #[derive(Debug)]
 pub(crate) struct Part {
     pub name: String,
-    /// A variant is a struct of its fields, and has their bytes.
+    /// For a variant, this is a struct of its fields, whose size is the sum of theirs.
     pub value: Type,
-    /// C's debug info has it, and Rust's does not.
+    /// Where the field is declared. C's debug info states that, and Rust's does not.
     pub location: Option<Location>,
 }
 
@@ -83,6 +83,6 @@ pub(crate) struct Held {
     pub name: Option<String>,
     pub value: Type,
     pub declared_at: Option<Location>,
-    /// The first one that it outlives. `None` for an argument that is gone by then.
+    /// The first `.await` across which the value is held. `None` for an argument that is held across none.
     pub awaited_at: Option<Location>,
 }

@@ -95,7 +95,7 @@ impl Container for Elf {
             }
             if is_function || !(name.is_empty() || name.starts_with(".L") || name.starts_with('$')) {
                 map.add_label(name, kind, address, size, section.end);
-                // rustc names a codegen unit there, which changes from build to build.
+                // Only C and C++ files count: rustc's file symbol names a codegen unit, which changes between builds.
                 let is_source = [".c", ".cc", ".cpp"].iter().any(|ending| source.ends_with(ending));
                 map.files.extend((is_source && symbol.is_local()).then_some((address, source)));
             }
@@ -136,7 +136,8 @@ impl Container for Elf {
     }
 }
 
-/// What a mapping symbol says of the bytes up to the next one. Of several at one address, the last counts.
+/// What a mapping symbol says of the bytes up to the next one. Of several at one address, the one whose variant is
+/// listed last here counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Contents {
     Data,
@@ -144,7 +145,7 @@ enum Contents {
     Code,
 }
 
-/// Each mark has an address, and the end of its section.
+/// The range that each mapping symbol covers. A mark is the symbol's address, its meaning and the end of its section.
 fn marked_ranges(mut marks: Vec<(u64, Contents, u64)>) -> impl Iterator<Item = (Range<u64>, Contents)> {
     marks.sort_unstable();
     (0..marks.len()).map(move |index| {

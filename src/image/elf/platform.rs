@@ -39,7 +39,7 @@ pub(super) fn of(file: &File<'_>) -> Platform {
     }
 }
 
-/// Whether an ARM file is for a Cortex-M. One that names no processor is taken for that by its code.
+/// Whether an ARM file is for a Cortex-M. A file that names no processor counts as one if most of its code is Thumb.
 pub(super) fn is_thumb(file: &File<'_>) -> bool {
     let attributes = arm_attributes(file);
     attributes.get(&CPU_ARCH_PROFILE) == Some(&b'M'.into())
@@ -75,7 +75,8 @@ fn arm_target(file: &File<'_>) -> String {
     format!("{set}{version}-{system}eabi{floats}")
 }
 
-/// The attributes that are numbers. They only refine a guess, so damage ends the list.
+/// The build attributes that are numbers, by tag. They only refine the guess of the target, so damage ends the list and
+/// is no error.
 fn arm_attributes(file: &File<'_>) -> FxHashMap<u64, u64> {
     let mut found = FxHashMap::default();
     let mut read = || {

@@ -6,10 +6,10 @@ use crate::image::code_map::CodeMap;
 use crate::image::field::Field;
 use crate::image::memory::Memory;
 
-/// lld gives its thunks no size. None is longer.
+/// The length of lld's longest thunk, which stands in for the size that lld does not state.
 const MOST_THUNK_BYTES: u64 = 28;
 const MOST_BYTES_TO_LITERAL: u64 = 16;
-/// The instruction that was moved out of a function, and the jump back.
+/// A patch is two instructions: the one that was moved out of a function, and the jump back.
 const PATCH_BYTES: u64 = 8;
 /// The patches of lld and of GNU ld for errata 843419 and 835769 of the Cortex-A53.
 const A53_PATCHES: [&str; 4] =
@@ -17,7 +17,8 @@ const A53_PATCHES: [&str; 4] =
 /// lld's patch for the Cortex-A8 is a lone jump, to where a branch of the function led.
 const A8_PATCH: &str = "__CortexA8657417_";
 
-/// Tells whether the symbol is one of the linker's, and so no function.
+/// Adds the symbol to `map` if it names a thunk or a patch of the linker's, which is no function. Returns whether it
+/// does.
 pub(super) fn add<'data>(
     (name, address, size): (&'data str, u64, u64),
     section_end: u64,
@@ -46,7 +47,7 @@ pub(super) fn add<'data>(
         return false;
     };
     map.ignored.push(address..address.saturating_add(size));
-    // As data it is no routine, and still ends a function before it that has no size.
+    // A data label does not become a routine, but it still ends a preceding function that has no size.
     map.add_label(name, SymbolKind::Data, address, 1, section_end);
     true
 }

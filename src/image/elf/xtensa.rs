@@ -59,7 +59,8 @@ pub(super) fn map_code<'data>(
             ));
         }
     }
-    // A literal lies before the code that loads it. So from the end, those are known by the time they are met.
+    // A literal lies before the code that loads it. Going backwards, a literal that looks like an `entry` instruction
+    // is thus known as a literal before it could be taken for a function.
     for (name, code, section_end) in unnamed.into_iter().rev() {
         if map.literals.range(code.start.saturating_sub(3)..=code.start).next().is_none() {
             let end = start_of_pool(&code, map);
@@ -69,14 +70,16 @@ pub(super) fn map_code<'data>(
     }
 }
 
-/// Where the literals start that lie between a function and the next. A lone one within the code is a mistake.
+/// Where the literals start that lie between a function and the next. They must fill at least half of the words from
+/// there on, since a lone literal amid code is one that `literals_of` misread.
 fn start_of_pool(code: &Range<u64>, map: &CodeMap<'_>) -> u64 {
     let from_the_end = (1..).zip(map.literals.range(code.clone()).rev());
     let dense = from_the_end.filter(|&(count, &literal)| code.end - literal <= 2 * 4 * count);
     dense.last().map_or(code.end, |(_, &literal)| literal)
 }
 
-/// What lies from each aligned `entry a1, N` up to the next. `N` is a multiple of 16, and here less than 4 KiB.
+/// The functions in a gap between symbols: each runs from an aligned `entry a1, N` up to the next. `N` is a multiple of
+/// 16, and here less than 4 KiB.
 fn windowed_functions(gap: &Range<u64>, memory: &Memory<'_>) -> Vec<Range<u64>> {
     let is_entry = |&address: &u64| memory.read(address, 3).is_some_and(|word| word & 0xE0_1FFF == 0x0136);
     let first = gap.start.checked_next_multiple_of(4).unwrap_or(gap.end);

@@ -42,7 +42,8 @@ pub(super) fn data_in_code(object: &PlacedObject<'_>) -> Result<Vec<Range<u64>>>
     Ok(ranges.collect())
 }
 
-/// Without chained fixups, a pointer into the file itself is stored as it will be.
+/// The words that the loader fills in. In a file without chained fixups, a pointer into the file itself already holds
+/// its target, and so is not listed.
 pub(super) fn loader_pointers<'data>(file: &File<'data>, imports: &mut Imports<'data>) -> Result<Pointers> {
     let mut pointers = Pointers::default();
     if let File::MachO64(file) = file {

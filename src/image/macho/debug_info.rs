@@ -43,8 +43,8 @@ pub(super) fn in_recorded_objects(object: &PlacedObject<'_>) -> Lines {
         .collect()
 }
 
-/// The object files come first, since a bundle leaves out the variables that name vtables. The sections are
-/// copied, since each file is closed again at once.
+/// The object files are preferred to a `.dSYM` bundle, since a bundle leaves out the variables that name vtables. The
+/// sections are copied, since each file is closed again at once.
 pub(super) fn sections(object: &PlacedObject<'_>, stored: &[(u64, u64)]) -> Vec<Sections<'static>> {
     let copy = |file: &PlacedObject<'_>| {
         Sections::load(true, |name| Some(file.debug_section(name)?.into_owned().into()))

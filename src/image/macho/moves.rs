@@ -7,15 +7,16 @@ use std::collections::BTreeMap;
 use object::{File, Object, ObjectMap, ObjectSection, ObjectSymbol, RelocationTarget, SectionKind, Symbol};
 use rustc_hash::FxHashMap;
 
-/// What the program says of its addresses.
+/// The addresses of the linked program's symbols, and the addresses that its data holds.
 pub(super) struct Linked<'a> {
-    /// By name: each symbol's address.
+    /// The addresses of the symbols that have each name.
     symbols: FxHashMap<&'a [u8], Vec<u64>>,
-    /// The same for most symbols, by the index of their object file and their name.
+    /// The address of each symbol in the debug map, by the index of its object file and its name. Most symbols are
+    /// there.
     recorded: FxHashMap<(usize, &'a [u8]), u64>,
     /// Each place in the data that holds an address, with that address. Sorted.
     stored: &'a [(u64, u64)],
-    /// The same, by the address.
+    /// The inverse of `stored`: for each address, the places that hold it.
     holders: FxHashMap<u64, Vec<u64>>,
 }
 
@@ -31,7 +32,8 @@ impl<'a> Linked<'a> {
         Self { symbols, recorded: recorded.collect(), stored, holders }
     }
 
-    /// For each symbol of the recorded object with this index, by its address there: those in the program.
+    /// For each symbol of `object`, its address there and the addresses that it may have in the program. `index` is the
+    /// object file's place in the debug map.
     pub fn moves(&self, object: &File<'_>, index: usize) -> Vec<(u64, Vec<u64>)> {
         let by_name = |symbol: &Symbol<'_, '_>| {
             let name = symbol.name_bytes().unwrap_or_default();
@@ -48,7 +50,7 @@ impl<'a> Linked<'a> {
                 by_name(&symbol)
             });
         }
-        // By symbol: each offset in its data that holds a known address, with that address.
+        // For each symbol's start: the offsets in its data that hold a known address, each with that address.
         let mut contents = BTreeMap::<_, Vec<_>>::new();
         for section in
             object.sections().filter(|it| it.name() == Ok("__const") && it.kind() != SectionKind::Text)

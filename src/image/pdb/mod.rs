@@ -166,7 +166,7 @@ struct Symbols {
     size: u64,
 }
 
-/// The functions, and whether the user's own crates have debug info. That of std is always there.
+/// The functions, and whether the user's own crates have debug info. std always has some, so it does not count.
 fn functions(reader: &mut Reader<'_>, address: &impl Addresses) -> pdb2::Result<(Vec<Function>, bool)> {
     let mut places = FxHashMap::<u64, Symbols>::default();
     let mut has_debug_info = false;
@@ -204,7 +204,8 @@ fn is_users(module: &pdb2::Module<'_>) -> bool {
     module.module_name().ends_with(".rcgu.o") && !module.object_file_name().contains("rustlib")
 }
 
-/// rustc names an object file after its crate. LTO puts the standard library's procedures there too.
+/// Whether a procedure belongs to the crate that its object file is named after. LTO puts the standard library's
+/// procedures into that file too.
 fn is_of_own_crate(procedure: &str, object_file: &str) -> bool {
     let file_name = object_file.rsplit(['/', '\\']).next().unwrap_or_default();
     procedure.split_once("::").is_some_and(|(owner, _)| {

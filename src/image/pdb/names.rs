@@ -1,8 +1,8 @@
 //! Respells the names that rustc writes for Microsoft's debuggers as Rust.
 //!
-//! A PDB has the mangled symbol only of a public function. The others have names like
-//! `app::impl$3::go<ref$<str$> >`, which do not say what the impl is for. Its number goes, since an
-//! impl inserted above would shift it: `app::{{impl}}::go<&str>`.
+//! A PDB has the mangled symbol only of a public function. The others have names like `app::impl$3::go<ref$<str$> >`,
+//! which do not say what the impl is for. The impl's number is dropped, since an impl inserted above would shift it:
+//! `app::{{impl}}::go<&str>`.
 
 /// Keeps the recursion within the stack.
 const DEEPEST_NESTING: usize = 128;
@@ -90,7 +90,7 @@ impl Parser<'_> {
     }
 }
 
-/// `closure_env$2` becomes `{{closure}}`, as does all that the manglings call a closure.
+/// `impl$3` becomes `{{impl}}`. `closure_env$2` and `async_fn$0` both become `{{closure}}`, as in a demangled symbol.
 fn unnumbered(word: &str) -> String {
     let Some((kind, _)) = word.split_once('$').filter(|(_, number)| number.parse::<u32>().is_ok()) else {
         return word.to_owned();

@@ -24,12 +24,12 @@ pub(crate) struct Routines<'data> {
     owners: Vec<(Range<u64>, usize)>,
     /// Nearly every call is to the start of a piece, and this spares it the search.
     by_start: FxHashMap<u64, usize>,
-    /// The lowest and the highest of those starts. Most numbers that code mentions lie outside.
+    /// The lowest and the highest key of `by_start`. Most numbers in code lie outside them, and so need no lookup.
     bounds: (u64, u64),
     /// What the symbols of routines cover, with the literal pools that their pieces leave out.
     extents: Ranges,
     literals: Ranges,
-    /// By entry: the source file of a `static` function of C.
+    /// The source file of each `static` function of C or C++, by its entry address.
     pub files: FxHashMap<u64, &'data str>,
 }
 
@@ -124,7 +124,8 @@ impl<'data> Routines<'data> {
         self.bounds = (self.bounds.0.min(address), self.bounds.1.max(address));
     }
 
-    /// Where the name is not that of exactly one routine, the walk reads the thunk's code.
+    /// Makes each thunk lead to the routine that its symbol names. If no routine or several have that name, the thunk
+    /// is left for the walk to decode.
     fn add_named_thunks(&mut self, thunks: &[(u64, &str)]) {
         let mut targets: FxHashMap<_, _> = thunks.iter().map(|&(_, symbol)| (symbol, Vec::new())).collect();
         for routine in &self.all {
@@ -159,7 +160,8 @@ impl<'data> Routines<'data> {
         self.extents.contains(address)
     }
 
-    /// Whether Xtensa code or a thunk loads this word. What it does with that, the walk sees.
+    /// Whether Xtensa code or a thunk loads this word. Such a word is not counted as an address in the data, since the
+    /// walk sees what the code does with it.
     pub(super) fn is_literal(&self, address: u64) -> bool {
         self.literals.contains(address)
     }

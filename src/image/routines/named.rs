@@ -13,7 +13,7 @@ use crate::runtime;
 /// How many later labels a routine with no size may run through. The limit keeps the work linear.
 const MOST_INNER_LABELS: usize = 32;
 
-/// `labels` are sorted by address, then largest first.
+/// The routines that the labels name. `labels` must be sorted by address, then largest first.
 pub(super) fn routines<'data>(labels: &[Label<'data>]) -> Vec<Routine<'data>> {
     join_pieces(routines_of(labels))
 }

@@ -9,16 +9,16 @@ use super::tables::constant;
 /// The bytes of a pointer in 32-bit wasm.
 pub(crate) const WORD_BYTES: u64 = 4;
 
-/// A pointer to a function is its position in the table.
+/// A module's data segments and its table of functions. A pointer to a function is its position in that table.
 pub(crate) struct Contents<'data> {
-    /// By address.
+    /// The bytes of each data segment, by its start address.
     segments: BTreeMap<u64, &'data [u8]>,
     /// The index of the function at each position.
     pub table: BTreeMap<u64, usize>,
 }
 
 impl<'data> Contents<'data> {
-    /// `None` if code places some of it, as in a module with threads or a position-independent one.
+    /// `None` if a segment gets its place only at run time, as in a module with threads or a position-independent one.
     pub(super) fn read(
         data: Option<DataSectionReader<'data>>,
         elements: Option<ElementSectionReader<'data>>,
@@ -52,7 +52,7 @@ impl<'data> Contents<'data> {
         Some(u32::from_le_bytes(self.bytes(address, WORD_BYTES)?.try_into().ok()?).into())
     }
 
-    /// Each aligned word, after its address.
+    /// The address and the value of each aligned word.
     pub fn words(&self) -> impl Iterator<Item = (u64, u64)> {
         let places = self.segments.iter().flat_map(|(&start, segment)| {
             (start.next_multiple_of(WORD_BYTES)..start + segment.len() as u64).step_by(WORD_BYTES as usize)

@@ -36,7 +36,7 @@ pub(super) fn members(section: ElementSectionReader<'_>) -> Result<Vec<u32>> {
     Ok(members)
 }
 
-/// The lowest address that has data. It is 0 where code places the data.
+/// The lowest address that has data. It is 0 if a segment gets its place only at run time.
 pub(super) fn first_data(section: DataSectionReader<'_>) -> Result<u64> {
     section.into_iter().try_fold(u64::MAX, |first, data| {
         Ok(match data?.kind {

@@ -24,7 +24,7 @@ pub(crate) struct Module<'data> {
     pub is_open: bool,
     /// Known only if the stack comes first in memory, as Rust lays it out.
     pub stack_size: Option<u64>,
-    /// `None` unless it is a linked 32-bit module that states them.
+    /// The initial memory and table. `None` unless this is a linked 32-bit module whose segments have fixed places.
     pub contents: Option<Contents<'data>>,
     globals: Vec<Global<'data>>,
     pub(super) is_64: bool,

@@ -62,7 +62,7 @@ impl<'data> Module<'data> {
         if 2 * unnamed > module.defined().count() {
             return Err(ImageError::Stripped.into());
         }
-        // Of functions that were merged, the name section keeps one name.
+        // The name section keeps only one name of functions that were merged, so the exports supply the others.
         for export in exports.iter().filter(|export| export.kind == ExternalKind::Func) {
             if !module.is_object {
                 module.name_function(export.index, export.name);
@@ -97,7 +97,8 @@ impl<'data> Module<'data> {
         }
     }
 
-    /// By its name, or else as the only global that can be it. A guess could make every frame 0.
+    /// Finds the stack pointer by its name, or else as the only global that could be one. Several candidates are an
+    /// error, since a wrong guess would make every frame 0.
     fn find_stack_pointer(&self) -> Result<Option<u32>, WasmError> {
         let globals = || (0..).zip(&self.globals);
         if let Some((index, _)) = globals().find(|(_, global)| global.name.ends_with("__stack_pointer")) {
@@ -105,7 +106,7 @@ impl<'data> Module<'data> {
         }
         let is_kept_by_host =
             self.functions.iter().any(|function| function.symbols.contains(&"__wasm_get_stack_pointer"));
-        // An object file can only import it, and by that name.
+        // An object file can only import its stack pointer, as `__stack_pointer`, so no other global is a candidate.
         let mut candidates = globals().filter(|(_, global)| !self.is_object && global.may_be_stack_pointer());
         match (candidates.next(), candidates.next()) {
             (only, None) if !is_kept_by_host => Ok(only.map(|(index, _)| index)),
