@@ -104,7 +104,7 @@ impl Failure {
         Self::Input { file: file.to_owned(), source: Box::new(error.into()) }
     }
 
-    /// Whether a baseline is missing only because all that is selected is new.
+    /// Whether the baseline is missing only because its commit has none of the selected packages and targets yet.
     pub fn is_of_new_crate(&self) -> bool {
         match self {
             Self::Side { source, .. } => source.is_of_new_crate(),
@@ -124,7 +124,7 @@ impl Failure {
         }
     }
 
-    /// Without the compiler's errors or the advice that follow.
+    /// The first line of the message, without the compiler's errors or the advice that follow it.
     pub fn first_line(&self) -> String {
         self.to_string().lines().next().unwrap_or_default().trim_end_matches(':').to_owned()
     }

@@ -13,8 +13,8 @@ use crate::units::Bytes;
 /// Limits any file that is read into memory. A binary in a regular file is mapped, and can be larger.
 pub(crate) const LARGEST_TEXT: Bytes = Bytes::mebibytes(1024);
 
-/// The files that no report may replace. They are noted as they are read, since flags, settings, git and cargo
-/// all name some.
+/// The files that no report may replace. They are noted as they are read, since no one place knows them all: flags,
+/// settings, git and cargo each name some.
 static INPUTS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 #[derive(Debug, thiserror::Error)]
@@ -59,7 +59,8 @@ pub(crate) fn read_text_within(path: &Path, limit: Bytes) -> Result<String, File
 pub(crate) fn read_within(reader: impl Read, limit: Bytes) -> io::Result<Vec<u8>> {
     let (mut reader, mut contents) = (reader.take(limit.0 + 1), Vec::new());
     let read = reader.by_ref().take(limit.0).read_to_end(&mut contents);
-    // Memory can run out before the limit is reached. The rest is counted all the same, to give the real cause.
+    // Memory can run out before the limit is reached. The rest of the input is then still counted, so that an input
+    // over the limit is reported as that.
     if read.as_ref().err().is_none_or(|error| error.kind() == io::ErrorKind::OutOfMemory) {
         io::copy(&mut reader, &mut io::sink())?;
         check_size(limit.0 + 1 - reader.limit(), limit)?;
@@ -86,7 +87,8 @@ pub(crate) fn check_size(size: u64, limit: Bytes) -> io::Result<()> {
     Err(io::Error::new(io::ErrorKind::FileTooLarge, problem))
 }
 
-/// UTF-8, or what a byte order mark says. In a text without a line feed, carriage returns end the lines.
+/// Decodes text as UTF-8, unless a byte order mark names another encoding. In a text without a line feed, carriage
+/// returns end the lines.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
     if !text.contains('\n') && text.contains('\r') { text.replace('\r', "\n").into() } else { text }
@@ -97,7 +99,7 @@ pub(crate) fn version(file: &Metadata) -> (u64, Option<SystemTime>) {
     (file.len(), file.modified().ok())
 }
 
-/// Leaves the old contents or the new, whenever the program stops.
+/// Writes a file so that it has either its old contents or the new ones, even if the program is killed midway.
 pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), FileError> {
     let write = || {
         // A pipe or a device, such as /dev/stdout, must not be replaced.
@@ -107,7 +109,7 @@ pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), FileE
         let path = dunce::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let folder = path.parent().unwrap_or(&path);
         fs::create_dir_all(folder)?;
-        // Made as any other file is: a temporary file would be private to the user.
+        // `File::create_new` gives the usual permissions, where `tempfile`'s own would be private to the user.
         let mut draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
         if let Ok(old) = fs::metadata(&path) {
             draft.as_file().set_permissions(old.permissions())?;
@@ -135,7 +137,8 @@ pub(crate) fn remove(path: &Path) -> Result<(), FileError> {
     remove().on_file("remove", path)
 }
 
-/// Waits for other runs, and keeps them waiting until the file is dropped.
+/// Locks the file against other runs until the result is dropped. If another run has the lock, calls `before_waiting`
+/// and waits.
 pub(crate) fn lock(path: &Path, before_waiting: impl FnOnce()) -> Result<File, FileError> {
     let lock = || {
         fs::create_dir_all(path.parent().unwrap_or(path))?;

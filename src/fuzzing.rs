@@ -23,7 +23,7 @@ use crate::report::screen::Screen;
 use crate::report::{classic, depth, github, gitlab, html, json, junit, markdown, sarif, terminal};
 use crate::{gate, units::Bytes};
 
-/// Turns on what is off by default.
+/// Settings that turn on checks which are off by default, so that the fuzzer reaches them.
 static STRICT_SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let text = r#"
         max-worsened = "2%"
@@ -113,7 +113,7 @@ pub fn backtrace(data: &[u8], sample: &[u8]) {
 pub fn remarks(data: &[u8]) {
     let remarks = Remarks::parse(decode(data).split("note: "), true);
     remarks.of(&remarks.symbols().cloned().collect::<Vec<_>>(), Bytes(64));
-    // They are kept between builds.
+    // Remarks are cached as JSON between builds, so whatever was parsed must be readable again.
     serde_json::from_str::<Remarks>(&serde_json::to_string(&remarks).unwrap()).unwrap();
 }
 

@@ -8,7 +8,7 @@ macro_rules! id_type {
         pub(crate) struct $name(u32);
 
         impl $name {
-            /// No input within the limits on size has more than 32 bits can count.
+            /// The cast loses nothing: no input within the limits on size has 2^32 items.
             pub fn new(index: usize) -> Self {
                 Self(index as u32)
             }

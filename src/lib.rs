@@ -15,7 +15,7 @@
 //! # Ok::<(), frame_diff::Error>(())
 //! ```
 
-// Parts of each stage serve only the command. The build with it finds what is really unused.
+// Parts of each stage serve only the command. A build with the feature `cli` still finds code that is really unused.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod api;

@@ -28,12 +28,12 @@ impl Location {
         self
     }
 
-    /// Paths are made relative to the workspace, so any other is absolute.
+    /// Whether the file is in the workspace. Paths in it were made relative, so an absolute path lies outside.
     pub fn is_in_project(&self) -> bool {
         is_in_project(&self.file)
     }
 
-    /// Whether it is in no code that cargo or rustup downloaded.
+    /// Whether the user can edit the file: it is neither in std nor in a dependency that cargo downloaded.
     pub fn is_editable(&self) -> bool {
         let file = self.file.replace('\\', "/");
         !self.is_in_std()

@@ -70,7 +70,7 @@ impl Bytes {
         (i128::from(self.0) - i128::from(other.0)).clamp(i64::MIN.into(), i64::MAX.into()) as i64
     }
 
-    /// As a sentence has it: `2KiB` or `1,500 bytes`.
+    /// The size as it is written in a sentence: `2KiB` or `1,500 bytes`.
     pub fn in_words(self) -> String {
         if self.0.is_multiple_of(KIB) { self.as_setting() } else { format!("{self} bytes") }
     }
@@ -109,7 +109,7 @@ impl Sub for Bytes {
 }
 
 impl Slots {
-    /// `None` for growth from nothing.
+    /// The growth as a percentage of `base`. `None` for growth from 0.
     pub fn growth_from(self, base: Self) -> Option<Percent> {
         if self == base {
             Some(Percent(0.0))

@@ -16,7 +16,8 @@ pub(crate) struct Artifact {
     pub features: Option<Vec<String>>,
     /// Its package's `Cargo.toml`.
     pub manifest: Option<String>,
-    /// Known only for a library of the working tree. A batch file leaves it out.
+    /// How much of its source has no machine code. Known only for a library of the working tree. A batch file leaves it
+    /// out.
     pub unseen: Option<Unseen>,
     pub linkage: Linkage,
     /// Sorted by name, then largest first.
@@ -60,7 +61,8 @@ impl Artifact {
         FunctionId::all(self.functions.len())
     }
 
-    /// Whether it has calls through pointers or is firmware, whose tasks debug info names, and has no types.
+    /// Whether it has no types from debug info, though they would help: they narrow down calls through pointers, and
+    /// name the tasks of firmware.
     pub fn lacks_types(&self) -> bool {
         let has_statics = !self.linkage.statics.is_empty();
         !self.linkage.has_types && (has_statics || self.functions.iter().any(Function::calls_indirectly))
@@ -75,7 +77,7 @@ impl Artifact {
 fn order(functions: &[Function]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..functions.len()).collect();
     order.par_sort_by_key(|&index| &functions[index].name);
-    // Names are long, so from here on numbers stand for them.
+    // Names are slow to compare, so from here on each name's rank in the sorted order stands for it.
     let mut ranks = vec![0; functions.len()];
     for (rank, namesakes) in order.chunk_by(|&a, &b| functions[a].name == functions[b].name).enumerate() {
         namesakes.iter().for_each(|&index| ranks[index] = rank);

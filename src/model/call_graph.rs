@@ -32,9 +32,9 @@ pub(crate) enum CallGraphError {
 #[derive(Default)]
 pub(crate) struct CallGraphs {
     functions: Vec<Function>,
-    /// By function.
+    /// The symbol of each of `functions`, in the same order.
     symbols: Vec<Symbol>,
-    /// Each caller, with its callee's symbol and that function if it is in the same file.
+    /// For each call: the caller, the callee's symbol, and the callee's id if the caller's file defines it.
     calls: Vec<(FunctionId, String, Option<FunctionId>)>,
 }
 
@@ -48,7 +48,7 @@ struct Symbol {
 #[derive(Default)]
 struct Graph<'a> {
     defined: FxHashMap<&'a str, FunctionId>,
-    /// Each with its line.
+    /// For each edge: its line number, and the titles of the caller and the callee.
     edges: Vec<(usize, &'a str, &'a str)>,
 }
 
@@ -61,7 +61,7 @@ pub(crate) fn has_figures(text: &str) -> bool {
     text.contains(" bytes (") || !text.contains("label")
 }
 
-/// The word before `: {`, and what follows that.
+/// Splits a line such as `node: { title: … }` into its kind, `node`, and the text after the brace.
 fn record(line: &str) -> Option<(&str, &str)> {
     let (kind, rest) = line.split_once(':')?;
     Some((kind.trim(), rest.trim_start().strip_prefix('{')?))
@@ -146,7 +146,7 @@ impl CallGraphs {
         Ok(())
     }
 
-    /// Links the graphs. Where that leaves a choice, a call leads to each candidate.
+    /// Links the graphs. Where several functions could be the callee, the call leads to each of them.
     pub fn into_batch(self, slot_bytes: u8) -> Batch {
         let Self { mut functions, symbols, calls } = self;
         let (mut strong, mut by_name) =

@@ -10,7 +10,7 @@ pub(crate) struct Unseen {
     pub declared: usize,
     /// The share of the library's code that is in them, by the length of the source.
     pub percent: usize,
-    /// The name of the longest.
+    /// The name of the longest of these functions.
     pub longest: String,
 }
 

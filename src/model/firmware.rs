@@ -8,7 +8,7 @@ use crate::units::Bytes;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Mark {
-    /// On a Cortex-M.
+    /// On a Cortex-M: it uses the floating-point unit.
     UsesFloats,
     /// On Armv8-M: it goes between the secure and the non-secure state.
     IsSecure,
@@ -30,7 +30,7 @@ pub(crate) struct TaskFuture {
     #[serde(rename = "type")]
     pub type_name: String,
     pub bytes: Bytes,
-    /// Of all that the runtime keeps for it.
+    /// The size of all that the runtime keeps for the task, including the future.
     pub stored_bytes: Bytes,
     /// How many can exist at once, where the runtime's type states that.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -36,7 +36,8 @@ pub(crate) struct Columns {
 struct Group {
     label: String,
     first_met: (String, usize),
-    /// All in one text: they get their own once they are sorted, and then lie in the order of use.
+    /// All the names in one string. Each gets a `String` of its own only after sorting, so that those lie in memory in
+    /// the order in which they are read.
     names: String,
     procedures: Vec<Procedure>,
 }
@@ -121,7 +122,8 @@ impl Columns {
         Ok(Batch { skipped: self.skipped, ..self.groups.pop().unwrap_or_default().into_batch(slot_bytes) })
     }
 
-    /// The base and the new batch. Files of one label each are those two, whatever their labels.
+    /// The base and the new batch. If each of two files has one label, the first is the base and the second is new,
+    /// even if the labels are equal.
     pub fn into_pair(mut self, second: Option<Self>, slot_bytes: u8) -> Result<[Batch; 2], ColumnsError> {
         if let Some(mut second) = second {
             self.skipped.append(&mut second.skipped);
@@ -134,7 +136,7 @@ impl Columns {
             }
         }
         let [base, new]: [Group; 2] = self.groups.try_into().map_err(|_| ColumnsError::OneBatch)?;
-        // In turn, so that the second uses the memory that the first gives up.
+        // One after the other and not in parallel, so that the second reuses the memory that the first frees.
         let [base, new] = [base, new].map(|group| group.into_batch(slot_bytes));
         Ok([Batch { skipped: self.skipped, ..base }, new])
     }
@@ -170,7 +172,7 @@ impl Group {
     }
 }
 
-/// Of procedures that are sorted by name. Each use of a name after the first gets `#n`.
+/// Makes functions of procedures that are sorted by name. Repeats of a name become `name#2`, `name#3` and so on.
 fn functions<'a>(procedures: impl Iterator<Item = (&'a str, Slots)>, slot_bytes: u8) -> Vec<Function> {
     let (mut previous, mut uses) = ("", 0);
     let functions = procedures.map(|(name, slots)| {
@@ -207,8 +209,8 @@ pub(crate) fn convert(other: &Batch) -> Batch {
     }
 }
 
-/// In an order that gives repeated names their numbers back. An unknown frame is left out, since it
-/// must not be read as 0.
+/// The rows of a batch, in an order in which repeated names get the same `#n` when they are read back. An unknown frame
+/// is left out, since it must not be read as 0.
 fn procedures(batch: &Batch) -> Vec<((String, Slots), &Function)> {
     let is_columns = batch.source == Source::FiveColumn;
     let names: FxHashSet<_> = batch.functions().map(|(_, function)| function.name.as_str()).collect();

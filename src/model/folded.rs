@@ -18,7 +18,7 @@ pub(crate) struct FoldedError {
 
 #[derive(Debug, Default)]
 pub(crate) struct Profile {
-    /// Each once, spelled as a batch spells it.
+    /// The function name of each distinct frame, spelled as a batch spells it.
     names: Vec<String>,
     stacks: Vec<Stack>,
 }
@@ -27,7 +27,7 @@ pub(crate) struct Profile {
 struct Stack {
     /// Indices into the names, outermost first.
     frames: Vec<usize>,
-    /// For the baseline and the new build. They differ only in a file with two counts a line.
+    /// The samples of the baseline and of the new build. They differ only in a file with two counts a line.
     counts: [f64; 2],
 }
 
@@ -43,7 +43,7 @@ impl Profile {
             let numbered = (1..).zip(text.lines().map(str::trim));
             numbered.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
         };
-        // A name can end in a number too, but not on every line.
+        // A name can end in a number too, so the file has two counts only if every line ends in two numbers.
         let has_two_counts =
             lines().all(|(_, line)| with_count(line).and_then(|(rest, _)| with_count(rest)).is_some());
         let (mut profile, mut indices) = (Self::default(), FxHashMap::default());
@@ -62,8 +62,8 @@ impl Profile {
         Ok(profile)
     }
 
-    /// The samples of each function. A stack counts for its innermost frame that is among them, so
-    /// inlined code and the kernel count for their caller. Functions of one name share its samples.
+    /// The samples of each function. A stack counts for its innermost frame that is among `functions`, so inlined code
+    /// and the kernel count for their caller. Functions of one name share its samples.
     pub fn samples(&self, functions: &[&Function], side: Side) -> Vec<f64> {
         let (mut by_name, mut by_plain_name) = (Lookup::default(), Lookup::default());
         for (index, function) in functions.iter().enumerate() {
@@ -98,7 +98,7 @@ fn with_count(line: &str) -> Option<(&str, f64)> {
     Some((rest.trim_end(), count.parse().ok().filter(|count| (0.0..=u64::MAX as f64).contains(count))?))
 }
 
-/// The `;` of `[u8; 4]` ends no frame.
+/// Splits a stack at each `;`, except within square brackets, as in `[u8; 4]`.
 fn frames(stack: &str) -> impl Iterator<Item = &str> {
     let mut open = 0_usize;
     stack.split(move |mark| {

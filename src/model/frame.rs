@@ -24,7 +24,7 @@ pub(crate) enum Certainty {
 }
 
 impl Frame {
-    /// `None` if the two contradict each other.
+    /// `None` if `bytes` and `certainty` contradict each other, as with an unknown frame that has a size.
     pub fn from_parts(bytes: Option<Bytes>, certainty: Certainty) -> Option<Self> {
         match (certainty, bytes) {
             (Certainty::Exact, Some(bytes)) => Some(Self::Exact(bytes)),
@@ -49,7 +49,7 @@ impl Frame {
         }
     }
 
-    /// Whether a small edit could have made one of the other.
+    /// Whether the frames differ by at most a sixteenth of `other`, as they might after a small edit.
     pub fn is_near(self, other: Self) -> bool {
         self.bytes().zip(other.bytes()).is_some_and(|(a, b)| a.0.abs_diff(b.0) <= b.0 / 16)
     }

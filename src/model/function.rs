@@ -16,8 +16,9 @@ use crate::name;
 use crate::spills::Spills;
 use crate::units::Bytes;
 
-/// Its `Details` read as fields of its own. They take five times the room of the rest, and so are
-/// allocated on the first write: another tool's batch can have millions of functions, and no details.
+/// One function. Through `Deref`, the fields of `Details` read as its own. They take many times the room of the name
+/// and the frame, and so are allocated on the first write: another tool's batch can have millions of functions, and no
+/// details.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Function {
     pub name: String,
@@ -30,7 +31,7 @@ pub(crate) struct Details {
     /// The names of other functions that were merged into the same code.
     pub aliases: Vec<String>,
     pub symbols: Vec<String>,
-    /// Of its symbols, which a batch file leaves out.
+    /// How its symbols are mangled. This is a field because a batch file leaves out the symbols themselves.
     pub mangling: Mangling,
     pub crate_name: Option<String>,
     /// The source file, where that is part of what names the function, as in a `.su` file.
@@ -44,16 +45,18 @@ pub(crate) struct Details {
     pub start: Option<u64>,
     pub code_size: Option<Bytes>,
     pub calls: Vec<Call>,
-    /// Of the functions that can lead back to it: those that it calls or formats with on every path.
+    /// The functions that it calls on every path, directly or by formatting a value. Only those that can lead back to
+    /// it are listed, since the list serves to find endless recursion.
     pub always_calls: Vec<FunctionId>,
     pub entry: Option<Entry>,
-    /// How many interrupts it handles besides one. A default handler counts as handling one.
+    /// How many vectors besides the first lead to this handler. Always 0 for a default handler.
     pub more_vectors: u16,
-    /// The priority of each of its vectors for which the code sets one constant.
+    /// The priorities of its interrupts, for those that the program sets to a single constant.
     pub priorities: Vec<u8>,
-    /// Sorted.
+    /// What its code does that changes what lies on a stack. Sorted.
     pub marks: Vec<Mark>,
-    /// From debug info: the tasks of a framework whose code it has, each as a function or a future. Sorted.
+    /// From debug info: the tasks of a framework whose code is in this function, each named by its function or its
+    /// future. Sorted.
     pub tasks: Vec<String>,
     /// Only from format 1: how its address is handed around, and which pointers its own code can hold.
     pub format_1: (Vec<Format1Pointer>, Option<String>),
@@ -61,7 +64,7 @@ pub(crate) struct Details {
     pub moves_vectors: bool,
     /// Whether its parameters' types show that it cannot be handed what `format_args!` makes.
     pub is_handed_no_arguments: Option<bool>,
-    /// Whether they show that it cannot be handed a `Formatter` or a `dyn Write`.
+    /// Whether its parameters' types show that it cannot be handed a `Formatter` or a `dyn Write`.
     pub is_handed_no_writer: Option<bool>,
     /// The traits of `core::fmt` of which it can read a `dyn` from a static, a field or a result. Sorted.
     pub stored_traits: Vec<PointerType>,
@@ -72,9 +75,9 @@ pub(crate) struct Details {
     /// From debug info, for a runtime's wrapper around a closure or a future: that type.
     pub instance_of: Option<String>,
     /// The `async fn` whose body it is, or the function that has it as an `async` block. Neither this nor
-    /// the next is in a batch file: `runtime/` finds them from the calls.
+    /// `inlined_async_fns` is in a batch file: `runtime/` finds them from the calls.
     pub async_fn: Option<String>,
-    /// Those whose bodies were inlined into it.
+    /// The `async fn`s whose bodies were inlined into this function.
     pub inlined_async_fns: Vec<String>,
     pub location: Option<Location>,
     /// Known only under `--spills`, and only for optimised code that the build compiled.
@@ -84,7 +87,7 @@ pub(crate) struct Details {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Mangling {
-    /// Neither of Rust's, as in C or in a PDB.
+    /// Neither of Rust's manglings, as in C or in a PDB.
     #[default]
     Plain,
     Legacy,
@@ -101,7 +104,8 @@ pub(crate) struct Call {
     pub is_tail: bool,
     /// For a call through a pointer: the types that it can go through, if debug info has them. Sorted.
     pub types: Option<Arc<[PointerType]>>,
-    /// The types that it has in the functions which may have been merged into its own. Sorted.
+    /// The compiler may have merged other functions with the same code into the caller. These are the types that the
+    /// call has in those functions. Sorted.
     pub merged_types: Option<Arc<[PointerType]>>,
     pub doubt: Doubt,
     /// The address of its instruction. A batch file leaves it out.
@@ -121,7 +125,7 @@ impl Call {
         if let Callee::Function(callee) = self.callee { Some(callee) } else { None }
     }
 
-    /// What decides its targets.
+    /// The fields that decide the call's targets. Two calls that agree in them reach the same functions.
     fn reach(&self) -> impl Ord {
         (&self.callee, &self.types, &self.merged_types)
     }
@@ -154,7 +158,7 @@ impl Function {
         self.location.as_ref().map(|at| &*at.file).or(self.unit.as_deref())
     }
 
-    /// Tells it from every other function in memory, its namesakes too.
+    /// The address of this value in our own memory, as a key that tells it even from functions of the same name.
     pub fn address(&self) -> usize {
         std::ptr::from_ref(self).addr()
     }
@@ -182,7 +186,7 @@ impl Function {
         self.calls.iter().any(|call| matches!(call.callee, Callee::Indirect(_)))
     }
 
-    /// Also keeps only the deepest call of each callee.
+    /// Gives each callee its id from `new_index`. Of several calls with the same targets, only the deepest is kept.
     pub(super) fn renumber_callees(&mut self, new_index: &[FunctionId]) {
         let Some(Details { calls, always_calls, .. }) = self.details.as_deref_mut() else { return };
         always_calls.iter_mut().for_each(|callee| *callee = new_index[*callee]);

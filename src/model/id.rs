@@ -1,4 +1,4 @@
-//! What functions go by within their artifact.
+//! The id of a function within its artifact.
 
 crate::id::id_type! {
     /// The place of a function in its artifact's list.

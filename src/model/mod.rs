@@ -63,7 +63,8 @@ pub(crate) struct SkippedLine {
 }
 
 impl Batch {
-    /// Whether a build with debug info would give it types. Those of a PDB are not read.
+    /// Whether a build with debug info would add types that the batch needs. Never for MSVC, since a PDB's types are
+    /// not read.
     pub fn lacks_types(&self) -> bool {
         !self.target.ends_with("-msvc") && self.artifacts.iter().any(Artifact::lacks_types)
     }
@@ -81,7 +82,7 @@ impl Batch {
         }
     }
 
-    /// The same build, had it made nothing.
+    /// An empty batch with this one's target, profile and compiler.
     pub fn without_artifacts(&self) -> Self {
         let (target, profile, rustc) = (self.target.clone(), self.profile.clone(), self.rustc.clone());
         Self { target, profile, rustc, artifacts: Vec::new(), skipped: Vec::new(), ..*self }
@@ -110,7 +111,7 @@ impl Batch {
         self.artifacts.iter_mut().flat_map(|artifact| &mut artifact.functions)
     }
 
-    /// Those without a figure come first, since they may be larger still.
+    /// All functions, the largest frame first. Unknown frames come before those, since they may be larger still.
     pub fn largest_first(&self) -> Vec<(&Artifact, &Function)> {
         let mut functions: Vec<_> = self.functions().collect();
         functions.sort_by_cached_key(|(_, function)| function.frame.bytes().map(Reverse));

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The nearest to the user comes first.
+/// The variants are ordered from the user's own code outwards, so `min` picks the nearest to the user.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Origin {

@@ -10,7 +10,7 @@ use wildmatch::WildMatchPattern;
 use super::{Batch, Function, backtrace};
 use crate::name::{self, Printed};
 
-/// The distance of two names takes time and memory by the square of their length.
+/// A longer pattern gets no spell check: the edit distance takes time and memory by the square of the length.
 const LONGEST_SPELL_CHECKED: usize = 256;
 const MOST_SPELL_CHECKED: usize = 10;
 
@@ -29,7 +29,7 @@ pub(crate) struct Pattern {
     whole: Glob,
     plain: Glob,
     names_types: bool,
-    /// Narrows it to one of several namesakes.
+    /// Set where the user gave an address or a hash: of several namesakes, only the one with this symbol matches.
     symbol: Option<String>,
 }
 
@@ -44,8 +44,8 @@ pub(crate) struct Spellings<'a> {
 }
 
 impl Pattern {
-    /// Also reads what a debugger prints: an address, or a symbol with its hash, module, offset or suffix.
-    /// A hash that the batch lacks, as after a rebuild, leaves the name to go by.
+    /// Resolves a pattern that was pasted from a debugger: an address, or a symbol with its hash, module, offset or
+    /// suffix. If the batch lacks the hash, as after a rebuild, the name alone is matched.
     pub fn in_batch(self, batch: &Batch) -> Self {
         let functions = || batch.functions().map(|(_, function)| function);
         let matches_any = |pattern: &Self| functions().any(|it| pattern.matches(&Spellings::of(it)));
@@ -72,12 +72,14 @@ impl Pattern {
         self.names_it(function) || self.is_inlined_into(function)
     }
 
-    /// Only a whole name counts, or `app::*` would take in the frames of the executor.
+    /// Whether the pattern names an `async fn` that was inlined into the function. A pattern with `*` never does, or
+    /// `app::*` would match the frames of the executor.
     pub fn is_inlined_into(&self, function: &Spellings<'_>) -> bool {
         function.inlined.iter().any(|name| self.plain.matches(name)) && !self.text.contains('*')
     }
 
-    /// The legacy mangling drops the types of an instance, so they count only where both name them.
+    /// Whether the pattern matches one of the function's own names. The legacy mangling drops the type arguments of an
+    /// instance, so those are compared only if both the pattern and the name have them.
     pub fn names_it(&self, function: &Spellings<'_>) -> bool {
         if let Some(symbol) = self.symbol.as_ref().filter(|_| !function.symbols.is_empty()) {
             return function.symbols.contains(symbol);
@@ -87,7 +89,7 @@ impl Pattern {
                 && function.plain.iter().any(|name| self.plain.matches(name))
     }
 
-    /// The texts that a name is held against.
+    /// The spellings of the pattern that `matches` compares names with.
     pub(super) fn spellings(&self) -> [String; 3] {
         [self.text.clone(), self.whole.to_string(), self.plain.to_string()]
     }

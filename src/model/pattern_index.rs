@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Pattern, Spellings};
 
-/// Knows each pattern by the text before its first `*`, or else by the text after its last.
+/// Indexes each pattern by the text before its first `*` or by the text after its last, whichever is longer.
 pub(crate) struct PatternIndex<'a> {
     patterns: Vec<&'a Pattern>,
     starts: Literals,
@@ -15,7 +15,7 @@ pub(crate) struct PatternIndex<'a> {
 
 #[derive(Default)]
 struct Literals {
-    /// The places of the patterns that have each text.
+    /// For each literal text, the indices of the patterns that have it.
     places: FxHashMap<String, Vec<usize>>,
     lengths: BTreeSet<usize>,
 }
@@ -37,7 +37,7 @@ impl<'a> PatternIndex<'a> {
         Self { patterns, starts, ends }
     }
 
-    /// The places of the patterns that match, in order.
+    /// The indices of the patterns that match, in order.
     pub fn matching(&self, function: &Spellings<'_>) -> Vec<usize> {
         let mut places = Vec::new();
         for name in function.all() {
@@ -52,7 +52,8 @@ impl<'a> PatternIndex<'a> {
 }
 
 impl Literals {
-    /// `part` gives the part of a name that has a length, up to `longest`.
+    /// The indices of the patterns whose literal text a name has. `part(n)` gives the name's first or last `n` bytes,
+    /// and `longest` is the name's length.
     fn find<'n>(
         &self,
         longest: usize,

@@ -19,7 +19,7 @@ pub(crate) enum Through {
     Any,
     /// Anything but a vtable.
     Variable,
-    /// This word of a vtable. A call cannot tell that from a field of a struct.
+    /// The word of a vtable with this index. At a call, that looks the same as a field of a struct at the same offset.
     Slot(u32),
     /// A wasm table's functions of one type, by a hash of that type.
     Signature(u32),
@@ -38,10 +38,11 @@ impl Through {
 pub(crate) enum Doubt {
     #[default]
     None,
-    /// It could not be traced, in code that also makes direct calls through registers.
+    /// The pointer could not be traced, and the caller also loads known functions into registers, so this may be a
+    /// direct call of one of those.
     MayBeDirect,
-    /// Its instruction is also listed with the pointer's real source. On the way that lay on the stack,
-    /// where the program could replace it if the place is a variable.
+    /// The pointer was traced to its source, and the instruction is also listed as a call from there. But on its way
+    /// the pointer lay on the stack, where the program could have replaced it, unless that place was only a spill.
     MayBeSpill,
 }
 
@@ -55,32 +56,33 @@ pub(crate) struct TakenAddress {
     pub takers: Vec<FunctionId>,
     /// Whether the program's data holds the address, so that any code may come by it.
     pub is_in_data: bool,
-    /// For a function in the data: the words of their tables that hold it.
+    /// For a function whose address is in tables of the data: the index of the word that holds it in each table.
     pub words: Vec<u32>,
-    /// Optimised code takes the address more than once, so the function may stand for several. For a vtable:
-    /// debug info shows that its methods are optimised, or does not describe them.
+    /// Optimised code takes the address more than once, so the compiler may have merged several functions into this
+    /// one. For a vtable: debug info shows that its methods are optimised, or does not describe them.
     pub may_be_merged: bool,
-    /// Its takers at most put it on the stack, as they also do to keep it for a direct call.
+    /// The takers do nothing with the address but put it on the stack, which may only be a spill before a direct call.
     pub may_be_spill: bool,
     /// For a function in a wasm table: only vtables hold its position.
     pub is_only_method: bool,
     /// From debug info: the traits of a vtable, or the signature of a function.
     pub types: Vec<PointerType>,
-    /// For a function that may stand for several: their other signatures, if its takers' types show them.
+    /// If `may_be_merged`: the signatures of the other functions that may have been merged into this one. `None` if the
+    /// types in its takers do not show them.
     pub merged_types: Option<Vec<PointerType>>,
     /// A call through a pointer of the function's signature was traced to it, and so is listed as direct.
     pub is_traced: bool,
 }
 
 impl TakenAddress {
-    /// `None` unless all that can come by the address are known.
+    /// The takers, if no other code can get the address. `None` if the data holds it, or if no taker is known.
     pub fn only_takers(&self) -> Option<&[FunctionId]> {
         (!self.is_in_data && !self.takers.is_empty()).then_some(&self.takers)
     }
 }
 
-/// What format 1 of the batch file has in place of taken addresses: one release's conclusions from them.
-/// They stay words here, which `runtime/` reads.
+/// Format 1 of the batch file has no taken addresses, only what the release that wrote it concluded from them.
+/// `purpose` stays a string here, since only `runtime/` knows what it means.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Format1Pointer {
     pub through: Through,
@@ -118,22 +120,22 @@ pub(crate) struct Linkage {
     pub pointed_imports: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stack_size: Option<crate::units::Bytes>,
-    /// Format 1 has a size without its source.
+    /// What states `stack_size`. A file of format 1 has the size without this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stack_source: Option<StackSource>,
     /// What the linker's script reserves for a heap.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub heap_size: Option<crate::units::Bytes>,
-    /// From debug info. Sorted.
+    /// The futures of its tasks, from debug info. Sorted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub futures: Vec<TaskFuture>,
-    /// Only where they share their RAM with the stack. Sorted.
+    /// The writable statics, listed only where they share their RAM with the stack, as in firmware. Sorted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub statics: Vec<Static>,
     /// Sorted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pools: Vec<Pool>,
-    /// `None` where they were not recorded, as in format 1. Sorted.
+    /// The taken addresses, sorted. `None` where they were not recorded, as in format 1.
     #[serde(skip)]
     pub addresses: Option<Vec<TakenAddress>>,
 }

@@ -56,7 +56,7 @@ struct ArtifactRow<'a> {
     features: Option<Vec<String>>,
     #[serde(flatten)]
     linkage: Linkage,
-    /// Those of imports. Format 1 has no such list.
+    /// The taken addresses of imports. All others are in the rows of their functions. Format 1 has no such list.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     addresses: Option<Vec<AddressRow<'a>>>,
 }
@@ -116,7 +116,7 @@ struct Row<'a> {
     calls: Vec<CallRow<'a>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     always_calls: Vec<Cow<'a, str>>,
-    /// Its own, and those of the vtables that start with it.
+    /// The function's own taken address, and those of the vtables in which it is the first function.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     addresses: Vec<AddressRow<'a>>,
 }

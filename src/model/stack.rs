@@ -31,7 +31,7 @@ pub(crate) struct Static {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum AskedSize {
     Default,
-    /// It is no constant, or could not be followed.
+    /// The size is no constant, or could not be traced.
     Unknown,
     #[serde(untagged)]
     Bytes(Bytes),
@@ -40,7 +40,7 @@ pub(crate) enum AskedSize {
 /// The stack that a task of an RTOS, or a thread of C code, is created with.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct TaskStack {
-    /// The function that is called for that, or the static that describes the task.
+    /// The function that is called to create the task, or the static that describes the task.
     pub given_by: String,
     pub size: AskedSize,
 }
@@ -49,7 +49,7 @@ pub(crate) struct TaskStack {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Pool {
     pub runtime: String,
-    /// The name of a function.
+    /// The name of the function that builds the pool.
     pub built_in: String,
     pub size: AskedSize,
 }

@@ -49,7 +49,8 @@ fn row(text: &str) -> Option<Row<'_>> {
 
 pub(super) fn frame(size: &str, qualifier: &str) -> Option<Frame> {
     let (bytes, qualifier) = (Bytes(size.parse().ok()?), qualifier.to_ascii_lowercase());
-    // No compiler's figure has what inline assembly pushes. Only STM32CubeIDE's says so.
+    // Only STM32CubeIDE's GCC adds `ignoring_inline_asm`. It is dropped, since no compiler counts what inline assembly
+    // pushes.
     match qualifier.replace(",ignoring_inline_asm", "").as_str() {
         // A bounded figure is the most that the function takes, as ours is with pushed arguments.
         "static" | "dynamic,bounded" => Some(Frame::Exact(bytes)),
@@ -60,7 +61,7 @@ pub(super) fn frame(size: &str, qualifier: &str) -> Option<Frame> {
 
 pub(super) fn function(name: &str, frame: Frame, file: &str, line: Option<u64>) -> Function {
     let file = normalised(file);
-    // A C++ namespace is no crate, even if it is called `core` or `test`.
+    // `crate_name` stays unset: a C++ namespace is no crate, even if it is called `core` or `test`.
     let details = Details {
         location: line.map(|line| Location { file: file.clone(), line }),
         unit: Some(file),
@@ -69,7 +70,8 @@ pub(super) fn function(name: &str, frame: Frame, file: &str, line: Option<u64>) 
     Function::with_details(name::demangle(name).name, frame, details)
 }
 
-/// Splits `LINE:COLUMN:NAME`, where either number may be missing. Its shape tells who wrote it.
+/// Splits `LINE:COLUMN:NAME`, where either number may be missing. Its shape tells the compiler: GCC writes a column,
+/// and clang does not.
 fn split_line(text: &str) -> (Option<u64>, &str, Source) {
     let Some((line, rest)) = leading_number(text) else { return (None, text, Source::Clang) };
     // The kernel's list sets GCC's names off by a tab.

@@ -1,4 +1,4 @@
-//! Finds the way around the angle brackets of a name.
+//! Splits names with regard to their nested angle brackets.
 
 pub(super) fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'

@@ -10,7 +10,8 @@ pub(crate) const OUTLINED: &str = "OUTLINED_FUNCTION";
 /// What compilers append to a function that they cloned, split or renamed.
 const SUFFIXES: &[&str] =
     &["__uniq", "cold", "constprop", "isra", "llvm", "localalias", "lto_priv", "part", "specialized", "warm"];
-/// A part of a C++ symbol can repeat an earlier one twice, so a few hundred bytes can stand for gigabytes.
+/// Limits a demangled name to this many times the length of its symbol. A part of a C++ symbol can repeat an earlier
+/// one twice, so a few hundred bytes can stand for gigabytes.
 const MOST_EXPANSION: usize = 1_000;
 
 pub(crate) struct Demangled {
@@ -81,7 +82,8 @@ pub(crate) fn without_suffixes(symbol: &str) -> &str {
     if rest.is_empty() { symbol } else { rest }
 }
 
-/// A v0 symbol starts with the path of its definition, which for an impl the demangled name drops.
+/// The crate that a v0 symbol is defined in. It is read from the symbol itself, since the demangled name of a method
+/// does not say which crate has the `impl`.
 fn v0_crate(symbol: &str) -> Option<&str> {
     let mut rest = symbol.strip_prefix("_R")?;
     loop {

@@ -12,7 +12,8 @@ const LEAST_FOR_PATH: usize = 24;
 /// How much is shown from the place at which two names differ.
 const DIFFERENCE_WIDTH: usize = 24;
 
-/// `None` for a name without a list of parameters. That list is the last to be cut.
+/// Shortens a C++ name to `width`, keeping as much of its parameter list as possible. `None` for a name without such a
+/// list, or if `width` is too small for both parts.
 pub(super) fn shortened(name: &str, width: usize) -> Option<String> {
     let name = without_defaults(name);
     let (path, parameters) = split_parameters(&name).filter(|_| width > 2 * LEAST_FOR_PATH)?;
@@ -36,7 +37,7 @@ pub(crate) fn told_apart(names: &[&str]) -> Vec<String> {
         }
     }
     for mut group in alike.into_values() {
-        // In this order, the name that shares the longest start with another is its neighbour.
+        // Once sorted, each name shares its longest prefix with one of its two neighbours.
         group.sort_by_key(|&index| names[index]);
         let namesakes = Vec::from_iter(group.chunk_by(|&a, &b| names[a] == names[b]));
         for (place, indices) in namesakes.iter().enumerate() {
@@ -54,14 +55,16 @@ pub(crate) fn told_apart(names: &[&str]) -> Vec<String> {
     short
 }
 
-/// Where the word starts in which `name` first differs from `other`, unless that word is long.
+/// The start of the word in which `name` first differs from `other`. In a long word, a place shortly before the
+/// difference.
 fn first_difference(name: &str, other: &str) -> usize {
     let same = name.chars().zip(other.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum();
     let in_word = name[..same].chars().rev().take(DIFFERENCE_WIDTH / 2).take_while(|&it| is_word(it));
     same - in_word.map(char::len_utf8).sum::<usize>()
 }
 
-/// The second part starts with its bracket. Rust has such a bracket only in a type, after `fn` or `Fn`.
+/// Splits `Ring::pop(int)` into `Ring::pop` and `(int)`. `None` for a Rust name, which has round brackets only in types
+/// such as `fn(u8)`.
 fn split_parameters(name: &str) -> Option<(&str, &str)> {
     let skipped = name.rfind("(anonymous namespace)::").filter(|&at| !name[..at].contains('('));
     let from = skipped.map_or(0, |at| at + 1);

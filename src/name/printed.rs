@@ -12,9 +12,10 @@ const SHIM: &str = "{{vtable.shim}}";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Printed {
-    /// In the spelling of reports.
+    /// The name as reports spell it.
     pub name: String,
-    /// The part of a symbol that tells it from its namesakes: its hash, or all of it.
+    /// What tells the function from its namesakes: its hash, or its whole symbol if the tool printed that still
+    /// mangled.
     pub mark: Option<String>,
 }
 

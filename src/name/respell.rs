@@ -10,7 +10,8 @@ use super::brackets::{closing_bracket, is_word, split_outside_brackets, takes_ar
 pub(crate) fn respell(demangled: &str) -> String {
     let text = impl_block_as_type(demangled);
     let mut spelled = String::with_capacity(text.len());
-    // For each open `<`: its place, if it may be the needless one of `<app::Q>::go`.
+    // For each open `<`: its place in `spelled`, if it may have to be removed, as when `<app::Q>::go` becomes
+    // `app::Q::go`.
     let mut open: Vec<Option<usize>> = Vec::new();
     let mut rest = &*text;
     while let Some(position) = rest.bytes().position(|byte| matches!(byte, b'<' | b'>' | b'{' | b',' | b' '))
@@ -46,7 +47,8 @@ pub(crate) fn respell(demangled: &str) -> String {
     spelled + rest
 }
 
-/// The same for a type of debug info, where the state of a closure or an `async fn` has a name of its own.
+/// As `respell`, for a type name from debug info. There the state of a closure or an `async fn` has a name such as
+/// `{closure_env#0}`, which becomes `{{closure}}`.
 pub(crate) fn respell_type(name: &str) -> String {
     let bodies = ["closure", "async_fn", "async_block"];
     let kinds =

@@ -15,18 +15,18 @@ const MOST_PAGES_OF_A_FUNCTION: usize = 1024;
 pub(super) struct Index<'a> {
     pub artifact: &'a Artifact,
     by_ending: FxHashMap<String, Vec<FunctionId>>,
-    /// Sorted.
+    /// The start address of each function, sorted.
     by_address: Vec<(u64, FunctionId)>,
 }
 
 /// How the addresses of a backtrace relate to the artifact's.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Placement {
-    /// They are higher by this offset, at which they agree with the names beside them.
+    /// The backtrace's addresses are higher by this offset, and the names beside them confirm it.
     At(u64),
-    /// The same, but the backtrace has no names to check it by.
+    /// The addresses seem higher by this offset, but the backtrace has too few names to confirm it.
     Unchecked(u64),
-    /// They are those of another build.
+    /// The addresses are those of another build.
     Foreign,
     Absent,
 }
@@ -44,7 +44,8 @@ impl<'a> Index<'a> {
         Self { artifact, by_ending, by_address }
     }
 
-    /// The functions that may have this name. One that has its very symbol is the only one.
+    /// The functions that may have this name. If the printed hash or symbol is that of a function, its namesakes are
+    /// left out.
     pub fn named(&self, printed: &Printed) -> Vec<FunctionId> {
         let (alike, pattern) = (self.ending_like(printed), Pattern::from(printed.pattern()));
         let those = |test: &dyn Fn(&Function) -> bool| {
@@ -63,7 +64,8 @@ impl<'a> Index<'a> {
             .unwrap_or_default()
     }
 
-    /// A return address can lie just past a function that ends in a call, so `is_innermost` tells which it is.
+    /// The function at an address of the backtrace. Every frame but the innermost has a return address, which can lie
+    /// just past a function that ends in a call, so the byte before it is looked up.
     pub fn at(&self, address: u64, offset: u64, is_innermost: bool) -> Option<FunctionId> {
         let address = address.wrapping_sub(offset).checked_sub(u64::from(!is_innermost))?;
         let after = self.by_address.partition_point(|&(start, _)| start <= address);
@@ -75,7 +77,8 @@ impl<'a> Index<'a> {
         self.by_ending.get(&name::ending(&printed.name)).map_or(&[], Vec::as_slice)
     }
 
-    /// Each frame with an address and a name votes for the offsets that put the one inside the other.
+    /// Finds where the program was loaded. Each frame votes for the offsets that put its address inside a function of
+    /// its name.
     pub fn placement(&self, frames: &[TracedFrame]) -> Placement {
         let mut seen = FxHashSet::default();
         let distinct = frames.iter().filter_map(|frame| Some((frame.address?, frame)));

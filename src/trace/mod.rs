@@ -18,10 +18,11 @@ use crate::model::backtrace::Backtrace;
 use crate::model::{Artifact, Batch, Certainty, Function, FunctionId};
 use crate::units::{Bytes, counted};
 
-/// What a thread's own data takes of its stack is not known, so a smaller frame cannot be told to end mid-way.
+/// The stack is said to end within the innermost frame only if that frame is over 1/100 of the stack. For a smaller one
+/// that cannot be told, since a thread's own data takes an unknown part of its stack.
 const LARGE_SHARE_OF_A_STACK: u64 = 100;
 
-/// The JSON report of `trace`, but for its format.
+/// The JSON report of `trace`, without its `format` field.
 #[derive(Serialize)]
 pub(crate) struct Traced<'a> {
     pub artifact: &'a str,
@@ -30,10 +31,10 @@ pub(crate) struct Traced<'a> {
     /// The part of a large innermost frame that lay past the end of the stack.
     pub overflow_bytes: Bytes,
     pub stack_size: Option<Bytes>,
-    /// Words that go on from "from".
+    /// Where `stack_size` comes from, in words that follow "from" in a sentence.
     pub stack_source: Option<String>,
     pub truncated: bool,
-    /// The lines that the numbers of the backtrace skip.
+    /// How many lines the backtrace left out, judging by the gaps in their numbers.
     pub missing: u64,
     /// The lines of inlined functions, whose bytes are in their hosts' frames.
     pub inlined: usize,
@@ -81,7 +82,7 @@ pub(crate) fn trace<'a>(
             .max_by_key(|it| (matches!(it.placement, Placement::At(_)), it.stack.len()))
     });
     let matched = Vec::from_iter(matched);
-    // A debugger prints the innermost frame by itself when the program stops.
+    // A lone frame does not count as a backtrace: a debugger prints the innermost one by itself when the program stops.
     let others = matched.iter().filter(|it| it.stack.len() > 1).count().saturating_sub(1);
     let deepest =
         matched.into_iter().max_by_key(|it| it.stack.iter().map(|&(_, bytes)| bytes).sum::<Bytes>())?;
@@ -166,7 +167,8 @@ impl<'a, 'b> Matched<'a, 'b> {
         }
     }
 
-    /// For a backtrace that was cut off before its root.
+    /// The stack of a backtrace that was cut off before its root. `None` unless all the roots that reach its outermost
+    /// frame have stacks of one size.
     fn only_stack_that_reaches(&self, graph: &CallGraph<'_>) -> Option<Stack> {
         let &(outermost, _) = self.stack.first()?;
         let mut by_size = BTreeMap::<_, Vec<_>>::new();

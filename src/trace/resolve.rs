@@ -28,11 +28,12 @@ struct Candidates {
     is_frame: bool,
 }
 
-/// Who can stand right above whom on a stack.
+/// Tells whether one function's frame can directly follow another's on a stack.
 struct Links<'a> {
     artifact: &'a Artifact,
     pointed_to: FxHashSet<FunctionId>,
-    /// By caller: its callees and those that they jump to, and whether any call has a target that is not known.
+    /// For each caller: its callees and the functions that they tail-call, and whether any such call goes through a
+    /// pointer.
     callees: FxHashMap<FunctionId, (FxHashSet<FunctionId>, bool)>,
 }
 
@@ -41,7 +42,7 @@ pub(super) fn resolve(frames: &[TracedFrame], index: &Index<'_>, placement: Plac
     let mut all = candidates(frames, index, placement);
     let mut links = Links::of(index.artifact);
     let mut resolved = vec![Resolved::NotFound; frames.len()];
-    // From the outermost frame inwards, each keeps the candidates that its caller can call.
+    // From the outermost frame inwards, each frame keeps only the candidates that its caller can call.
     let mut chain: Vec<(usize, bool)> = Vec::new();
     let mut end = frames.len();
     while let Some(place) = end.checked_sub(1) {
@@ -62,7 +63,7 @@ pub(super) fn resolve(frames: &[TracedFrame], index: &Index<'_>, placement: Plac
             chain.push((place, false));
         }
     }
-    // Then outwards, each keeps those that can call what was chosen.
+    // Then outwards, each frame keeps only the candidates that can call the function chosen for its callee.
     let mut callee: Option<(FunctionId, bool)> = None;
     for &(place, is_called) in chain.iter().rev() {
         let calls_it =
@@ -132,7 +133,8 @@ impl<'a> Links<'a> {
         callees.contains(&callee) || (*has_pointers && self.pointed_to.contains(&callee))
     }
 
-    /// A function that ends in a jump leaves no frame, so its target takes its place.
+    /// The functions in `waiting` and all that they tail-call, since a tail call's target takes its caller's place on
+    /// the stack. Also tells whether any of those tail calls goes through a pointer.
     fn with_jumps(&self, mut waiting: Vec<FunctionId>) -> (FxHashSet<FunctionId>, bool) {
         let (mut found, mut has_pointers) = (FxHashSet::default(), false);
         while let Some(id) = waiting.pop() {

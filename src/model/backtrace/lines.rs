@@ -20,7 +20,7 @@ pub(super) enum Role {
     Frame,
     /// Its code is part of the next line's function.
     Inlined,
-    /// The line before it was inlined into it.
+    /// The function of the previous line was inlined into this line's.
     Host,
     /// Its name can be that of a function which was inlined at its address.
     Innermost,

@@ -14,14 +14,14 @@ use crate::name::Printed;
 
 /// No real function is inlined deeper.
 const MOST_INLINED: usize = 128;
-/// Limits the start of a line that is read: a name and its place come first, and arguments can be endless.
+/// Only this many characters of a line are read. The function's name comes early, and its arguments can be endless.
 const LONGEST_LINE: usize = 16 * 1024;
 
 /// One thread's frames, the innermost first.
 #[derive(Debug, Default)]
 pub(crate) struct Backtrace {
     pub frames: Vec<TracedFrame>,
-    /// The lines that its numbers skip.
+    /// How many lines were left out, judging by the gaps in their numbers.
     pub missing: u64,
     /// Whether the tool said that it stopped before the end.
     pub is_cut_short: bool,
@@ -63,7 +63,7 @@ pub(crate) fn find(text: &str) -> Vec<Backtrace> {
             }
             continue;
         };
-        // The monitor repeats each address of such pairs, the stack pointers too.
+        // An ESP's serial monitor prints each address of a `Backtrace:` line once more, the stack pointers too.
         if line.number.is_none() && line.address.is_some_and(|address| paired.contains(&address)) {
             continue;
         }
