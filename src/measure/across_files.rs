@@ -15,7 +15,8 @@ use crate::runtime::rust_std::traits;
 
 type Types = BTreeSet<PointerType>;
 
-/// `code` is by function. Code that is not linked does not show which statics it uses, so all of them count.
+/// `code` has one entry for each function. Code that is not linked does not show which statics it uses, so each
+/// function is then taken to use all of them.
 pub(super) fn add(
     debug_info: &DebugInfo<'_>,
     code: &[Code],
@@ -41,7 +42,7 @@ pub(super) fn add(
         };
         results.entry(id).or_insert_with(read).clone()
     };
-    // By the family of a trait: what the results of its methods lead to.
+    // For each family of traits: the pointer types that can be reached from what its methods return.
     let mut returned = FxHashMap::<_, Types>::default();
     for address in linkage.addresses.iter().flatten() {
         for &(_, id) in address.functions.iter().filter(|(through, _)| matches!(through, Through::Slot(1..)))
@@ -73,7 +74,7 @@ pub(super) fn add(
             if may_chain {
                 add_results(&mut types, &returned);
             }
-            // A method is always read from its vtable.
+            // A method is always read from its vtable, so a call through a plain variable is of no trait.
             types
                 .retain(|it| call.callee != Callee::Indirect(Through::Variable) || it.trait_name().is_none());
             call.types = Some(types.into_iter().collect());
@@ -81,7 +82,8 @@ pub(super) fn add(
     }
 }
 
-/// In `a.first().second()`, no variable holds what the first method returns.
+/// Adds the types that the methods of the traits in `types` return. In `a.first().second()`, no variable holds the
+/// result of `first`, so debug info does not list its type at the call.
 fn add_results(types: &mut Types, returned: &FxHashMap<String, Types>) {
     let mut pending: Vec<_> = types.iter().cloned().collect();
     while let Some(known) = pending.pop() {

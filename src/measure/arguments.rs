@@ -1,7 +1,8 @@
 //! Finds out what the callers pass, where a function calls its own argument.
 //!
-//! LLVM turns most `&dyn Trait` parameters into the one method that is called. Without this, such a
-//! call could be of any method in the program. Where it passes the whole vtable, that is often a constant.
+//! LLVM often replaces a `&dyn Trait` parameter's vtable with a pointer to the one method that is called. Unless
+//! the callers are examined, such a call could be of any method in the program. Where LLVM does pass the whole
+//! vtable, that is often a constant.
 
 use std::collections::BTreeSet;
 
@@ -31,14 +32,15 @@ pub(super) struct Argument {
 #[derive(Default)]
 struct Passed {
     kept: BTreeSet<Through>,
-    /// The functions that they name.
+    /// The constant addresses that they pass, of functions or of vtables.
     addresses: BTreeSet<u64>,
     their_arguments: Vec<Argument>,
 }
 
 type Answers = FxHashMap<Argument, Passed>;
 
-/// Adds each of `open` to its function, once for each function or kind of pointer that its argument can be.
+/// `open` has the calls that go through an argument. Adds each to its function, once for each function or kind of
+/// pointer that the argument can be.
 pub(super) fn resolve(
     program: &Program<'_, '_>,
     records: &[CallRecord],
@@ -46,7 +48,8 @@ pub(super) fn resolve(
     linkage: &Linkage,
     functions: &mut [Function],
 ) {
-    // The graph knows better what std does with a vtable: it borrows one to format, or starts a stack with it.
+    // std's calls through a vtable stay unresolved. std borrows a vtable to format or to start a stack, and the
+    // graph has more exact rules for both.
     let (of_std, open): (Vec<_>, Vec<_>) = open.into_iter().partition(|(argument, call)| {
         call.callee != VARIABLE && functions[argument.routine].origin == Origin::Std
     });
@@ -55,7 +58,8 @@ pub(super) fn resolve(
     let mut has_other_callers: Vec<_> = functions.iter().map(|function| function.entry.is_some()).collect();
     let taken = linkage.addresses.iter().flatten().flat_map(|address| &address.functions);
     taken.for_each(|&(_, function)| has_other_callers[function] = true);
-    // A call that only the tracer resolved is in no record, so its arguments are not asked for.
+    // A pointer call that the tracer resolved is in no `CallRecord`, so `ask_callers` misses what it passes. Its
+    // callee therefore counts as having unknown callers.
     for (function, record) in functions.iter().zip(records) {
         let recorded = FxHashSet::from_iter(record.direct_calls.iter().map(|&(routine, _)| routine));
         function
@@ -64,7 +68,8 @@ pub(super) fn resolve(
             .for_each(|it| has_other_callers[it] = true);
     }
     for (argument, call) in open {
-        // The halves of all `catch_unwind`s meet in one function, and the graph keeps them apart.
+        // Every `catch_unwind` passes its two callbacks to the same function. Listing them all as its callees would
+        // mix them up, so the call stays indirect, and the graph gives each caller its own.
         has_other_callers[argument.routine] |= runs_catches(&functions[argument.routine]);
         let passed = passed_from_above(argument, &answers, &has_other_callers);
         let callees = if let Callee::Indirect(Through::Slot(slot)) = call.callee {
@@ -140,16 +145,16 @@ impl Passed {
         }
     }
 
-    /// Once it can be any method, no other answer adds to it.
+    /// False once some caller may pass any method at all, since no further answer can then narrow the call.
     fn is_known(&self) -> bool {
         !self.kept.contains(&Through::Any)
     }
 
-    /// Where the argument is the pointer itself.
+    /// The callees, if the argument is itself the function pointer that is called.
     fn callees(&self, program: &Program<'_, '_>) -> BTreeSet<Callee> {
         let named = self.addresses.iter().map(|&address| function_at(program, address).unwrap_or(VARIABLE));
         let mut callees: BTreeSet<_> = named.chain(self.kept.iter().copied().map(Callee::Indirect)).collect();
-        // A plain pointer can be any of the named functions.
+        // A call through a variable already covers the named functions, so they need not be listed too.
         if callees.is_empty() || callees.contains(&VARIABLE) {
             callees.retain(|callee| !matches!(callee, Callee::Function(_)));
             callees.insert(VARIABLE);
@@ -157,7 +162,8 @@ impl Passed {
         callees
     }
 
-    /// Where the argument is a vtable. `None` unless each is a constant with a function in this slot.
+    /// The callees, if the argument is a vtable. `None` unless each caller passes a constant vtable with a function
+    /// in this slot.
     fn methods(&self, program: &Program<'_, '_>, slot: u32) -> Option<BTreeSet<Callee>> {
         let word_bytes = program.architecture.word_bytes;
         let method = |vtable: &u64| {

@@ -42,9 +42,9 @@ pub(super) struct CallSite<'data> {
 
 pub(super) struct Blocks {
     pub all: Vec<Block>,
-    /// By instruction: the block that starts there.
+    /// For each instruction: the block that starts there.
     starting_at: Vec<Option<u32>>,
-    /// By instruction: the block whose run last passed it.
+    /// For each instruction: the block whose run last passed it.
     passed_by: Vec<Option<u32>>,
     /// The blocks to run, each as whether it starts with a frame, and its first instruction. Those without a
     /// frame go first, so that they are known before the walk must guess whether a call returns into them.

@@ -8,7 +8,7 @@ use super::listing::Listing;
 /// `adrp`, `lui` and `auipc` give only the upper part of an address, which by chance can point into the
 /// middle of a table. So once the lower part is added, the whole address replaces the upper part.
 pub(super) fn mentioned(listing: &Listing) -> Vec<u64> {
-    // Each value, and whether it is whole.
+    // Each constant, with false once it has turned out to be only the upper part of an address.
     let mut found: Vec<(u64, bool)> = Vec::new();
     // For each register, the index in `found` of the constant that it holds and that may be an upper part.
     let mut held = [None::<usize>; 64];

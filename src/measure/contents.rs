@@ -57,10 +57,11 @@ fn differing<K: Copy + Ord>(ours: &BTreeMap<K, Rc<Values>>, theirs: &BTreeMap<K,
     changed.chain(theirs.keys().filter(|key| !ours.contains_key(key))).copied().collect()
 }
 
-/// Every block of a function has a copy, and most words are the same in all of them. So the copies share.
+/// Every block of a function has a copy of this, and most values are the same in all the copies, so they are shared
+/// through `Rc`.
 #[derive(Clone, Default)]
 pub(super) struct Contents {
-    /// One that is missing is unknown.
+    /// A register that is missing has an unknown value.
     registers: BTreeMap<Register, Rc<Values>>,
     /// A word that is missing is as it was at the entry.
     words: Rc<BTreeMap<(Base, i64), Rc<Values>>>,

@@ -12,12 +12,12 @@ impl Register {
     /// Holds a value between two effects of one instruction.
     pub const SCRATCH: Self = Self(62);
 
-    // Only a listing with moves names the rest.
+    // The registers below are made up, and appear only in a listing with moves (see `Listing::has_moves`).
     /// The bit set of the halves of vector registers.
     pub const VECTORS: u64 = ((1 << 24) - 1) << 32;
     /// Is zero if the last comparison found its operands equal.
     pub const DIFFERENCE: Self = Self(56);
-    /// A branch that sets this is taken if it is zero.
+    /// A conditional branch puts the value that it tests into one of these two registers.
     pub const TAKEN_IF_ZERO: Self = Self(57);
     pub const TAKEN_UNLESS_ZERO: Self = Self(58);
 
@@ -104,12 +104,14 @@ pub(super) enum Effect {
     Either(Register, Register),
     /// Writes the first register to memory, at an offset from the second.
     Store(Register, Register, i64),
-    /// The same for so many of its low bytes. Only some listings with moves have these, in place of `Store`.
+    /// Like `Store`, but writes only the given number of the register's low bytes. Arm and RISC-V use it in place
+    /// of `Store` in a listing with moves, and Xtensa for every store of less than a word.
     StoreBytes(Register, u8, Register, i64),
     /// Copies a value to where the walk cannot follow it, such as a vector register. A constant may be the
     /// value itself, or the address that the value is read from.
     Keep(Operand),
-    /// The same for an instruction's own number, which is an address only in a program that cannot be moved.
+    /// Like `Keep`, for an immediate operand. That can be an address only in a program that is not
+    /// position-independent.
     KeepNumber(u64),
     /// Compares the stack pointer with a register, as a probe loop does.
     CompareStack(Register),
@@ -122,8 +124,8 @@ impl Effect {
         Self::Set(to, Operation::Add, from.into(), Operand::ZERO)
     }
 
-    /// A constant that stands in the instruction, as against one that counts from the instruction's address.
-    /// It has the value of a copy, in a form that `is_number` can tell from one.
+    /// Loads an immediate, as `mov eax, 0x1000` does and `lea rax, [rip + 0x1000]` does not. The result is that of
+    /// `copy`, but it is written as an `Or`, so that `is_number` can tell the two apart.
     pub fn number(to: Register, value: u64) -> Self {
         Self::Set(to, Operation::Or, Operand::Constant(value), Operand::ZERO)
     }
@@ -145,14 +147,14 @@ impl Effect {
         Self::Clobber(Register::halves_of_vector(number).map_or(0, |[low, high]| low.bit() | high.bit()))
     }
 
-    /// Stores what is not known to each aligned word of 64 bits that these bytes lie in.
+    /// Makes `bytes` bytes of memory unknown, by storing an unknown value to each aligned 64-bit word they touch.
     pub fn overwrite(base: Register, offset: i64, bytes: usize) -> impl Iterator<Item = Self> {
         let words = (offset & !7..offset.saturating_add(bytes as i64)).step_by(8);
         let stores = words.map(move |word| Self::Store(Register::SCRATCH, base, word));
         std::iter::once(Self::Clobber(Register::SCRATCH.bit())).chain(stores)
     }
 
-    /// The bit set of registers that it may change.
+    /// The bit set of registers that this effect may change.
     pub fn written(self) -> u64 {
         match self {
             Self::Set(to, ..) | Self::Either(to, _) => to.bit(),
@@ -187,7 +189,8 @@ pub(super) struct Instruction {
     pub address: u64,
     pub length: u8,
     pub flow: Flow,
-    /// Where its effects end in the listing. They start where those of the one before it end.
+    /// The index in the listing's effects at which this instruction's end. They start where the previous
+    /// instruction's end.
     pub effects_end: u32,
 }
 

@@ -15,9 +15,10 @@ pub(super) struct Listing {
     effects: Vec<Effect>,
     /// The start of each decoded piece, and its part of `starting_at`.
     pieces: Vec<(u64, Range<usize>)>,
-    /// By byte of code: the instruction that starts there.
+    /// For each byte of code: the index of the instruction that starts there, or `NO_INSTRUCTION`.
     starting_at: Vec<u32>,
-    /// Whether the decoder is to report all that moves a word, also through memory. That is slower.
+    /// Whether this is a "listing with moves": the decoder also reports the loads, stores and copies that a frame
+    /// does not depend on, so that a value can be followed through memory. That is slower.
     pub has_moves: bool,
 }
 
@@ -113,8 +114,7 @@ impl Listing {
         &self.effects
     }
 
-    /// The instruction that an effect belongs to. `effect` counts from the first effect of instruction
-    /// `first`.
+    /// The instruction that an effect belongs to. `effect` counts from the first effect of instruction `first`.
     pub fn owner_of_effect(&self, first: usize, effect: usize) -> usize {
         let position = self.effects(0..=first).len() - self.effects(first..=first).len() + effect;
         self.instructions.partition_point(|instruction| instruction.effects_end as usize <= position)

@@ -21,32 +21,33 @@ use crate::units::Bytes;
 const MOST_LEVELS: usize = 3;
 /// A method of at most this size may only forward to another, as methods of many types do alike.
 const FORWARDING_CODE: Option<Bytes> = Some(Bytes(48));
-/// A function with more takers or calls than this is not looked into, and stays a guess for more calls.
+/// Limits how many of a function's takers and call sites are examined. Beyond it, the function stays a guessed
+/// target of more calls than it need be.
 const MOST_USERS: usize = 8;
 
 pub(super) type Types = BTreeSet<PointerType>;
 
-/// All that leads to each function, and what each hands on. The lists are by function.
+/// What leads to each function, and what each hands on. Every list has one entry for each function.
 pub(super) struct Uses<'a> {
-    /// Each caller, with the address of its call.
+    /// The function's callers, each with the address of its call.
     sites: Vec<Vec<(FunctionId, u64)>>,
-    /// The addresses that hold it.
+    /// The vtables and the plain pointers that lead to the function.
     held_by: Vec<Vec<(Through, &'a TakenAddress)>>,
-    /// The types of the addresses that it takes. It can pass those on without any variable holding them.
+    /// The types of the addresses that the function takes. It can pass those on without any variable holding them.
     taken: Vec<Types>,
-    /// The place among the addresses of the plain pointer to it.
+    /// The index in `Subject::addresses` of the plain pointer to the function.
     pointer: Vec<Option<usize>>,
 }
 
 /// What the users of a function show of the plain pointer to it. `TakenAddress` describes the fields.
 pub(super) struct Target {
-    /// Its place among the addresses.
+    /// The pointer's index in `Subject::addresses`.
     pub address: usize,
     pub merged_types: Option<Types>,
     pub is_traced: bool,
 }
 
-/// Keeps what it has read, so each thread needs its own.
+/// The search caches the types that it has read, so each thread needs its own.
 pub(super) struct Search<'s, 'a, 'data> {
     subject: &'s Subject<'s, 'a, 'data>,
     uses: &'s Uses<'s>,
@@ -92,7 +93,8 @@ impl<'s, 'a, 'data> Search<'s, 'a, 'data> {
         Self { subject, uses, given: FxHashMap::default(), at_sites: FxHashMap::default() }
     }
 
-    /// The types that can stand where a function has `own`. `None` if nothing shows them.
+    /// The types that functions merged into `function` may have had in place of its type `own`. `None` if the debug
+    /// info does not show them.
     pub fn stand_ins(
         &mut self,
         function: FunctionId,
@@ -112,7 +114,8 @@ impl<'s, 'a, 'data> Search<'s, 'a, 'data> {
         Some(found)
     }
 
-    /// Adds the types of the places that lead to a function, and gives those of its callers that have `own`.
+    /// Adds to `found` the types at the call sites and vtables that lead to function `id`. Returns the callers that
+    /// also have the type `own`, and so may be merged themselves. `None` if some user's types are hidden.
     fn add_users(
         &mut self,
         id: FunctionId,
@@ -122,7 +125,8 @@ impl<'s, 'a, 'data> Search<'s, 'a, 'data> {
     ) -> Option<Vec<FunctionId>> {
         let (subject, function) = (self.subject, &self.subject.functions[id]);
         let (sites, held_by) = (&self.uses.sites[id], &self.uses.held_by[id]);
-        // Code for a `&dyn A` is often the same as for a `&dyn B`. Code for a struct seldom is as for another.
+        // Functions are often merged if their signatures name the `dyn` itself, as with `&dyn A` and `&dyn B`. They
+        // seldom are if it lies inside two different structs.
         let is_spelt_out = subject.described[id].as_ref()?.spells_out(own);
         if !is_spelt_out && fmt::is_part_of_formatting(own) {
             return Some(Vec::new());
@@ -160,7 +164,8 @@ impl<'s, 'a, 'data> Search<'s, 'a, 'data> {
         (!held_by.iter().any(is_hidden)).then_some(callers)
     }
 
-    /// `None` unless the function's address is taken and has a signature.
+    /// Describes the function as a target of pointer calls. `None` unless its address is taken and it has a
+    /// signature.
     pub fn as_target(&mut self, id: FunctionId, readers: &mut [CallTypes<'a, 'data>]) -> Option<Target> {
         let (subject, place) = (self.subject, self.uses.pointer[id]?);
         let address = &subject.addresses[place];
@@ -207,7 +212,7 @@ impl<'s, 'a, 'data> Search<'s, 'a, 'data> {
         self.given.entry(id).or_insert_with(read).clone()
     }
 
-    /// The types of all that a caller can pass. `None` if it has no types there.
+    /// The types of all that a caller can pass at one call site. `None` if debug info has no types there.
     fn at_site(
         &mut self,
         caller: FunctionId,

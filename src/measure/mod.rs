@@ -45,7 +45,8 @@ use crate::model::pointer::Linkage;
 use crate::model::{Details, Function};
 use crate::units::Bytes;
 
-/// Routines differ so much in size that a larger share would leave a thread waiting at the end.
+/// How many routines a thread walks in one go. Routines differ so much in size that with larger shares, one thread
+/// would still be at work long after the others.
 const ROUTINES_PER_TASK: usize = 128;
 
 #[derive(Debug, thiserror::Error)]
@@ -57,7 +58,7 @@ pub(crate) struct UnsupportedArchitecture(object::Architecture);
 pub(crate) enum Detail {
     /// For a list of frames.
     Lines,
-    /// With the pointers that they go through. For a baseline, and for depths.
+    /// The calls, and the pointers that they go through. For a baseline, and for depths.
     Calls,
     LinesAndCalls,
 }
@@ -79,7 +80,8 @@ pub(crate) fn measure(
 ) -> Result<(Vec<Function>, Linkage), UnsupportedArchitecture> {
     let architecture =
         arch::for_platform(&image.platform).ok_or(UnsupportedArchitecture(image.platform.architecture))?;
-    // Firmware is small, and even a list of its frames says where its RAM goes.
+    // Firmware always gets its calls measured. It is small, and even the list of its frames reports its use of RAM,
+    // which is recorded only together with the calls.
     let wants_calls = wanted.calls() || image.ram().is_some();
     let (mut lines, (mut functions, linkage)) = rayon::join(
         || if wanted.lines() { image.source_lines() } else { Default::default() },

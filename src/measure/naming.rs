@@ -1,4 +1,4 @@
-//! Makes a function of its symbols.
+//! Names each function after its symbols, and adds the names that only debug info has, such as those of tasks.
 
 use std::collections::BTreeSet;
 
@@ -13,8 +13,8 @@ use crate::runtime::{self, rtic, rust_std::crates, started, tokio};
 
 const UNNAMED_CODE: &str = "(code without a symbol)";
 
-/// It is named by the first of its symbols in the order of their names, unless that is a variant of another.
-/// The others are aliases.
+/// A function with several symbols gets the name that a runtime prefers, or else the first in sorted order, unless
+/// that is a variant of another (see `is_variant`). The other names become aliases.
 pub(super) fn function(symbols: &[&str], frame: Frame, details: Details) -> Function {
     let mut names: Vec<_> = symbols.iter().map(|symbol| name::demangle(symbol)).collect();
     let is_other = |name: &str| !runtime::is_preferred_name(name);
@@ -84,7 +84,7 @@ pub(super) fn add_erased_tasks(
     futures
 }
 
-/// Gives the `static` functions of C their files, where nothing else tells them from a namesake.
+/// Records the source file of each `static` C function that shares its name with another, to tell them apart.
 pub(super) fn add_files(routines: &Routines<'_>, functions: &mut [Function]) {
     if routines.files.is_empty() {
         return;

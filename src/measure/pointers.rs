@@ -23,7 +23,7 @@ struct Addresses<'a, 'data> {
     of_functions: BTreeMap<usize, TakenAddress>,
     of_imports: BTreeMap<&'data str, TakenAddress>,
     of_vtables: Vec<TakenAddress>,
-    /// By vtable: the slot at which other data starts, since something points there.
+    /// For each vtable: the first slot that something points to directly. Other data is taken to start there.
     ends: Vec<u32>,
 }
 
@@ -79,7 +79,8 @@ pub(super) fn linkage(
     for &(place, address) in stored.iter().filter(|&&(place, it)| !is_vector(place) && !is_method(place, it))
     {
         let Some(entry) = addresses.entry(address) else { continue };
-        // Only its own function reads a literal pool, and that is then among the takers.
+        // An address in a literal pool does not count as data. Only the pool's own function reads it, and that
+        // function is already among the takers.
         if !entry.takers.is_empty() && image.routines.covers(place) {
             continue;
         }
@@ -163,7 +164,8 @@ impl Addresses<'_, '_> {
         self.of_functions.entry(routine).or_insert(TakenAddress { functions, ..TakenAddress::default() })
     }
 
-    /// A table of functions can follow a vtable, or look like one. Its members count as both.
+    /// A plain table of functions can follow a vtable, or look like one. Where that may be so, its members count
+    /// both as methods and as plain function pointers.
     fn free_what_is_no_method(&mut self, functions: &[Function]) {
         for (index, vtable) in self.vtables.all.iter().enumerate() {
             let (taken, end) = (&self.of_vtables[index], self.ends[index]);

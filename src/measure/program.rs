@@ -55,9 +55,9 @@ pub(super) struct Program<'a, 'data> {
     /// `None` where only frames are wanted.
     vtables: Option<&'a Vtables>,
     roles: Vec<Role>,
-    /// By routine: whether it can return, once it has been decoded.
+    /// For each routine: whether it can return, once it has been decoded.
     returns: Vec<OnceLock<bool>>,
-    /// By routine: the constants that its code mentions, once they have been needed.
+    /// For each routine: the constants that its code mentions, once they have been needed.
     constants: Vec<OnceLock<Vec<u64>>>,
     /// The addresses that the program's data holds, sorted. Few programs need them here.
     stored_addresses: OnceLock<Vec<u64>>,
@@ -117,7 +117,7 @@ impl<'a, 'data> Program<'a, 'data> {
         self.vtables.is_some_and(|vtables| vtables.extent.contains(&address))
     }
 
-    /// Where the data ends that a symbol starts at this address.
+    /// The end of the data symbol that starts at this address.
     pub fn end_of_data(&self, start: u64) -> Option<u64> {
         start.checked_add(*self.data_sizes.get_or_init(|| self.image.data_sizes()).get(&start)?)
     }
@@ -263,8 +263,8 @@ impl<'a, 'data> Program<'a, 'data> {
         self.routine(owner).pieces.iter().any(|piece| piece.end == table.start)
     }
 
-    /// Whether another routine's jump table starts at `place`. Its entries count from its own start, so as
-    /// entries of the table before it they can seem to lead into `owner`.
+    /// Whether another routine's jump table starts at `place`. That table's entries are offsets from `place`.
+    /// Misread as offsets from the start of the table before it, they can seem to lead into `owner`.
     fn starts_foreign_table(&self, place: u64, entry: u64, owner: usize) -> bool {
         let other = self.image.routines.containing(place.wrapping_add(entry)).filter(|&other| other != owner);
         other.is_some_and(|other| {

@@ -10,14 +10,14 @@ use crate::image::dwarf::DebugInfo;
 use crate::model::pointer::TakenAddress;
 use crate::model::{Function, FunctionId};
 
-/// The traits of `core::fmt` of which one function's signature can hold a `dyn`.
+/// The traits of `core::fmt` whose `dyn` values can be stored in one function's parameters or result.
 #[derive(Clone, Default)]
 pub(super) struct Stored {
     pub in_parameters: Types,
     pub in_result: Types,
 }
 
-/// `code` and `stored` are by function.
+/// `code` and `stored` have one entry for each function.
 pub(super) fn add(
     debug_info: &DebugInfo<'_>,
     code: &[Code],

@@ -1,7 +1,7 @@
 //! Traces a function pointer back to where it came from.
 //!
-//! A vtable's entry is no value of the program's: it gets only into registers, spill slots and, where
-//! LLVM loads it in a caller, arguments. Whatever comes another way is an ordinary pointer.
+//! Rust code cannot hold an entry of a vtable as a value. So an entry is only ever in a register, in a spill slot
+//! or, where LLVM loads it in a caller, in an argument. A pointer that comes any other way is an ordinary one.
 //!
 //! Following loaded words in the walk was rejected: few calls are indirect, and all would pay for it.
 
@@ -16,9 +16,11 @@ use super::program::Program;
 use super::value::{Value, evaluate};
 use crate::model::pointer::Through;
 
-/// A pointer that comes from further away counts as unknown. The limit keeps the work linear.
+/// How many steps backwards one search may take. A pointer that comes from further away counts as unknown. The
+/// limit keeps the work linear.
 const MOST_STEPS: usize = 600;
-/// The searches for the pointers themselves share this many more steps for each of the routine's instructions.
+/// A routine has this many extra steps for each of its instructions. Its searches for a called pointer share them,
+/// while those for the base address of a load get only `MOST_STEPS`.
 const SPARE_STEPS: usize = 32;
 /// An address takes up to three instructions to make, as in `adrp`, `ldr` from the GOT and `add`.
 const MOST_PARTS: usize = 3;
@@ -35,11 +37,11 @@ pub(super) struct Site {
 /// What a walk leaves behind, so that a routine's registers can be traced later without another.
 #[derive(Default)]
 pub(super) struct CallRecord {
-    /// As they were decoded.
+    /// The address ranges that the walk decoded. Decoding them again gives the same instruction indices.
     pub pieces: Vec<Range<u64>>,
     /// The instructions that are also reached by a way that the listing does not show.
     pub hidden: Vec<usize>,
-    /// Each with the routine that it calls.
+    /// Each direct call, as the routine that it calls and its site.
     pub direct_calls: Vec<(usize, Site)>,
 }
 
@@ -51,7 +53,8 @@ pub(super) enum Source {
     Argument(Register),
     /// This word of the record that the register pointed to at the routine's entry.
     Field(Register, u32),
-    /// The pointer lay on the stack on its way. If that was a variable and no spill, it may have been replaced.
+    /// The pointer was stored on the stack and loaded again. If that place was a variable and not a spill slot,
+    /// other code may have written another pointer there in between.
     Replaced,
 }
 
@@ -88,7 +91,7 @@ pub(super) struct Tracer<'a> {
     entry: Option<usize>,
     /// The target of each branch, and the branch. Sorted.
     branches: Vec<(usize, usize)>,
-    /// By instruction.
+    /// One entry for each instruction.
     ways_in: Vec<WaysIn>,
     spare_steps: Cell<usize>,
 }
@@ -156,7 +159,8 @@ impl<'a> Tracer<'a> {
     fn loaded_from(&self, site: Site, point: Point, base: Register, offset: u64) -> Vec<Source> {
         use Operation::{Add, And, Subtract};
         let (origins, word_bytes) = (self.origins(site, point, base), self.program.architecture.word_bytes);
-        // A vtable cannot change, so a record at a known address whose word is not known is a static.
+        // A vtable is read-only. So if the address is known but the word there is not, the record is a writable
+        // static, and the word is an ordinary pointer.
         let at_known_address = |&origin: &Origin| {
             let place = self.constant(site, origin, MOST_PARTS)?.wrapping_add(offset);
             Some(self.program.image.memory.read(place, word_bytes).map_or(Source::VARIABLE, Source::Address))

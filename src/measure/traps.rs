@@ -1,4 +1,5 @@
-//! Finds where a RISC-V, Cortex-R or Cortex-A enters a program for a trap. It has no table of handlers, only code to jump to.
+//! Finds the trap handlers of a RISC-V, Cortex-R or Cortex-A. These processors have no table of handlers'
+//! addresses, only code that they jump to.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +7,7 @@ use crate::model::firmware::Mark;
 use crate::model::pointer::{Entry, Linkage};
 use crate::model::{Function, FunctionId};
 
-/// No trap's code jumps more often before it returns.
+/// How many tail calls may lie between a trap's entry and the function that returns from the trap.
 const MOST_JUMPS: usize = 4;
 
 /// An entry is code that nothing calls, and that ends in the return from a trap, itself or after some jumps.
@@ -24,7 +25,7 @@ pub(super) fn add(functions: &mut [Function], linkage: &mut Linkage) {
         };
         trap_code.extend(Vec::from_iter(ids.clone().filter(jumps_there)));
     }
-    // A table of jumps has no code of its own, so what it leads to are the entries.
+    // A vector table that consists of jumps is no handler itself. The functions that it jumps to are the entries.
     let is_table = |function: &Function| {
         function.frame.bytes() == Some(Default::default())
             && function.marks.is_empty()
@@ -35,8 +36,8 @@ pub(super) fn add(functions: &mut [Function], linkage: &mut Linkage) {
     let called = BTreeSet::from_iter(callers.flat_map(|id| functions[id].callees()));
     let entries = &(&trap_code - &called) - &tables;
     entries.iter().for_each(|&id| _ = functions[id].entry.get_or_insert(Entry::Interrupt));
-    // Their addresses are only written to the processor's register, and no pointer call can return from them.
-    // Nor from the start, whose address is often just the upper part of another.
+    // No pointer call reaches a trap's entry or table: its address is taken only to be written to a register of the
+    // processor. Nor does one reach the program's start, whose address often just equals the upper part of another.
     if let Some(addresses) = &mut linkage.addresses {
         let is_trap = |id: &FunctionId| {
             entries.contains(id) || tables.contains(id) || functions[*id].entry == Some(Entry::Start)

@@ -17,20 +17,20 @@ use crate::model::{Call, Callee, Function, FunctionId};
 use crate::name;
 use crate::runtime::rust_std::{fmt, traits};
 
-/// Neighbours share most of their types, which each task reads anew.
+/// Few tasks for each thread, since neighbouring functions share most of their types and each task reads them anew.
 const TASKS_PER_THREAD: usize = 2;
 
 /// What only the machine code shows of a function.
 #[derive(Default)]
 pub(super) struct Code {
     pub entry: u64,
-    /// The addresses that it mentions.
+    /// The addresses that the function's code mentions.
     pub mentions: Vec<u64>,
-    /// The addresses of the vtables that hold it.
+    /// The addresses of the vtables that hold the function.
     pub vtables: Vec<u64>,
 }
 
-/// The program whose calls get types. The lists, apart from `addresses`, are by function.
+/// The program whose calls get types. Each slice but `addresses` has one entry for each function.
 pub(super) struct Subject<'s, 'a, 'data> {
     pub debug_info: &'a DebugInfo<'data>,
     pub functions: &'s [Function],
@@ -40,20 +40,20 @@ pub(super) struct Subject<'s, 'a, 'data> {
     is_unoptimised: &'s [bool],
 }
 
-/// By a file's index and a trait's family: the types of what its methods return.
+/// For an object file's index and a family of traits: the types that the family's methods return.
 type Returned = FxHashMap<(usize, String), BTreeSet<DebugInfoOffset>>;
 
 /// What debug info says of one function.
 struct Found {
     id: FunctionId,
     calls: Vec<Typed>,
-    /// Whether it can be handed what `format_args!` makes, and whether a writer.
+    /// Whether the function can be handed what `format_args!` makes, and whether it can be handed a writer.
     takes_arguments: Option<(bool, bool)>,
     stored: Stored,
     as_target: Option<Target>,
 }
 
-/// The types of one call, by its place among those of its function.
+/// The types of one call. `place` is the call's index in its function's `calls`.
 struct Typed {
     place: usize,
     own: Types,
@@ -65,7 +65,7 @@ pub(super) fn read<'a>(sections: &'a [Sections<'_>]) -> Option<DebugInfo<'a>> {
     DebugInfo::has_types(sections).then(|| DebugInfo::new(sections, Path::new("")))
 }
 
-/// `code` is by function.
+/// `code` has one entry for each function.
 pub(super) fn add(
     debug_info: &DebugInfo<'_>,
     code: &[Code],
@@ -131,13 +131,15 @@ pub(super) fn add(
     linkage.has_types = true;
 }
 
-/// By function. Debug info does not say it, so it goes by how the functions of a unit keep their parameters.
+/// For each function: whether it was compiled without optimisation. Debug info does not state that. But unoptimised
+/// code keeps its parameters in the frame, so the functions of each compilation unit vote by where theirs are.
 fn unoptimised(described: &[Option<Described<'_, '_>>]) -> Vec<bool> {
     let unit = |it: &Described<'_, '_>| (it.file, it.unit());
     let signs =
         described.par_iter().flatten().filter_map(|it| Some((unit(it), it.keeps_parameter_in_frame()?)));
     let mut votes = FxHashMap::<_, i64>::default();
-    // Optimised code also keeps a parameter there, if its address is taken.
+    // A vote for "optimised" weighs more, since optimised code too keeps a parameter in the frame if its address is
+    // taken.
     for (unit, is_in_frame) in signs.collect::<Vec<_>>() {
         *votes.entry(unit).or_default() += if is_in_frame { 1 } else { -3 };
     }
@@ -216,7 +218,7 @@ impl<'a, 'data> Subject<'_, 'a, 'data> {
                     returned.get(&(function.file, traits::family(name)))
                 });
             }
-            // A method is always read from its vtable.
+            // A method is always read from its vtable, so a call through a plain variable is of no trait.
             own.retain(|it| call.callee != Callee::Indirect(Through::Variable) || it.trait_name().is_none());
             let mut merged = Types::new();
             for known in &own {
@@ -230,7 +232,8 @@ impl<'a, 'data> Subject<'_, 'a, 'data> {
     }
 }
 
-/// In `a.first().second()`, no variable holds what the first method returns.
+/// Adds the types that the methods of the traits in `types` return. In `a.first().second()`, no variable holds the
+/// result of `first`, so debug info does not list its type at the call.
 fn add_results<'r, 'data>(
     types: &mut Types,
     scope: &mut InScope<'data>,

@@ -1,4 +1,4 @@
-//! Finds Rust's vtables in a program's data. They have no symbols, so they go by their shape.
+//! Finds Rust's vtables in a program's data. They have no symbols, so they are recognised by their shape.
 
 use std::ops::Range;
 
@@ -22,7 +22,7 @@ pub(super) struct Vtables {
     pub all: Vec<Vtable>,
     /// Spans all data that holds a function, with some room before it for the start of its table.
     pub extent: Range<u64>,
-    /// For each word of each: the vtable's index, and the slot.
+    /// For the address of each word of a vtable: the vtable's index in `all`, and the slot.
     words: FxHashMap<u64, (usize, u32)>,
 }
 
@@ -42,7 +42,7 @@ impl Vtables {
             if image.routine_at(value).is_none() || found.words.contains_key(&place) {
                 continue;
             }
-            // It is the drop glue, or the first method of a type that has none.
+            // The first function in a vtable is its drop glue, or its first method if the type needs no drop.
             let starts = [Some(place), place.checked_sub(u64::from(FIRST_METHOD_SLOT) * word_bytes)];
             let is_free_start = |start: &u64| !found.words.contains_key(start) && is_header(image, *start);
             if let Some(start) = starts.into_iter().flatten().find(is_free_start) {
@@ -78,12 +78,14 @@ impl Vtables {
     }
 }
 
-/// Drop glue or null, a size, and an alignment that divides it.
+/// Whether the words at `address` look like the start of a vtable: drop glue or null, a size, and an alignment that
+/// divides the size.
 fn is_header(image: &Image<'_>, address: u64) -> bool {
     let word_bytes = image.platform.word_bytes;
     let word = |slot: u64| image.memory.read(address.checked_add(slot * u64::from(word_bytes))?, word_bytes);
     let (Some(alignment), Some(size), Some(drop)) = (word(2), word(1), word(0)) else { return false };
-    // A last method and the start of the next vtable have the same shape.
+    // The name must be that of drop glue, since a vtable's last method and the two words after it can have the
+    // shape of a header too.
     let is_drop_glue = |routine: usize| {
         image.routines.all()[routine].symbols.iter().any(|symbol| runtime::is_drop_glue(symbol))
     };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-/// `S` is what the run knows at one point. Blocks go by their first instruction.
+/// `S` is what the run knows at one point. A block is identified by the index of its first instruction.
 pub(super) struct Worklist<S> {
     starts: BTreeMap<usize, S>,
     pending: BTreeSet<usize>,

@@ -4,7 +4,7 @@ use super::answers::Runtime;
 
 pub(super) const RUNTIME: Runtime = Runtime {
     stack_symbols: &[("_sys_stack_high_end", "_sys_stack_low_end")],
-    // The cores have equal shares.
+    // The range holds the stacks of all cores, in equal shares.
     settle_stack: |stack, symbols| {
         let share = stack.end.checked_sub(stack.start)?.checked_div(symbols("_num_cores").unwrap_or(1))?;
         Some(stack.end - share..stack.end)

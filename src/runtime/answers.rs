@@ -1,4 +1,4 @@
-//! The questions that each runtime answers.
+//! `Runtime`, the record of what is known about one runtime, and the kinds of root.
 
 use std::fmt;
 use std::ops::Range;
@@ -15,13 +15,15 @@ use crate::units::Bytes;
 pub(crate) struct Runtime {
     /// The functions at which a stack or a task starts, by their paths without generic arguments.
     pub roots: &'static [(&'static str, RootKind)],
-    /// Marks the roots that no name alone gives away. It gets the kind of each function as known so far.
+    /// Marks the roots that cannot be recognised by a name alone. It gets the kind of each function as known so
+    /// far.
     pub find_roots: fn(&Artifact, &mut [Option<RootKind>]),
     /// The starts of the names of functions that call a closure as the first frame of a stack.
     pub stack_entry_points: &'static [&'static str],
     /// Pairs of linker symbols at the top and the bottom of the main stack, the surest first.
     pub stack_symbols: &'static [(&'static str, &'static str)],
-    /// What one core's stack may use of the range between those. `None` where the symbols do not settle that.
+    /// Narrows the range between the `stack_symbols` to what one core's stack may use. It returns `None` where the
+    /// symbols do not settle that.
     pub settle_stack: fn(Range<u64>, Symbols<'_>) -> Option<Range<u64>>,
     /// The symbols at the top and the bottom of a heap that the linker reserves.
     pub heap_symbols: Option<(&'static str, &'static str)>,
@@ -29,11 +31,13 @@ pub(crate) struct Runtime {
     pub heap_size_symbol: Option<&'static str>,
     /// The functions that set the stack pointer to the top of the main stack.
     pub stack_setters: &'static [&'static str],
-    /// Whether a function of this name that uses the address of a Cortex-M's vector table installs no handler.
+    /// Whether a function of this name is known to install no handler, although it uses the register that holds the
+    /// address of a Cortex-M's vector table.
     pub keeps_vectors: fn(&str) -> bool,
-    /// How it starts a function on a stack of its own.
+    /// How the runtime starts a function on a stack of its own, as an RTOS does.
     pub tasks: Option<Tasks>,
-    /// Its crate, and how the name starts of the type whose first argument is the future of a task.
+    /// The type that holds a task's future as its first type argument: its crate, and the start of its name, as in
+    /// `("tokio", "Core<")`.
     pub task_holder: Option<(&'static str, &'static str)>,
     /// The task whose state a static of this name holds.
     pub task_in_static: fn(&str) -> Option<String>,
@@ -41,11 +45,11 @@ pub(crate) struct Runtime {
     pub named_stacks: &'static [(&'static str, Bytes)],
     /// Whether a function or an import of this name is called only to panic.
     pub starts_panic: fn(&str) -> bool,
-    /// The name of each function that takes part in starting a thread has one of these in it.
+    /// Parts of paths, such as `::thread::`. Only a function whose name contains one is passed to `spawning_part`.
     pub spawning_modules: &'static [&'static str],
-    /// The part that such a function plays, by its path without generic arguments.
+    /// The part that a function plays in starting a thread, given its path without generic arguments.
     pub spawning_part: fn(&str) -> Option<Part>,
-    /// The threads of its own on which it runs tasks.
+    /// The pool of threads on which the runtime runs its tasks.
     pub workers: Option<Workers>,
 }
 
@@ -82,7 +86,7 @@ pub(crate) enum RootKind {
     Task,
     Export,
     Chosen,
-    /// Nothing calls it, in a file that has no other roots.
+    /// Nothing calls the function, and its file has no other roots.
     Uncalled,
 }
 

@@ -12,7 +12,7 @@ use super::started::{self, search};
 use crate::model::{Artifact, Callee, FunctionId};
 use crate::name::{CLOSURE, closures_in, without_closures, without_generics};
 
-/// By the type of a future: the functions that have its code, if that was inlined.
+/// For the type of each future: the functions that its code was inlined into.
 type Hosts = BTreeMap<String, BTreeSet<FunctionId>>;
 
 /// Sets `async_fn` and `inlined_async_fns` of each function.
@@ -30,7 +30,8 @@ pub(crate) fn mark(artifact: &mut Artifact) {
         }
     }
     let tasks = task_hosts(artifact, &pollers);
-    // `#[instrument]` moves the body into a block. A block that is spawned has such a name too, and is no body.
+    // `#[instrument]` moves the body into an `async` block, so the block's code counts as the future's own. A
+    // spawned block has the same kind of name, but is a task and not the body.
     let has_own_code = |future: &str| {
         let block = format!("{future}{CLOSURE}");
         with_own_code.contains(future) || (with_own_code.contains(&block) && !tasks.contains_key(&block))
@@ -93,7 +94,8 @@ fn awaiting_hosts(artifact: &Artifact, pollers: &BTreeSet<FunctionId>) -> Hosts 
     }
     for (future, glue) in glue_of {
         let found = BTreeSet::from_iter(glue.iter().flat_map(|glue| &droppers[glue]).copied());
-        // Whoever awaits the host drops it too, and with it all that it holds.
+        // A function that awaits the real host also drops the host's future, and this future inside it. So of two
+        // candidates, the one that is called by the other is the host.
         let awaits_another = |&host: &FunctionId| {
             let mut below = functions[host].callees().flat_map(|it| functions[it].callees().chain([it]));
             below.any(|it| it != host && found.contains(&it))

@@ -3,9 +3,9 @@
 use super::answers::Runtime;
 use crate::units::Bytes;
 
-/// They check the pages of a large frame, and keep all registers.
+/// Functions that check the pages of a large frame, and keep all registers.
 const STACK_PROBES: &[&str] = &["__rust_probestack", "__chkstk", "___chkstk_ms", "__chkstk_darwin"];
-/// Assumed of a probe in another file. Each saves two or three registers, and calls nothing.
+/// The stack that an imported probe is assumed to use. Each saves two or three registers, and calls nothing.
 pub(crate) const STACK_PROBE_BYTES: Bytes = Bytes(32);
 pub(crate) const IMPORTS_THAT_NEVER_RETURN: &[&str] = &[
     "_Unwind_Resume",
@@ -17,9 +17,9 @@ pub(crate) const IMPORTS_THAT_NEVER_RETURN: &[&str] = &[
     "abort",
     "exit",
 ];
-/// They take a destination, a source and a length.
+/// Functions that copy memory. They take a destination, a source and a length.
 pub(crate) const COPIERS: &[&str] = &["memcpy", "memmove"];
-/// What these imports return can lead into any file.
+/// Imports that look up a function at run time. The pointer that they return can lead into any file.
 pub(crate) const LOADERS: &[&str] = &["dlsym", "dlvsym", "GetProcAddress"];
 /// Where a program starts above a C library.
 pub(crate) const ENTRY_POINT: &str = "_start";
@@ -38,7 +38,7 @@ pub(crate) fn is_stack_probe(symbol: &str) -> bool {
     STACK_PROBES.iter().any(|probe| symbol.ends_with(probe))
 }
 
-/// Whether a call of this import can be the last thing that its caller does.
+/// Whether a call of this import may never return to its caller, as with `exit`, `execv` or `longjmp`.
 pub(crate) fn ends_run(import: &str) -> bool {
     IMPORTS_THAT_NEVER_RETURN.contains(&import)
         || ["exit", "Exit", "longjmp", "exec", "raise", "kill", "syscall"]

@@ -6,7 +6,7 @@ use super::answers::{RootKind, Runtime};
 use super::rtos::{StackSize, TaskCall, Tasks};
 use super::{cortex_m_rt, freertos};
 
-/// An alias of it stands in each vector that has no handler of its own.
+/// Each vector that has no handler of its own holds an alias of this function.
 pub(super) const DEFAULT_HANDLER: &str = "Default_Handler";
 
 pub(super) const RUNTIME: Runtime = Runtime {
@@ -20,7 +20,8 @@ pub(super) const RUNTIME: Runtime = Runtime {
         // The other kernels behind this interface save no more.
         saved_on_cortex_m: freertos::saved_on_cortex_m,
     }),
-    // `_Min_Stack_Size` only makes the linker check that so much is left.
+    // The stack is all the RAM above the statics and the heap. `_Min_Stack_Size` is not its size: it only makes the
+    // linker check that so much is left.
     stack_symbols: &[("_estack", "_ebss")],
     settle_stack: cortex_m_rt::settle_stack,
     heap_size_symbol: Some("_Min_Heap_Size"),

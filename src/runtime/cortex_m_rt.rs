@@ -8,9 +8,11 @@ use super::ram::Symbols;
 /// Older versions have no symbol for the end of RAM. A larger stack than this spans a gap between regions.
 const LARGEST_RAM: u64 = 32 << 20;
 
-/// It has an alias for each interrupt without a handler, and those come and go.
+/// This function has an alias for each interrupt without a handler. Those change between builds, so this name is
+/// preferred to them.
 pub(super) const DEFAULT_HANDLER: &str = "DefaultHandler";
-/// With the feature `set-vtor`, it points the processor at the vector table that the linker made.
+/// The reset handler. With the feature `set-vtor`, it points the processor at the vector table that the linker
+/// made.
 pub(super) const RESET: &str = "Reset";
 
 pub(super) const RUNTIME: Runtime = Runtime {

@@ -6,7 +6,7 @@ use crate::units::Bytes;
 
 const TASK_POLL: &str = "embassy_executor::raw::TaskStorage::poll";
 pub(super) const ARENA: &str = "embassy_executor::_export::ARENA";
-/// The arena ends in a pointer to what is free.
+/// The arena's static also holds a pointer to its free space, and tasks cannot use those bytes.
 const ARENA_POINTER: Bytes = Bytes(4);
 
 pub(super) const RUNTIME: Runtime = Runtime {

@@ -32,7 +32,7 @@ pub(super) const RUNTIME: Runtime = Runtime {
     // What a failed `assert` or `ESP_ERROR_CHECK` calls.
     starts_panic: |name| ["__assert_func", "_esp_error_check_failed"].contains(&name),
     stack_setters: &FIRST_TASK_STARTERS,
-    // The scheduler checks that the table has its handlers.
+    // These only read the vector table: the scheduler does so to check that its own handlers are installed.
     keeps_vectors: |name| name == "xPortStartScheduler" || FIRST_TASK_STARTERS.contains(&name),
     ..Runtime::NOTHING
 };

@@ -7,7 +7,8 @@ use crate::model::firmware::TaskFuture;
 use crate::model::{Artifact, Function};
 use crate::units::Bytes;
 
-/// The largest for each name. Debug info also describes the pools of firmware's tasks that nothing spawns.
+/// The largest future for each task's name. Debug info also describes the pools of firmware tasks that nothing
+/// spawns, so a pool counts only if its static is in the binary.
 pub(crate) fn by_task(artifact: &Artifact) -> BTreeMap<String, &TaskFuture> {
     let statics = &artifact.linkage.statics;
     let spawned = Vec::from_iter(statics.iter().filter_map(|it| super::task_in_static(&it.name)));

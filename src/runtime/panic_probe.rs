@@ -2,7 +2,8 @@
 
 use crate::model::{Artifact, Function};
 
-/// It notes the first panic in a static, and logs no other.
+/// Whether panic-probe is the artifact's panic handler. It notes the first panic in the static `PANICKED`, and logs
+/// no later one.
 pub(crate) fn is_handler_of(artifact: &Artifact) -> bool {
     artifact
         .linkage

@@ -22,7 +22,7 @@ pub(super) const RUNTIME: Runtime = Runtime {
             ("pthread_attr_setscope", TaskCall::SetsOther),
         ],
         statics: None,
-        // On a microcontroller they are the tasks of some RTOS.
+        // On a microcontroller, pthreads are the tasks of some RTOS, so FreeRTOS's figure stands in.
         saved_on_cortex_m: freertos::saved_on_cortex_m,
     }),
     ..Runtime::NOTHING

@@ -56,7 +56,7 @@ impl Ram {
 /// Where the RAM of firmware goes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct RamUse {
-    /// Without those that hold futures or a heap.
+    /// The statics, without those that hold futures or a heap.
     pub statics: Bytes,
     pub futures: Bytes,
     pub heap: Bytes,

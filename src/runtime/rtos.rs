@@ -1,4 +1,4 @@
-//! The calls by which C code starts a task or a thread on a stack of its own, and what a switch puts on that.
+//! The calls by which C code starts a task or a thread, and what a context switch saves on that task's stack.
 
 use super::ALL;
 use super::answers::RootKind;
@@ -10,10 +10,11 @@ use crate::units::Bytes;
 pub(crate) struct Tasks {
     pub kind: RootKind,
     pub calls: &'static [(&'static str, TaskCall)],
-    /// A task that needs no call: how its static's name starts, and the words with its function and its size.
+    /// For tasks that a static defines, without a call: the start of the static's name, and the indices of its
+    /// words that hold the task's function and the size of its stack.
     pub statics: Option<(&'static str, [u64; 2])>,
-    /// What it keeps on a task's stack on a Cortex-M, besides the exception frame. It is told whether that is an
-    /// Armv8-M, and whether the task uses the FPU.
+    /// The bytes that the system keeps on a task's stack on a Cortex-M, besides the exception frame. The arguments
+    /// are whether the processor is an Armv8-M, and whether the task uses the FPU.
     pub saved_on_cortex_m: fn(bool, bool) -> Bytes,
 }
 
@@ -24,7 +25,8 @@ pub(crate) enum TaskCall {
         function: usize,
         size: StackSize,
     },
-    /// Puts this argument into the attributes that the first points to. It is taken to go into their first word.
+    /// Stores this argument as the stack size, in the attributes that the first argument points to. Their real
+    /// layout is not known, so the simulation keeps the size in their first word.
     SetsSize(usize),
     /// Changes attributes, and leaves their size alone.
     SetsOther,
@@ -46,7 +48,7 @@ fn all() -> impl Iterator<Item = &'static Tasks> {
     ALL.iter().filter_map(|runtime| runtime.tasks.as_ref())
 }
 
-/// The name is given back, so that it can be kept.
+/// What a call of this name does. The name is returned as a `'static` string, so that the caller can keep it.
 pub(crate) fn call(name: &str) -> Option<(&'static str, TaskCall)> {
     all().flat_map(|tasks| tasks.calls).find(|(known, _)| *known == name).copied()
 }
@@ -71,14 +73,15 @@ pub(crate) fn root_kind(function: &Function) -> Option<RootKind> {
 
 /// What lies on top of a task while it is switched out, besides the frame that a Cortex-M itself pushes.
 ///
-/// Other processors leave all of it to the system, so their figures are those of its largest usual port.
+/// Other processors push nothing themselves, so their figures are the whole context, as the largest of the usual
+/// ports saves it.
 pub(crate) fn saved_context(task: &Function, target: &str, uses_floats: bool) -> Option<Bytes> {
     let tasks = system_of(task)?;
     Some(match systems::processor(target)? {
         Processor::CortexM => (tasks.saved_on_cortex_m)(target.starts_with("thumbv8m"), uses_floats),
         // Eighteen words, and 32 double registers with their status.
         Processor::CortexAOrR => Bytes(if uses_floats { 80 + 260 } else { 80 }),
-        // Forty words, and 32 registers of floats with their status, which the target's letters tell of.
+        // Forty words, and 32 float registers with their status. The letters of the ISA give their width.
         Processor::RiscV => {
             let (word, isa) = (if target.starts_with("riscv64") { 8 } else { 4 }, target.split('-').next()?);
             let float = if isa.contains(['g', 'd']) { 8 } else { 4 * u64::from(isa.contains('f')) };

@@ -18,7 +18,7 @@ pub(super) const RUNTIME: Runtime = Runtime {
     ..Runtime::NOTHING
 };
 
-/// Its module differs with the chip and the version.
+/// Whether this is esp-hal's start of the second core. Its full path differs with the chip and the version.
 fn is_of_esp_hal(function: &Function) -> bool {
     function.crate_name.as_deref() == Some("esp_hal") && function.name.contains("::start_core1_init")
 }

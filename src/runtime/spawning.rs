@@ -4,24 +4,24 @@ use super::ALL;
 use crate::name::without_generics;
 use crate::units::Bytes;
 
-/// No system starts a thread with less, and no builder counts as many of anything else.
+/// No system starts a thread with a smaller stack, and no other setting of a builder is ever this large.
 pub(crate) const LEAST_STACK: Bytes = Bytes::kibibytes(16);
 
 /// The part that a function plays in starting a thread.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Part {
-    /// Starts a thread, with the size that is its argument at `place`. A function of the system's is seen
-    /// only where std's own was inlined.
+    /// Starts a thread, with the size that is its argument at `place`. `is_of_system` marks a function of the
+    /// operating system, whose call counts only where std's `Thread::new` was inlined.
     Start { place: usize, is_of_system: bool },
     /// Gives the size for a thread that asks for none.
     DefaultSize,
-    /// Makes, changes or moves a builder. Its code shows how.
+    /// Makes, changes or moves a builder. Its code is simulated to see how.
     Method,
     /// Takes a builder by reference and returns it, and leaves its size alone.
     OtherSetting,
-    /// Returns a pool's builder, with no option set among so many of its first bytes.
+    /// Returns a new builder for a pool. Every option within this many of its first bytes is `None`.
     NewPool(i64),
-    /// Starts a pool from a builder, which has the size among so many of its first `bytes`.
+    /// Starts a pool from a builder, which has the stack size somewhere in its first `bytes`.
     BuildPool { runtime: &'static str, bytes: i64 },
 }
 
@@ -30,9 +30,10 @@ pub(crate) struct Workers {
     pub runtime: &'static str,
     /// The method that sets the size of their stacks.
     pub setting: &'static str,
-    /// The name of a worker's closure or of a task's root has one of these.
+    /// The name of a worker's closure or of a task's root starts with one of these.
     pub modules: &'static [&'static str],
-    /// Whether a program starts them only through a builder. If none is seen then, it was inlined.
+    /// Whether a program can start these threads only through a builder. If so, and no call of the builder is
+    /// found, the call was inlined. Otherwise the program may be using a default pool.
     pub needs_builder: bool,
 }
 

@@ -12,7 +12,7 @@ use crate::model::stack::AskedSize;
 use crate::model::{Artifact, Function, FunctionId, Origin};
 use crate::name::{CLOSURE, first_argument, without_closures, without_generics};
 
-/// No runtime has as many functions between a root and the code that it runs or that starts it.
+/// How many functions a search from a root looks into. No runtime has as many between a root and the user's code.
 const MOST_SEARCHED: usize = 200;
 
 pub(crate) struct Started {
@@ -27,9 +27,9 @@ pub(crate) struct Started {
 
 struct Uses<'a> {
     functions: &'a [Function],
-    /// By function: those that call it, or take its plain address.
+    /// For each function: the functions that take its plain address, and those that call it if either is std's.
     users: FxHashMap<FunctionId, Vec<FunctionId>>,
-    /// By function: the vtables that hold it.
+    /// For each function: the vtables that hold it.
     vtables: FxHashMap<FunctionId, Vec<&'a TakenAddress>>,
 }
 
@@ -173,7 +173,8 @@ impl<'a> Uses<'a> {
 
     fn task(&self, root: FunctionId, below: &[FunctionId], in_drop_glue: Option<&str>) -> Started {
         let function = &self.functions[root];
-        // Debug info has a number in place of the type of an `impl`.
+        // Prefer a name without `{{impl}}`, which stands where debug info has a number in place of an `impl`'s
+        // type.
         let future =
             [type_of(function), in_drop_glue].into_iter().flatten().min_by_key(|it| it.contains("{{impl}}"));
         let only_closure = || {
@@ -200,7 +201,7 @@ fn type_of(function: &Function) -> Option<&str> {
     in_name().or(function.instance_of.as_deref())
 }
 
-/// As against a type parameter, a `fn()` or a `Box<dyn FnOnce()>`.
+/// Whether a type's name is a path to the user's code, and not a type parameter, a `fn()` or a `Box<dyn FnOnce()>`.
 fn is_path(name: &str) -> bool {
     name.contains("::") && !["fn(", "core::", "alloc::"].iter().any(|start| name.starts_with(start))
 }
@@ -215,7 +216,8 @@ fn innermost_future(mut name: &str) -> &str {
     name
 }
 
-/// The body of an `async fn` is a closure in it. So is an `async` block, which then has that name too.
+/// The name of the `async fn` that a future belongs to: `app::run::{{closure}}` gives `app::run`. An `async` block
+/// is a closure too, and so gets the name of the function that contains it.
 pub(crate) fn async_fn(future: &str) -> String {
     let plain = without_generics(future);
     let name = without_closures(&plain);
@@ -227,7 +229,7 @@ pub(crate) fn task_name(future: &str) -> String {
         return BOXED_TASK.to_owned();
     }
     let future = innermost_future(future);
-    // `main` is a root of its own.
+    // `main` is a root of its own, so a task in it keeps `{{closure}}` to have a different name.
     let is_in_main = without_closures(&without_generics(future)).ends_with("::main");
     async_fn(future) + if is_in_main { CLOSURE } else { "" }
 }

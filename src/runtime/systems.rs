@@ -30,7 +30,7 @@ pub(super) const RUNTIME: Runtime = Runtime {
     ..Runtime::NOTHING
 };
 
-/// The main stack of a program that states none, and in words whose default that is.
+/// The size of the main stack of a program that states none, with a phrase such as "the default of Linux".
 pub(crate) fn default_main_stack(target: &str) -> Option<(Bytes, &'static str)> {
     MAIN_STACKS.iter().find(|(part, ..)| target.contains(part)).map(|&(_, bytes, source)| (bytes, source))
 }

@@ -65,8 +65,8 @@ pub(super) fn is_of_second_scheduler(name: &str) -> bool {
     name.starts_with("tokio::runtime::scheduler::multi_thread::")
 }
 
-/// The future that this drop glue is for, given how many roots reach it. If they are more than one task has,
-/// the glue of several was merged, and it has the name of any of them.
+/// The future that this drop glue is for. `roots` counts the roots that reach the glue. If that is more than one
+/// task can have, the glue of several tasks was merged, its name could be that of any, and the result is `None`.
 pub(super) fn future_in_glue(glue: &str, roots: usize, schedulers: usize) -> Option<&str> {
     let held_by = |holder| first_argument(&glue[glue.find(holder)?..]);
     let in_cell = held_by("tokio::runtime::task::core::Cell<").filter(|_| roots == 1);

@@ -13,9 +13,10 @@ const LEVELS: [&str; 7] = [
     "_Level6InterruptVector",
     "_Level7InterruptVector",
 ];
-/// It saves as much as the first and runs the same handler of exceptions, but none of an interrupt.
+/// This vector saves as much as that of level 1 and runs the same exception handler, but no interrupt's handler.
 const EXCEPTIONS: &str = "_DoubleExceptionVector";
-/// ESP-IDF and Zephyr have vectors of the same names, which switch to a stack of their own. They lack this.
+/// A function that only xtensa-lx-rt has. It tells these vectors from those of ESP-IDF and Zephyr, which have the
+/// same names but switch to a stack of their own.
 const SAVES_CONTEXT: &str = "__default_naked_exception";
 
 pub(super) const RUNTIME: Runtime = Runtime {
@@ -23,12 +24,12 @@ pub(super) const RUNTIME: Runtime = Runtime {
         vectors(artifact).into_iter().for_each(|(_, id)| kinds[id] = Some(RootKind::Interrupt))
     },
     stack_symbols: &[("_stack_start_cpu0", "_stack_end_cpu0")],
-    // The last three only load the stack pointers that calls further up had.
+    // The `_WindowUnderflow` handlers set up no stack. They only reload the stack pointer that a caller had.
     stack_setters: &["ESP32Reset", "_WindowUnderflow4", "_WindowUnderflow8", "_WindowUnderflow12"],
     ..Runtime::NOTHING
 };
 
-/// Each vector with its level, the lowest first. That of exceptions has none, and comes last.
+/// Each vector with its level, the lowest first. The vector for exceptions has no level, and comes last.
 pub(crate) fn vectors(artifact: &Artifact) -> Vec<(Option<u8>, FunctionId)> {
     let named = |name| artifact.ids().find(|&id| artifact.functions[id].names().any(|it| it == name));
     if named(SAVES_CONTEXT).is_none() {

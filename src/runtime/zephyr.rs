@@ -9,7 +9,7 @@ const CREATES: TaskCall = TaskCall::Creates { function: 3, size: StackSize::Byte
 pub(super) const RUNTIME: Runtime = Runtime {
     tasks: Some(Tasks {
         kind: RootKind::Task,
-        // The first is mostly inlined, and the kernel starts its own threads by the last.
+        // `k_thread_create` is mostly inlined, and the kernel starts its own threads by `z_setup_new_thread`.
         calls: &[
             ("k_thread_create", CREATES),
             ("z_impl_k_thread_create", CREATES),
@@ -17,7 +17,8 @@ pub(super) const RUNTIME: Runtime = Runtime {
         ],
         // What `K_THREAD_DEFINE` makes.
         statics: Some(("_k_thread_data_", [3, 2])),
-        // The registers go into the thread's record. This is the frame of the kernel's function that calls it.
+        // Zephyr saves the registers in the thread's record and not on its stack. These bytes are the frame of the
+        // kernel's function that calls the thread's.
         saved_on_cortex_m: |_, _| Bytes(16),
     }),
     ..Runtime::NOTHING

@@ -1,7 +1,8 @@
 //! Finds the calls that a function makes on every path, for the few functions that can lead back to themselves.
 //!
-//! A jump table, a panic that the function itself starts, and an earlier call that can exit or halt each count
-//! as a way round the call. A panic inside an earlier call does not, since nearly every call can lead to one.
+//! The answer errs towards "not always". A jump table, a panic that the function itself starts, and an earlier call
+//! that can exit or halt each count as a path that avoids the call. A panic inside an earlier call does not, since
+//! nearly every call can lead to one.
 
 mod pointers;
 
@@ -25,17 +26,18 @@ use crate::runtime;
 use crate::runtime::c::ends_run;
 use crate::runtime::rust_std::{fmt, recursion};
 
-/// A function with more callees that lead back to it is all but sure to choose between them.
+/// How many of a function's callees in its own cycle are examined. A function with more of them is all but sure to
+/// choose between them, and so to call none on every path.
 const MOST_TARGETS: usize = 16;
-/// So many functions below a call are searched for a way to end the run, the nearest first.
+/// How many functions below a call are searched for an exit or a halt, the nearest first.
 const MOST_BELOW: usize = 256;
-/// How far the call that formats a value may lie behind the place that takes the address of its `fmt`.
+/// How many instructions may lie between taking the address of a value's `fmt` and the call that formats it.
 const MOST_STEPS_TO_FORMAT: usize = 256;
-/// So many instructions before a panic are searched for its `Location`.
+/// How many instructions before a panic are searched for the address of its `Location`.
 const MOST_STEPS_TO_PANIC: usize = 16;
 const LONGEST_PATH: u64 = 4096;
 
-/// By routine: all that the walks found.
+/// The results of walking the whole program. Each slice has one entry for each routine.
 pub(super) struct Walks<'a> {
     pub program: &'a Program<'a, 'a>,
     pub functions: &'a [Function],
@@ -44,19 +46,20 @@ pub(super) struct Walks<'a> {
     pub vtables: &'a Vtables,
 }
 
-/// By routine: those that it is sure to call through a pointer, each with the instruction that leads there.
+/// For each routine: the routines that it is sure to call through a pointer, each with the index of the call
+/// instruction that leads there.
 type PointerCalls = FxHashMap<usize, Vec<(usize, usize)>>;
 
 struct Body<'a> {
     walks: &'a Walks<'a>,
     routine: usize,
     listing: &'a Listing,
-    /// By instruction: the one routine or import that it calls.
+    /// For each instruction that calls or jumps to one known routine or import: that callee.
     callees: FxHashMap<usize, Callee>,
 }
 
 impl Walks<'_> {
-    /// Each routine that has such calls, with their callees.
+    /// Each routine that calls a member of its own cycle on every path, with those members.
     pub fn always_calls(&self) -> Vec<(usize, Vec<FunctionId>)> {
         let by_pointer = self.pointer_calls();
         let by_pointer = |routine: usize| by_pointer.get(&routine).map_or(&[][..], Vec::as_slice);
@@ -73,7 +76,8 @@ impl Walks<'_> {
         found.flatten().filter(|(_, callees)| !callees.is_empty()).collect()
     }
 
-    /// Looks only where a routine takes the address of a function that can lead back to it.
+    /// Finds the pointer calls whose target is certain. To save time, it examines only the routines that take the
+    /// address of a function that can lead back to them.
     fn pointer_calls(&self) -> PointerCalls {
         let vtables: FxHashMap<_, _> = self.vtables.all.iter().map(|it| (it.start, &it.slots)).collect();
         let taken = |routine: usize| {
@@ -95,8 +99,9 @@ impl Walks<'_> {
         found.collect()
     }
 
-    /// The sorted sets of routines that lead to each other by direct calls and by the `others` of each. Those of
-    /// std count too, since the user's code can be inlined into its generics.
+    /// The sets of routines that lead to each other, each sorted. The edges are the direct calls, and those that
+    /// `others` gives for a routine. Routines of std count too, since the user's code can be inlined into its
+    /// generics.
     fn cycles<I: Iterator<Item = usize>>(&self, others: impl Fn(usize) -> I) -> Vec<Vec<usize>> {
         let mut graph = DiGraph::<(), ()>::new();
         self.functions.iter().for_each(|_| _ = graph.add_node(()));
@@ -129,7 +134,7 @@ impl Walks<'_> {
         }
     }
 
-    /// Whether a call is no way out of its caller: it starts no panic, and nothing below it exits or halts.
+    /// Whether a call is taken to return: the callee starts no panic, and nothing below it exits or halts.
     fn comes_back(&self, callee: &Callee) -> bool {
         if recursion::panics_for_its_caller(self.name(callee)) || runtime::starts_panic(self.name(callee)) {
             return false;
@@ -182,13 +187,14 @@ impl<'a> Body<'a> {
         Self { walks, routine, listing, callees: imports.chain(direct).filter(is_sure).collect() }
     }
 
-    /// Only those among `cycle` count.
+    /// The members of `cycle` that this routine calls on every path.
     fn always_calls(&self, cycle: &[usize], by_pointer: &[(usize, usize)]) -> Vec<FunctionId> {
         let (mut sites, mut loans) = (by_pointer.to_vec(), Vec::new());
         for (&index, callee) in &self.callees {
             let Callee::Function(callee) = *callee else { continue };
             sites.push((callee.index(), index));
-            // Without optimisation, the address is taken in a function that only returns it.
+            // Without optimisation, a helper such as `Argument::new_display` takes the address of `fmt` and returns
+            // it.
             if fmt::returns_loan(&self.walks.functions[callee]) {
                 loans.extend(self.walks.taken_formats(callee.index()).map(|(method, _)| (method, index)));
             }
@@ -208,7 +214,7 @@ impl<'a> Body<'a> {
         targets.filter(is_always).map(|sites| FunctionId::new(sites[0].0)).collect()
     }
 
-    /// Whether the code from an instruction on formats its values, with no branch before that.
+    /// Whether the code from `index` on reaches a call that formats, such as `fmt::write`, without a branch.
     fn goes_on_to_format(&self, mut index: usize) -> bool {
         for _ in 0..MOST_STEPS_TO_FORMAT {
             let name = self.callees.get(&index).map(|callee| self.walks.name(callee));
@@ -247,7 +253,8 @@ impl<'a> Body<'a> {
             .any(recursion::is_source_of_std)
     }
 
-    /// The callees on the paths from the entry to a goal. `None` if a path avoids every goal.
+    /// The callees on the paths from the entry to an instruction for which `is_goal` holds. `None` if some path
+    /// avoids all such instructions.
     fn calls_before(&self, is_goal: impl Fn(usize) -> bool) -> Option<Vec<&Callee>> {
         let listing = self.listing;
         let entry = listing.index_of(self.walks.program.routine(self.routine).entry)?;
@@ -275,20 +282,22 @@ impl<'a> Body<'a> {
                     earlier.extend(callee);
                     [next; 2]
                 }
-                // A trap is a check of std's, as on an `Arc`'s count, or follows a call that is judged by itself.
+                // A trap does not count as avoiding the goal. Either it is one of std's checks, as on an `Arc`'s
+                // count, or it follows a call, which `comes_back` judges.
                 Flow::Trap => continue,
                 Flow::Jump(_) | Flow::Return | Flow::Invalid => return None,
             };
             steps.extend(next.map(|next| (next, index)));
             pending.extend(next.into_iter().filter(|&next| seen.insert(next)));
         }
-        // In a function that never returns, the loop round the goals is what it is there to run.
+        // A loop on the way to a goal is taken to end, unless the function never returns. There, a loop that can go
+        // round without a goal may be the main loop, which the function never leaves.
         let returns = listing.instructions.iter().any(|it| it.flow == Flow::Return);
         (!goals.is_empty() && !can_loop(steps, if returns { goals } else { Vec::new() })).then_some(earlier)
     }
 }
 
-/// Whether there is a loop that leads to none of `ends`. Each step is an instruction and one that leads to it.
+/// Whether there is a loop that leads to none of the instructions in `ends`. Each step is a pair `(to, from)`.
 fn can_loop(mut steps: Vec<(usize, usize)>, mut ends: Vec<usize>) -> bool {
     steps.sort_unstable();
     let mut leads_to_an_end = FxHashSet::default();

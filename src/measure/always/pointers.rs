@@ -16,20 +16,21 @@ use crate::model::{Callee, FunctionId};
 
 /// Without optimisation, a few wrappers lie between the code that makes a pointer and the code that calls it.
 const MOST_NESTED: usize = 4;
-/// The instructions that are followed below one call.
+/// How many instructions are followed below one call, at most.
 const MOST_STEPS: usize = 2_000;
 
 pub(super) struct Follower<'a> {
     walks: &'a Walks<'a>,
     convention: &'static Convention,
-    /// Those of the functions and vtables that are followed.
+    /// The addresses of the functions and vtables that are being followed.
     addresses: &'a [u64],
     steps_left: usize,
     reached: Vec<usize>,
 }
 
 impl<'a> Follower<'a> {
-    /// Each routine that is sure to be called by one of `addresses`, with the instruction that leads there.
+    /// The routines that `routine` is sure to call through a pointer, itself or in a callee that it hands one of
+    /// `addresses`. Each comes with the index of the call in `routine` that leads there.
     pub fn calls(walks: &'a Walks<'a>, routine: usize, addresses: &'a [u64]) -> Option<Vec<(usize, usize)>> {
         let convention = walks.program.architecture.convention.as_ref()?;
         let mut follower = Self { walks, convention, addresses, steps_left: 0, reached: Vec::new() };
@@ -39,7 +40,7 @@ impl<'a> Follower<'a> {
         let (mut known, mut found) = (None, Vec::new());
         for (index, instruction) in listing.instructions.iter().enumerate() {
             let known_before = known.take().filter(|_| !joins.contains(&index));
-            // Any register can be the frame pointer.
+            // Each register gets a base of its own, since any of them can be the frame pointer.
             let mut contents = known_before.unwrap_or_else(|| Contents::at_entry((0..32).map(Register)));
             follower.apply(listing.effects(index..=index), &mut contents);
             known = match instruction.flow {
@@ -110,7 +111,8 @@ impl<'a> Follower<'a> {
         Some(contents)
     }
 
-    /// The contents with which a routine returns. `None` from its first condition on.
+    /// The contents with which a routine returns. `None` if the run meets a conditional branch, since nothing after
+    /// that is sure to happen.
     fn run(&mut self, routine: usize, mut contents: Contents, nesting: usize) -> Option<Contents> {
         let listing = self.decode(routine)?;
         let mut index = listing.index_of(self.walks.program.routine(routine).entry)?;

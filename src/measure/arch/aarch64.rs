@@ -49,8 +49,9 @@ const LINK: Register = Register(30);
 const DEBUG_BREAK: u64 = 0xF000;
 /// The highest byte of hints, barriers and moves to and from system registers.
 const SYSTEM_CLASS: u8 = 0xD5;
-/// The `b.le 1f` after a probe loop's first round, where that is peeled off: `cmp sp, x9; b.le 1f;
-/// 0: str xzr, [sp]; sub sp, …; cmp sp, x9; b.gt 0b; 1:`. It is left out, as the loop ends there too.
+/// The `b.le 1f` of a probe loop whose first round the compiler has peeled off:
+/// `cmp sp, x9; b.le 1f; 0: str xzr, [sp]; sub sp, …; cmp sp, x9; b.gt 0b; 1:`. The decoder ignores this branch,
+/// since the path through the loop ends at the same label.
 const SKIP_PROBE_LOOP: [u8; 4] = 0x5400_00AD_u32.to_le_bytes();
 
 thread_local! {

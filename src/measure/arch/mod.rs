@@ -34,13 +34,13 @@ pub(super) struct Architecture {
     /// function's address can leave a routine, so one that is loaded only to be called does not count as
     /// taken.
     pub passing: Option<PassingRegisters>,
-    /// Set only if the decoder can fill a listing with moves.
+    /// Set only if the decoder's listings with moves suit `Contents`, which needs words of 64 bits.
     pub convention: Option<Convention>,
 }
 
 /// Where a call has its arguments and its result.
 pub(super) struct Convention {
-    /// In their order. There are at least three.
+    /// The registers of the arguments, in order. There are at least three.
     pub arguments: &'static [Register],
     pub result: Register,
     /// Points to the place for a result that no register can hold.

@@ -56,14 +56,15 @@ fn disassembler(mode: Mode) -> Disassembler {
 /// One instruction, in a form that is the same whether or not it was compressed.
 struct Decoded<'a> {
     address: u64,
-    /// Without `c.`.
+    /// Without the prefix `c.` of a compressed instruction.
     mnemonic: &'a str,
     /// In the order of the assembly, with the base of an address. `None` is a floating-point register.
     registers: &'a [Option<Register>],
     immediate: Option<i64>,
 }
 
-/// The latest `auipc`, with any `addi` after it. If a `jalr` through its register follows at once, the two call a constant address.
+/// The latest `auipc`, with any `addi` after it. If a `jalr` through its register follows at once, they are
+/// together a call of a constant address.
 #[derive(Clone, Copy)]
 struct UpperTarget {
     register: Register,
@@ -200,7 +201,7 @@ impl Decoded<'_> {
         })
     }
 
-    /// The stores and the loads that the walk itself does without.
+    /// The effect of a store or a load that only a listing with moves needs.
     fn other_move(&self) -> Option<Effect> {
         let &[Some(value), Some(base)] = self.registers else { return None };
         let offset = self.immediate?;
@@ -237,8 +238,7 @@ impl Decoded<'_> {
             Some(Effect::Set(to, operation, last()?, right))
         };
         match self.mnemonic {
-            // `addiw` adds the low part of a constant. Its result differs from that of `addi` only near 2
-            // GiB.
+            // `addiw` adds the low part of a constant. Its result differs from that of `addi` only near 2 GiB.
             "add" | "addi" | "addiw" | "addi16sp" | "addi4spn" => binary(Operation::Add),
             "sub" => binary(Operation::Subtract),
             "and" | "andi" => binary(Operation::And),

@@ -50,7 +50,7 @@ struct Address {
     /// At most this far below the stack pointer at entry.
     depth: i64,
     alignment: i64,
-    /// Whether it is the stack pointer as it was read, so that lowering it makes a frame.
+    /// Whether this is the unchanged value of the stack pointer, so that lowering it makes a frame.
     is_pointer: bool,
 }
 

@@ -182,7 +182,7 @@ fn tracked_effects(instruction: &Instruction, listing: &mut Listing) -> Option<(
             listing.add(Effect::offset(Register::STACK, RBP, 8));
             Effect::Clobber(RBP.bit())
         }
-        // The epilogue of such a frame reloads the register, and takes the stack pointer from it.
+        // The epilogue of a frame that GCC realigned reloads r10 or r13, and takes the stack pointer from it.
         Mnemonic::Lea
             if first == Some(Named::RSP)
                 && (is_at(instruction, Named::R10, -8) || is_at(instruction, Named::R13, -16)) =>

@@ -7,15 +7,17 @@ use super::word::Word;
 use crate::image::Memory;
 use crate::measure::effect::{Effect, Operand, Operation, Register};
 
-/// The registers of the processor itself.
+/// The addresses of the System Control Space, which holds the interrupt controller's registers.
 pub(in crate::measure) const SYSTEM: Range<u32> = 0xE000_E000..0xE000_F000;
 /// The register that holds the address of the vector table.
 pub(in crate::measure) const VTOR: u32 = 0xE000_ED08;
-/// A byte for each exception, with the number of the first vector: the system's, and the interrupts'.
+/// The priority registers of the system exceptions and of the interrupts. Each range has one byte for each vector,
+/// and comes with the number of its first vector.
 const PRIORITIES: [(Range<u32>, u32); 2] = [(0xE000_ED18..0xE000_ED24, 4), (0xE000_E400..0xE000_E5F0, 16)];
-/// The system's priorities are indexed by vector, and so can count from four bytes before the first.
+/// The first system priority is that of vector 4. So code that indexes them by vector uses a base address four
+/// bytes before their range.
 const BEFORE_THE_FIRST: u32 = 4;
-/// A run has its stack where no microcontroller has memory.
+/// The made-up addresses of the simulated stack, chosen where no microcontroller has memory.
 const STACK: Range<u32> = 0xF000_0000..0xF100_0000;
 const STACK_AT_ENTRY: u32 = 0xF0F0_0000;
 /// r0 to r3.
@@ -34,9 +36,9 @@ impl Write {
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Machine {
-    /// One that is missing is unknown.
+    /// A register that is missing has an unknown value.
     registers: BTreeMap<Register, Word>,
-    /// By aligned address. One that is missing is unknown.
+    /// The words of the stack, by their aligned address. A word that is missing has an unknown value.
     stack: BTreeMap<u32, Word>,
     pub has_moved_vectors: bool,
 }
@@ -132,7 +134,7 @@ impl Machine {
 
     fn store(&mut self, value: Word, bytes: u8, address: Word, writes: &mut BTreeSet<Write>) {
         let is_on_stack = address.base().is_some_and(|address| STACK.contains(&address));
-        // Any code could come by the address of a priority register that is put away.
+        // Once the address of a priority register is stored outside the stack, any code could write through it.
         if !is_on_stack && value.base().is_some_and(may_index_priorities) {
             writes.insert(Write::ANY);
         }
@@ -150,7 +152,7 @@ impl Machine {
                     Some(Write { vector: Some(vector), priority: value.byte(place) })
                 }));
             }
-            // Of the system's registers, code writes only the priorities by the byte.
+            // The priorities are the only system registers that code writes one byte at a time.
             (_, Some(base)) if may_index_priorities(base) || bytes == 1 => _ = writes.insert(Write::ANY),
             _ => writes.extend(address.shares_upper_half_with(SYSTEM.start).then_some(Write::ANY)),
         }
@@ -160,7 +162,8 @@ impl Machine {
         self.registers.retain(|register, _| registers & register.bit() == 0);
     }
 
-    /// A system register's address stays, so that a later store through it is not missed.
+    /// Forgets the stack from `lowest` upwards. Words that hold a system register's address are kept, so that a
+    /// later store through one is not missed.
     fn forget_stack_from(&mut self, lowest: u32) {
         self.stack.retain(|&address, word| address < lowest || is_system(*word));
     }
@@ -170,7 +173,7 @@ fn joined<K: Copy + Ord>(ours: &BTreeMap<K, Word>, theirs: &BTreeMap<K, Word>) -
     let join = |&key: &K| {
         let both = [ours, theirs].map(|side| side.get(&key).copied().unwrap_or_default());
         let watched = both.iter().filter_map(|word| word.base()).filter(|&address| is_watched(address));
-        // The least address, and a priority's before any other, so that a loop soon stops changing it.
+        // Of two addresses, keep a priority register's, or else the lower. A fixed order makes loops converge.
         let word = match watched.min_by_key(|&address| (!may_index_priorities(address), address)) {
             Some(address) if both[0] != both[1] => Word::near(address),
             _ => both[0].or_else(both[1]),

@@ -1,7 +1,7 @@
 //! Reads the priority of each handler of a Cortex-M from the code that sets it.
 //!
-//! Each function that has the address of a system register is run. Where what it writes depends on its
-//! arguments, its callers are run in its place. A priority counts only if every write that may set it agrees.
+//! Each function that has the address of a system register is simulated. Where what it writes depends on its
+//! arguments, its callers are simulated in its place. A priority counts only if every write that may set it agrees.
 
 mod machine;
 mod run;
@@ -19,7 +19,7 @@ use super::trace::CallRecord;
 use crate::model::Function;
 use crate::model::pointer::Linkage;
 
-/// The instructions that are run for a whole program, at most. No priority is known then.
+/// How many instructions are simulated for a whole program, at most. If they run out, no priority is known.
 const MOST_STEPS: usize = 2_000_000;
 /// How many callers deep an interrupt's number or a priority is followed.
 const MOST_CALLERS: usize = 6;
@@ -28,7 +28,8 @@ struct Search<'a, 'data> {
     program: &'a Program<'a, 'data>,
     records: &'a [CallRecord],
     listings: BTreeMap<usize, Rc<Listing>>,
-    /// The routines that are judged within their callers, each with how many such lie below it.
+    /// The routines whose writes or result depend on their callers, and which are therefore simulated as part of
+    /// those. Each has its distance in calls from the routine that has the system register's address.
     open: BTreeMap<usize, usize>,
     steps_left: usize,
 }
@@ -54,7 +55,7 @@ pub(super) fn add(
             functions[routine].priorities.push(*priority);
         }
     }
-    // A default handler counts once, for whichever of its vectors.
+    // A default handler counts as one interrupt, which could be any of its vectors, so it has no known priority.
     for function in functions.iter_mut().filter(|function| function.is_default_handler()) {
         function.priorities.clear();
     }

@@ -11,7 +11,8 @@ use crate::measure::program::{Destination, Role};
 use crate::measure::value::Value;
 use crate::measure::worklist::Worklist;
 
-/// Unoptimised code computes a priority or an interrupt's number in helpers. A larger function is none.
+/// Unoptimised code computes a priority or an interrupt's number in small helper functions, so those are followed.
+/// A function larger than this is not taken for a helper.
 const MOST_HELPER_BYTES: u64 = 1024;
 const MOST_NESTED_HELPERS: usize = 4;
 /// After so many instructions of one run, no more helpers are followed.
@@ -25,7 +26,8 @@ pub(super) struct Found {
     pub writes: BTreeSet<Write>,
     /// The function gives its caller the address of a system register.
     pub returns_address: bool,
-    /// It sets the address of the vector table, and then calls nothing else before it leaves the program.
+    /// The function sets the address of the vector table, and then calls nothing else before it leaves the program,
+    /// as a bootloader does.
     pub moves_vectors_to_leave: bool,
 }
 
@@ -59,7 +61,7 @@ impl<'a, 'b, 'data> Run<'a, 'b, 'data> {
         }
     }
 
-    /// The machine as the routine returns, if it does. `helpers` is how many of those lie above it in a row.
+    /// The machine as the routine returns, if it does. `helpers` counts the nested helper calls that led here.
     fn routine(&mut self, routine: usize, entry: Machine, helpers: usize) -> Option<Machine> {
         let (program, hidden) = (self.search.program, &self.search.records[routine].hidden);
         let listing: Rc<Listing> = self.search.listing(routine);

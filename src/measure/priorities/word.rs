@@ -41,7 +41,7 @@ impl Word {
         (self.ones | self.zeros == u32::MAX).then_some(self.ones)
     }
 
-    /// The address that it is, or that it counts from.
+    /// The word's value if that is known, or else the address to which an unknown index was added.
     pub fn base(self) -> Option<u32> {
         self.constant().or(self.near)
     }
@@ -71,14 +71,15 @@ impl Word {
         self.and((!(mask_of(count) << shift)).into()).or(part.low_bytes(count).shifted(shift.cast_signed()))
     }
 
-    /// What holds of both.
+    /// What is known of a word that can be either this one or `other`.
     pub fn or_else(self, other: Self) -> Self {
         let common =
             Self { ones: self.ones & other.ones, zeros: self.zeros & other.zeros, ..Self::default() };
         if self == other { self } else { common }
     }
 
-    /// The result of an operation that reads no memory. An index keeps only the `is_watched` addresses.
+    /// The result of an operation that reads no memory. Where an unknown index is added to an address, the result
+    /// remembers that address in `near` only if `is_watched` holds for it.
     pub fn compute(operation: Operation, left: Self, right: Self, is_watched: fn(u32) -> bool) -> Self {
         let watched = |word: Self| word.base().filter(|&address| is_watched(address));
         match (operation, left.constant(), right.constant()) {
@@ -107,7 +108,7 @@ impl Word {
         Self { near: self.near.map(|address| address.wrapping_add(bytes)), ..Self::default() }
     }
 
-    /// To the right if `by` is negative.
+    /// Shifts left by `by` bits, or right if `by` is negative.
     pub fn shifted(self, by: i32) -> Self {
         let shift = |bits: u32| if by < 0 { bits >> -by } else { bits << by };
         let copied = self.copied.map(|it| Copied { mask: shift(it.mask), shift: it.shift + by, ..it });

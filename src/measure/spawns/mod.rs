@@ -22,13 +22,13 @@ use crate::runtime::rust_std::THREAD_STACK;
 use crate::runtime::spawning::{self, LEAST_STACK, Part};
 use crate::units::Bytes;
 
-/// The instructions that are run for one thread or pool, at most. Its size is then unknown.
+/// How many instructions are simulated for one thread or pool, at most. If they run out, its size is unknown.
 const MOST_STEPS: usize = 200_000;
 /// The same for a whole program.
 const MOST_STEPS_IN_ALL: usize = 2_000_000;
 /// How many callers deep a size is followed.
 const MOST_CALLERS: usize = 8;
-/// A larger function is no mere helper that fills in a builder.
+/// A function up to this size that calls a builder's methods is followed as if it were one of them.
 const MOST_HELPER_BYTES: Option<Bytes> = Some(Bytes(1024));
 const NONE: Value = Value::Constant(0);
 const SOME: Value = Value::Constant(1);
@@ -39,13 +39,13 @@ struct Spawns<'a, 'data> {
     records: &'a [CallRecord],
     functions: &'a [Function],
     linkage: &'a Linkage,
-    /// By routine.
+    /// For each routine: the part that it plays in starting a thread, if any.
     parts: Vec<Option<Part>>,
     steps_left: Cell<usize>,
     steps_left_in_all: Cell<usize>,
 }
 
-/// An `Option<usize>`.
+/// What the two words of an `Option<usize>` can hold.
 struct Optional {
     tag: Values,
     size: Values,
@@ -88,7 +88,8 @@ impl<'data> Spawns<'_, 'data> {
             for (callee, contents) in Run::calls(self, starter, &is_wanted).into_values() {
                 let Some(Part::Start { place, is_of_system }) = self.part(callee) else { continue };
                 let Some(Value::Constant(closure)) = only(&contents.get(LAST_CLOSURE)) else { continue };
-                // If the system refuses a size, std rounds it and asks again.
+                // Only the first call of the system's function counts: if that refuses a size, std rounds it and
+                // asks again.
                 if started.insert(closure) || !is_of_system {
                     let given = contents.get(self.convention.arguments[place]);
                     self.renew_steps();
@@ -100,7 +101,8 @@ impl<'data> Spawns<'_, 'data> {
         found
     }
 
-    /// All the sizes that an option of a routine's can stand for.
+    /// All the stack sizes that `option` can stand for in `routine`. Where it comes from the routine's arguments,
+    /// the callers are simulated to find out. `callers` counts the levels that the search has already gone up.
     fn sizes(&self, routine: usize, option: Optional, callers: usize) -> Vec<AskedSize> {
         let is_callers = |it: &Value| matches!(it, Value::Field(..) | Value::Offset(Base::Argument(_), 0));
         let size = |value: &Value| match *value {
@@ -151,10 +153,10 @@ impl<'data> Spawns<'_, 'data> {
         found
     }
 
-    /// The layout of a builder is not known, but of the options among its first `bytes`, only a stack is
-    /// ever as large as a stack.
+    /// Reads the stack size from a pool's builder. The builder's layout is not known, but of the `Option<usize>`s
+    /// in its first `bytes`, only the stack size can be as large as `LEAST_STACK`.
     fn size_in_builder(&self, contents: &Contents, bytes: i64) -> Option<AskedSize> {
-        // It is the second argument if the first is the place for a result.
+        // The builder is the second argument if the first is the place for a large result, and else the first.
         let has_shifted = self.convention.large_result == self.convention.arguments[0];
         let places = self.convention.arguments[..=usize::from(has_shifted)].iter().rev();
         let builder = places.filter_map(|&register| contents.address(register)).next()?;
@@ -226,10 +228,11 @@ impl<'data> Spawns<'_, 'data> {
     }
 }
 
-/// Undoes std's `unwrap_or(default)`, which left `given`. An option's tag comes just before its size.
+/// Recovers the `Option<usize>` from `given`, the values that std's `unwrap_or(default)` can make of it. In memory
+/// and among arguments, an option's tag comes just before its size.
 fn as_optional(mut given: Values, is_of_system: bool, convention: &Convention) -> Optional {
     let has_default = given.contains(&Value::Unknown) && given.remove(&Value::Constant(THREAD_STACK.0));
-    // These come from parsing `RUST_MIN_STACK`, and from the least size that the system takes.
+    // Drop the values that are not the user's: those from parsing `RUST_MIN_STACK`, and the system's least size.
     given.retain(|&value| match value {
         Value::Unknown => !has_default && !is_of_system,
         Value::Constant(bytes) if has_default => bytes > LEAST_STACK.0,

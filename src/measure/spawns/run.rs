@@ -17,10 +17,11 @@ use crate::runtime::{c, rust_std::THREAD_STACK};
 pub(super) const LAST_CLOSURE: Register = Register(60);
 /// A builder's methods call each other only a few levels deep.
 const MOST_NESTED: usize = 4;
-/// What a callee that is not followed may overwrite behind a pointer, and the most that is copied.
+/// How many bytes behind a pointer a callee that is not followed is taken to overwrite. It also limits how much of
+/// a `memcpy` is simulated.
 const MOST_OBJECT_BYTES: i64 = 256;
 
-/// A call, by its instruction: its callee, and the contents just before it.
+/// For the index of each call instruction: its callee, and the contents just before the call.
 pub(super) type Calls<'data> = BTreeMap<usize, (Destination<'data>, Contents)>;
 
 pub(super) struct Run<'a, 'data> {
@@ -32,7 +33,7 @@ pub(super) struct Run<'a, 'data> {
 }
 
 impl<'a, 'data> Run<'a, 'data> {
-    /// The wanted calls of a routine. There are none if it took too long.
+    /// The routine's calls of the callees for which `is_wanted` holds. Empty if the steps ran out.
     pub fn calls(
         spawns: &'a Spawns<'a, 'data>,
         routine: usize,
@@ -43,7 +44,7 @@ impl<'a, 'data> Run<'a, 'data> {
         if spawns.steps_left.get() == 0 { Calls::new() } else { run.calls }
     }
 
-    /// The contents with which it returns.
+    /// Simulates a routine from `entry`, and gives the contents with which it returns.
     fn routine(&mut self, routine: usize, entry: Contents, nesting: usize) -> Option<Contents> {
         let (program, record) = (self.spawns.program, &self.spawns.records[routine]);
         let mut listing = Listing::with_moves();

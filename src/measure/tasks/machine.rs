@@ -8,19 +8,21 @@ use crate::measure::effect::{Effect, Operand, Operation, Register, Width};
 use crate::measure::program::Program;
 use crate::measure::value::{Value, evaluate};
 
-/// A run has its stack where no program has data.
+/// The made-up addresses of the simulated stack, chosen where no program has data.
 const STACK: Range<u64> = 0xF000_0000..0xF100_0000;
 const STACK_AT_ENTRY: u64 = 0xF0F0_0000;
 /// Memory is kept in cells of this size, the smallest that holds an address or a stack's size.
 const CELL_BYTES: u64 = 4;
-/// What a callee may overwrite behind a pointer, and the most that is copied.
+/// How many bytes behind a pointer a callee is taken to overwrite. It also limits how much of a `memcpy` is
+/// simulated.
 const MOST_OBJECT_BYTES: u64 = 128;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Machine {
-    /// One that is missing is unknown.
+    /// A register that is missing has an unknown value.
     registers: BTreeMap<Register, u64>,
-    /// By address: the cells that were written. Outside the stack, the others are as the file has them.
+    /// The cells that were written, by their address, with `None` for an unknown value. A cell that is missing is
+    /// unknown on the stack, and elsewhere has the value that it has in the file.
     cells: BTreeMap<u64, Option<u32>>,
 }
 

@@ -1,7 +1,7 @@
 //! Finds the tasks of an RTOS and the threads of C code, each with the size of its stack.
 //!
-//! Each function that creates one is run, to see what it passes. Where that depends on its own arguments, as in
-//! a wrapper, its callers are run in its place.
+//! Each function that creates one is simulated, to see what it passes. Where that depends on its own arguments, as
+//! in a wrapper, its callers are simulated in its place.
 
 mod machine;
 
@@ -23,12 +23,12 @@ use crate::runtime::rtos::{self, StackSize, TaskCall};
 use crate::runtime::{RootKind, c, freertos};
 use crate::units::Bytes;
 
-/// The instructions that are run for a whole program, at most.
+/// How many instructions are simulated for a whole program, at most.
 const MOST_STEPS: usize = 1_000_000;
 /// How many callers deep a task's function and size are followed.
 const MOST_WRAPPERS: usize = 3;
 
-/// What one call passes. `None` is a value that is not a constant.
+/// What one call that creates a task passes. `None` is a value that is not a constant.
 #[derive(Clone, Copy)]
 struct Creation {
     /// The routine that makes the call.
@@ -42,9 +42,9 @@ struct Search<'a, 'data> {
     program: &'a Program<'a, 'data>,
     records: &'a [CallRecord],
     functions: &'a [Function],
-    /// The bytes of what FreeRTOS counts a stack in.
+    /// The bytes in one unit of a FreeRTOS stack size: a word, or 1 in ESP-IDF.
     unit: u64,
-    /// The routines that are run within their callers.
+    /// The routines that create a task from their own arguments, and so are simulated as part of their callers.
     wrappers: BTreeSet<usize>,
     steps_left: usize,
 }
@@ -58,7 +58,7 @@ pub(super) fn add(
     let mut found = in_statics(program);
     let (in_calls, unresolved) = in_calls(program, records, functions);
     found.extend(in_calls);
-    // It is the last of the marks, which are kept in order.
+    // Marks are kept sorted, and this one sorts last, so it can be pushed.
     unresolved.into_iter().for_each(|caller| functions[caller].marks.push(Mark::StartsUnknownTask));
     // std's own threads all start in one function, and are found by their closures.
     found.retain(|&(routine, _)| functions[routine].origin != Origin::Std);
@@ -66,8 +66,8 @@ pub(super) fn add(
         return;
     }
     found.into_iter().for_each(|(routine, stack)| functions[routine].task_stacks.push(stack));
-    // Only the kernel calls a task that never returns. As the guessed target of any other pointer, it would seem to
-    // call itself. One that does return can be a callback too.
+    // A task that never returns is called only by the kernel, so it is no target of the program's pointer calls. If
+    // it were guessed as one, it would seem to call itself. A task that does return can be a callback too.
     let is_task = |id: FunctionId| {
         rtos::root_kind(&functions[id]) == Some(RootKind::Task)
             && program.returns(Destination::Routine(id.index())) == Some(false)
@@ -84,7 +84,7 @@ fn task_stack(given_by: &str, bytes: Option<u64>) -> TaskStack {
 
 fn in_statics(program: &Program<'_, '_>) -> BTreeSet<(usize, TaskStack)> {
     let image = program.image;
-    // Only firmware has them, and a large program's symbols take long to search.
+    // Only 32-bit firmware defines tasks in statics, and a large program's symbols take long to search.
     let statics = image.data_symbols().take_while(|_| image.platform.word_bytes == 4);
     let tasks = statics.filter_map(|(name, start)| {
         let read = |word| image.initial_word(start.wrapping_add(word * u64::from(image.platform.word_bytes)));
@@ -94,7 +94,7 @@ fn in_statics(program: &Program<'_, '_>) -> BTreeSet<(usize, TaskStack)> {
     tasks.collect()
 }
 
-/// The tasks, and the routines that create one whose function no caller settles.
+/// The tasks that calls create, and the routines that create a task whose function stays unknown.
 fn in_calls(
     program: &Program<'_, '_>,
     records: &[CallRecord],
@@ -128,7 +128,7 @@ fn in_calls(
         pending = callers_of(&|callee| matches!(callee, Callee::Function(id) if open.contains(&id.index())));
         search.wrappers.extend(open);
     }
-    // A size that a wrapper does not know is left out, if one of its callers gives any.
+    // A wrapper simulated on its own gives an unknown size. Drop that if some caller gives the same task a size.
     let all = by_caller.values().flatten().filter_map(|it| Some((it.routine?, it.call, it.bytes)));
     let sized = BTreeSet::from_iter(all.clone().filter(|it| it.2.is_some()).map(|it| it.0));
     let kept = all.filter(|(routine, _, bytes)| bytes.is_some() || !sized.contains(routine));

@@ -15,7 +15,7 @@ use crate::name;
 use crate::units::Bytes;
 
 impl Walk<'_, '_> {
-    /// Those of each block's last run.
+    /// The call sites of each block's last run, which is the only one that holds for every path.
     fn sites(&self) -> impl Iterator<Item = &CallSite<'_>> {
         self.blocks.all.iter().flat_map(|block| &self.calls[block.run.calls.clone()])
     }
@@ -61,7 +61,8 @@ impl Walk<'_, '_> {
                 continue;
             };
             let sources = tracer.sources(call.site, register);
-            // A call that could not be traced may be of a function that was loaded for it.
+            // A call that could not be traced may reach any function whose address this routine loaded into a
+            // register.
             let is_untraced = sources.contains(&Source::Kept(Through::Any));
             deepest_untraced = deepest_untraced.max(is_untraced.then_some(offset));
             for source in sources {

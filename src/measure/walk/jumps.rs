@@ -141,7 +141,8 @@ impl Walk<'_, '_> {
 
     /// Follows a jump table to each of its targets, and tells how many there are.
     fn enter_cases(&mut self, table: Table, state: &State) -> usize {
-        // Any data after a table of one- or two-byte offsets looks like more entries, so its end is a guess.
+        // Any data after a table of one- or two-byte offsets looks like more entries, so the table's end is a
+        // guess.
         let is_doubtful = table.width.bytes < 4 && !self.program.is_among_code(table, self.routine);
         let targets = self
             .tables

@@ -18,7 +18,7 @@ use crate::model::firmware::Mark;
 pub(in crate::measure) struct Mention {
     pub address: u64,
     pub how: How,
-    /// How many effects of the listing lie before it.
+    /// The index in the listing of the effect that makes the mention.
     pub position: u32,
 }
 
@@ -28,24 +28,26 @@ pub(in crate::measure) enum How {
     Kept,
     /// As an argument or a result.
     Passed,
-    /// It is one of two, between which a condition chooses.
+    /// The address is one of two, between which a conditional move chooses.
     Chosen,
-    /// It is put on the stack, or may be left in an argument's register. Both also happen to a direct callee.
+    /// The address is put on the stack, or may be left in an argument's register. Both also happen to the address
+    /// of a function that is only called directly.
     Spilled,
 }
 
 #[derive(Default)]
 pub(super) struct Mentions {
     position: u32,
-    /// It writes to `VTOR`, or has that address at hand.
+    /// The routine writes to `VTOR`, or has that address in a register.
     pub moves_vectors: bool,
-    /// It has the address of any register of a Cortex-M itself.
+    /// The routine has the address of some system register of a Cortex-M.
     pub has_system_address: bool,
     pub marks: BTreeSet<Mark>,
     handed_on: Vec<Mention>,
     /// The functions that were in a register, perhaps only to be called.
     loaded: Vec<u64>,
-    /// How one of those went on after the walk had lost sight of which it was.
+    /// Set if one of `loaded` was handed on where the walk no longer knew which. All of them then count as handed
+    /// on in this way.
     lost: Option<How>,
 }
 
@@ -108,7 +110,8 @@ impl Mentions {
                     self.compute_with(source, to, program, state);
                 }
                 state.apply(effect, architecture, memory, observed);
-                // Arm makes an address in two steps or reads it. Where flash starts at 0, a number can equal one.
+                // Arm makes an address with `movw` and `movt`, or loads it from a pool. So a lone 16-bit constant
+                // is a number, even if it equals a function's address, as it can where flash starts at 0.
                 let is_number = is_copy
                     && matches!(left, Operand::Constant(_))
                     && program.image.platform.architecture == object::Architecture::Arm;
@@ -140,7 +143,9 @@ impl Mentions {
         }
     }
 
-    /// The upper part of an address, as `adrp` or `lui` gives it, can be a function's by chance.
+    /// Handles arithmetic on a register that seems to hold a function's address. The upper part of another address,
+    /// as `adrp` or `lui` gives it, can equal a function's by chance. So where a load alone counts as a mention,
+    /// that mention is taken back.
     fn compute_with(&mut self, source: Register, to: Register, program: &Program<'_, '_>, state: &State) {
         if program.architecture.passing.is_some() {
             self.leave_sight(source.bit(), How::Kept, state);
@@ -149,12 +154,12 @@ impl Mentions {
         }
     }
 
-    /// The registers of this bit set are arguments of a call, or results.
+    /// Notes the functions in this bit set of registers as passed to a callee, or returned to the caller.
     pub fn hand_on(&mut self, registers: u64, state: &State) {
         self.leave_sight(registers, How::Passed, state);
     }
 
-    /// Whatever function is in this bit set of registers leaves the walk's sight.
+    /// Notes that any function's address in this bit set of registers goes where the walk cannot follow it.
     fn leave_sight(&mut self, registers: u64, how: How, state: &State) {
         for register in Register::all_in(registers & state.may_hold_function) {
             match state.value(register.into()) {

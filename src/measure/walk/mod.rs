@@ -30,7 +30,8 @@ use crate::model::firmware::Mark;
 use crate::model::{Call, Frame, Reason, Uncertainty};
 use crate::units::Bytes;
 
-/// The walk gives up after this much work, so that no input can hang it. Real code needs fewer than five.
+/// The walk gives up after this many steps for each instruction, so that no input can hang it. Real code needs
+/// fewer than five.
 const STEPS_PER_INSTRUCTION: usize = 200;
 /// Data among the code makes the decoder miss where instructions start. It starts again at most this often.
 const MOST_RESTARTS: usize = 16;
@@ -61,7 +62,8 @@ pub(super) fn walk(program: &Program<'_, '_>, index: usize, listing: &mut Listin
         ..Walked::default()
     };
     if routine.extent == Extent::Unnamed {
-        // Such code that has a symbol is in another instruction set, as A32 is in a Thumb program.
+        // If code that cannot be walked has a symbol, it is in another instruction set, as A32 is in a Thumb
+        // program.
         return unknown(
             if routine.symbols.is_empty() { Reason::NoSymbol } else { Reason::Undecodable },
             routine.entry,
@@ -265,7 +267,7 @@ impl<'a, 'data> Walk<'a, 'data> {
         self.mentions.hand_on(self.program.architecture.passing.map_or(0, |passing| passing.results), state);
     }
 
-    /// Tells how many of the effects came before the frame turned dynamic.
+    /// Applies the effects, and tells how many of them came before the frame turned dynamic.
     fn apply(&mut self, effects: &[Effect], state: &mut State, observed: &mut Observed) -> usize {
         let (program, mut exact_effects) = (self.program, 0);
         if program.follows_calls() {

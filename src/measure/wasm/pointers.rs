@@ -19,7 +19,7 @@ const LEAST_LONG_CONSTANT: u64 = 1 << 27;
 #[derive(Default)]
 struct Mentions {
     constants: Vec<u64>,
-    /// Those of its loads, which can be addresses of data.
+    /// The offsets in its load instructions, which can be addresses of data.
     offsets: Vec<u64>,
 }
 
@@ -76,7 +76,7 @@ fn add_addresses(
     let mut vtables: FxHashMap<_, _> = of_vtables.filter(|(_, it)| !it.functions.is_empty()).collect();
     let methods: FxHashSet<_> = vtables.values().flat_map(|it| &it.functions).map(|&(_, id)| id).collect();
 
-    // By function: who comes by its address, and how many places besides vtables hold that.
+    // For each function: the functions that get hold of its address, and how many places besides vtables have it.
     let (mut takers, mut uses) = (vec![Vec::new(); ids.len()], vec![0; ids.len()]);
     data.pointers.values().copied().filter_map(id).for_each(|it| uses[it] += 1);
     for (taker, own) in FunctionId::all(ids.len()).zip(mentions) {

@@ -10,16 +10,17 @@ use crate::model::pointer::FIRST_METHOD_SLOT;
 use crate::runtime::rust_std::pointers::is_drop_glue;
 
 pub(super) struct Vtable {
-    /// Empty if code without types made it.
+    /// Empty if the vtable comes from code without debug info.
     pub traits: BTreeSet<String>,
-    /// Each with the index of its function in the module.
+    /// Each slot that holds a function, with that function's index in the module.
     pub slots: Vec<(u32, usize)>,
 }
 
 pub(super) struct Data {
-    /// By address.
+    /// Keyed by the address at which each starts.
     pub vtables: BTreeMap<u64, Vtable>,
-    /// By address: the function that a word may point to, unless the word surely belongs to a vtable.
+    /// For the address of each word that may point to a function: that function. Words that surely belong to a
+    /// vtable are left out.
     pub pointers: BTreeMap<u64, usize>,
     /// The addresses that the code or the data mentions, at which a value is taken to start.
     starts: BTreeSet<u64>,
@@ -43,7 +44,8 @@ impl Data {
             let place = |slot: u32| start + u64::from(slot) * WORD_BYTES;
             let word = |slot| contents.word(place(slot));
             let traits: BTreeSet<_> = debug_info.iter().flat_map(|it| it.traits_at(start)).collect();
-            // The first words that are surely no plain pointers, and the length of the vtable.
+            // `known` counts the words from `start` that are surely no plain pointers, and `length` those of the
+            // vtable.
             let (known, length) = if let Some(debug_info) = debug_info.filter(|_| !traits.is_empty()) {
                 let own = debug_info.type_of_static(0, start);
                 let is_inside = |&slot: &u32| debug_info.type_of_static(0, place(slot)) == own;
@@ -83,7 +85,8 @@ impl Data {
     }
 }
 
-/// A function or null, a size, and an alignment that divides it. Merged drop glue can have any name.
+/// Whether the words at `address` look like the start of a vtable: a function or null, a size, and an alignment
+/// that divides the size. The function's name is not checked, since merged drop glue can have any.
 fn is_header(contents: &Contents<'_>, address: u64) -> bool {
     let words = [0, 1, 2].map(|slot| contents.word(address + slot * WORD_BYTES));
     let [Some(drop), Some(size), Some(alignment)] = words else { return false };
@@ -92,7 +95,8 @@ fn is_header(contents: &Contents<'_>, address: u64) -> bool {
         && (drop == 0 || contents.table.contains_key(&drop))
 }
 
-/// The four words of a panic's `Location`. As pointers, its numbers would change the graph with each new line.
+/// Whether the four words at `address` are a panic's `Location`. If its line and column were taken for function
+/// pointers, adding a line to the source would change the graph.
 fn is_location(contents: &Contents<'_>, address: u64) -> bool {
     let file = || contents.bytes(contents.word(address)?, contents.word(address + WORD_BYTES)?);
     file().is_some_and(|file| file.ends_with(b".rs"))

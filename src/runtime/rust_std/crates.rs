@@ -49,7 +49,8 @@ pub(crate) fn holds_only_std(function: &Function) -> bool {
         || (function.mangling == Mangling::V0 && names_only_std(function, &[]) && !may_hold_users_code())
 }
 
-/// Prebuilt std has no legacy symbols, but a PDB gives its private functions none at all.
+/// Whether a function can come from the toolchain's prebuilt std. That has no legacy symbols. The test is not for
+/// v0 symbols, because a PDB gives std's private functions no symbol at all.
 pub(super) fn may_be_prebuilt(function: &Function) -> bool {
     function.name == PERSONALITY
         || (function.mangling != Mangling::Legacy && names_only_std(function, &VENDORED))

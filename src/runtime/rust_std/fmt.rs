@@ -45,7 +45,8 @@ pub(super) fn is_in_core_fmt(function: &Function) -> bool {
     function.name.starts_with("core::fmt::") || function.name.starts_with("<core::fmt::")
 }
 
-/// This one has no type parameter, though each crate gets its own copy of it.
+/// Whether this is `Formatter::write_fmt`. Each crate gets its own copy of it, but it has no type parameter, so
+/// none of the user's code is inlined into it.
 pub(super) fn is_plain_formatter_method(name: &str) -> bool {
     name == "core::fmt::Formatter::write_fmt"
 }
@@ -93,14 +94,16 @@ pub(crate) fn never_stores(taker: &Function) -> bool {
         || ["write_fmt", "to_string"].iter().any(|it| path.ends_with(it))
 }
 
-/// Whether a function without types that has a writer of its own is handed another, or with `may`, can be.
+/// For a function without debug info that makes a writer of its own: whether its caller also hands it one. With
+/// `may`, the answer is whether that is possible, and without, whether its name makes it likely.
 pub(crate) fn is_handed_writer(function: &Function, may: bool) -> bool {
     let path = name::without_generics(&function.name);
     let starts_writing = path.ends_with("write_fmt") || path == "alloc::fmt::format::format_inner";
     !starts_writing && (may || has_formatter(function) || is_writer_method(&path))
 }
 
-/// Whether the function only wraps a value's `fmt` or a writer, and returns that to the one that uses it.
+/// Whether the function only wraps a value's `fmt` or a writer and returns the result, so that its caller is the
+/// one that lends it to `core::fmt`.
 pub(crate) fn returns_loan(function: &Function) -> bool {
     let name = &function.name;
     (name.starts_with("core::fmt::rt::Argument") && name.contains("::new"))

@@ -17,7 +17,7 @@ use crate::units::Bytes;
 
 /// The stack of a thread that asks for no other size.
 pub(crate) const THREAD_STACK: Bytes = Bytes::kibibytes(2048);
-/// The method that asks for another.
+/// The method of `thread::Builder` that asks for another size.
 pub(crate) const THREAD_SETTING: &str = "stack_size";
 
 pub(super) const RUNTIME: Runtime = Runtime {

@@ -25,7 +25,8 @@ pub(super) fn starts_panic(name: &str) -> bool {
         && !name.contains("::panic_count")
 }
 
-/// In unoptimised code, every instance of `catch_unwind` passes its two halves to this one function.
+/// In unoptimised code, every instance of `catch_unwind` passes its two halves, `do_call` and `do_catch`, to this
+/// one function.
 pub(crate) fn runs_catches(function: &Function) -> bool {
     function.name == "__rust_try"
 }

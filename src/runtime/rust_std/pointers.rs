@@ -14,7 +14,7 @@ use crate::runtime::c::START_UP_CODE;
 
 /// The traits and types whose pointers std gives to its users.
 const HANDED_OUT: [&str; 4] = ["core::error::Error", "core::any::Any", "::task::", "::default_hook"];
-/// What std takes the address of in generic code, and its users cannot name.
+/// The starts of the names of functions whose address std's generic code takes, and that its users cannot name.
 const PRIVATE: [&str; 3] =
     ["__rustc::", "<std::io::default_write_fmt::Adapter", "<rustc_demangle::SizeLimitedFmtAdapter"];
 
@@ -43,7 +43,7 @@ pub(crate) enum PointerKind {
     LentValue,
     /// A method of a writer that `core::fmt` has only for the length of one call.
     LentWriter,
-    /// The same, of a writer that std makes for itself.
+    /// Like `LentWriter`, for a writer that std makes for itself.
     LentWriterOfStd,
     /// A writer's `write_fmt`.
     WritesArguments,
@@ -254,7 +254,7 @@ pub(crate) fn is_drop_glue(symbol: &str) -> bool {
     symbol.contains("drop_")
 }
 
-/// Whether a name shows that it is of a trait. Data that only looks like a vtable has none such.
+/// Whether a function's name shows a trait's method or drop glue. Data that only looks like a vtable holds none.
 pub(crate) fn is_of_trait(function: &Function) -> bool {
     const MARKS: [&str; 6] = [" as ", "{{vtable.shim}}", "{{impl}}", "impl$", "drop_in_place", "drop_glue"];
     function.names().any(|name| MARKS.iter().any(|mark| name.contains(mark)))

@@ -1,8 +1,9 @@
-//! What std's names say of a recursion: which calls can end one, and which type's drop goes round.
+//! What std's names say of a recursion: which calls can end one, and which type a recursive drop is of.
 
 use super::crates;
 
-/// Parts of the names of functions that no working program gets to, so that they are nobody's base case.
+/// The starts of the names of functions that a working program never reaches. A path into one of them does not
+/// count as the base case of a recursion.
 const MISHAPS: [&str; 11] = [
     "alloc::alloc::handle_alloc_error",
     "alloc::raw_vec::capacity_overflow",

@@ -16,7 +16,7 @@ const THIN_FRAME: Option<Bytes> = Some(Bytes(64));
 pub(super) fn find_roots(artifact: &Artifact, kinds: &mut [Option<RootKind>]) {
     let functions = &artifact.functions;
     let main = main(artifact);
-    // Above a system's C library, the start only calls an import.
+    // In a hosted Rust program, the entry point only calls into the C library, so it is not listed as a root.
     if main.is_some() && functions.iter().any(|function| function.name.starts_with("std::rt::")) {
         kinds.iter_mut().for_each(|kind| _ = kind.take_if(|kind| *kind == RootKind::Start));
     }
@@ -60,7 +60,7 @@ pub(crate) fn is_body(function: &Function) -> bool {
 /// What the user gave to `spawn`, or else the function of std that it was inlined into.
 fn threads(artifact: &Artifact) -> impl Iterator<Item = FunctionId> {
     let functions = &artifact.functions;
-    // `main` has an instance of the body too, which it shares with the threads that start from a `fn()`.
+    // `main` also runs through an instance of `BODY`, which it shares with the threads that start from a `fn()`.
     let starts_main = |function: &Function| function.name == "main" || function.name.contains(LANG_START);
     let is_body: Vec<_> = functions.iter().map(is_body).collect();
     let spawners = functions.iter().filter(|function| function.callees().any(|callee| is_body[callee]));
@@ -82,8 +82,9 @@ fn threads(artifact: &Artifact) -> impl Iterator<Item = FunctionId> {
     })
 }
 
-/// Each thread has a second body, which runs std's hooks. Link-time optimisation leaves only their dropping.
-/// A body that starts a thread itself drops hooks too, but it also makes them.
+/// Whether these are the callees of a thread's second instance of `BODY`, which only runs std's spawn hooks. After
+/// link-time optimisation, all that shows is the call that drops the hooks. A real body that starts a thread drops
+/// hooks too, but it also makes them.
 fn runs_hooks<'a>(callees: impl Iterator<Item = &'a str> + Clone) -> bool {
     let calls = |part: &str| callees.clone().any(|name| name.contains(part));
     calls("SpawnHooks::run")

@@ -6,7 +6,8 @@ use crate::name;
 /// The family of `Debug`, `Display` and their like.
 pub(crate) const FORMATTING: &str = "core::fmt";
 const CLOSURES: &str = "core::ops::function::Fn";
-/// That of a waker's `wake`, `wake_by_ref` and `drop`, and of much else whose data has no type, as rayon's jobs.
+/// The signature of a waker's `wake`, `wake_by_ref` and `drop`. Other functions on untyped data have it too, such
+/// as rayon's jobs.
 pub(crate) const WAKER_SIGNATURE: &str = "fn(*const ())";
 /// What a vtable's name has in place of a trait that has no methods, such as `Send`.
 const NO_TRAIT: &str = "_";

@@ -3,7 +3,7 @@
 use crate::model::{Artifact, Callee, Function};
 use crate::units::Bytes;
 
-/// They move their argument to the heap.
+/// Functions that move their argument to the heap.
 pub(crate) const BOXERS: [&str; 6] = [
     "alloc::boxed::Box::new",
     "alloc::boxed::Box::pin",

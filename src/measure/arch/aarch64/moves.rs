@@ -1,4 +1,4 @@
-//! The effects that follow a value through memory and vector registers, which the walk does without.
+//! The effects that follow a value through memory and vector registers. Only a listing with moves has them.
 
 use capstone::RegId;
 use capstone::arch::arm64::{Arm64Operand, Arm64OperandType as Kind, Arm64Reg};
@@ -9,7 +9,8 @@ use crate::measure::listing::Listing;
 
 const WORD: Width = Width { bytes: 8, signed: false };
 
-/// Adds the effects of a move, and tells whether those are all that it has, besides any on its base register.
+/// Adds the effects of a move. Returns true if they describe the whole instruction, apart from any change to its
+/// base register.
 pub(super) fn add(mnemonic: &str, operands: &[Arm64Operand], listing: &mut Listing) -> bool {
     if !["ld", "st", "mov", "adr"].iter().any(|keeps_flags| mnemonic.starts_with(keeps_flags)) {
         listing.add(Effect::Clobber(Register::DIFFERENCE.bit()));
@@ -33,7 +34,7 @@ pub(super) fn add(mnemonic: &str, operands: &[Arm64Operand], listing: &mut Listi
     false
 }
 
-/// What a branch depends on, if that is only whether a value is zero.
+/// For a branch on whether a value is zero: the effect that puts that value into a `TAKEN_…` register.
 pub(super) fn condition(mnemonic: &str, operands: &[Arm64Operand]) -> Option<Effect> {
     let to = if matches!(mnemonic, "cbz" | "tbz" | "b.eq") {
         Register::TAKEN_IF_ZERO

@@ -15,11 +15,11 @@ use crate::measure::listing::Listing;
 
 const LENGTH: u8 = 4;
 const HALF: u8 = LENGTH / 2;
-/// This condition and the next one always hold.
+/// The condition codes 14 and 15 both mean that the instruction always runs.
 const ALWAYS: u8 = 14;
 /// `mov r0, r0` and zeros, which align code where there is no `nop`.
 const FILLERS: [u32; 2] = [0xE1A0_0000, 0];
-/// `mov lr, pc`, without its condition. Before `blx` existed, it made a call of the jump after it.
+/// `mov lr, pc`, without its condition bits. Before `blx` existed, this and a jump after it made a call.
 const LINK: u32 = 0x01A0_E00F;
 
 thread_local! {
@@ -65,13 +65,13 @@ pub(super) fn decode(start: u64, bytes: &[u8], listing: &mut Listing) {
     add_conditions(&unconditional, &Vec::from_iter(words.iter().map(condition)), &sets_flags, listing);
 }
 
-/// 0 for the bytes at the end of a piece that are too few.
+/// Gives 0 for fewer than four bytes, as can be left at the end of a piece.
 fn word_of(bytes: &[u8]) -> u32 {
     bytes.try_into().map_or(0, u32::from_le_bytes)
 }
 
-/// How far the last of `words` moves the stack pointer at the worst, if it is part of the way in which a handler
-/// aligns that: `and r0, sp, #7; sub sp, sp, r0`, and later `add sp, sp, r0`.
+/// An exception handler aligns its stack with `and r0, sp, #7; sub sp, sp, r0`, and undoes that with
+/// `add sp, sp, r0`. If the last of `words` is that `sub` or `add`, gives the most that it moves the stack pointer.
 fn realignment(words: &[u32], is_realigned: &mut bool) -> Option<i64> {
     const SUB_SP: u32 = 0xE04D_D000;
     const ADD_SP: u32 = 0xE08D_D000;
@@ -118,7 +118,8 @@ struct Onward {
     decides_next: bool,
 }
 
-/// Appends the instructions of `code`. The two slices are by instruction.
+/// Appends the instructions of `code`, with each conditional one split into a guard and a body. `conditions` and
+/// `sets_flags` have one entry for each instruction.
 fn add_conditions(code: &Listing, conditions: &[Option<u8>], sets_flags: &[bool], listing: &mut Listing) {
     let mut onward = vec![Onward::default(); conditions.len()];
     for (index, instruction) in code.instructions.iter().enumerate().rev() {
@@ -143,7 +144,8 @@ fn add_conditions(code: &Listing, conditions: &[Option<u8>], sets_flags: &[bool]
             listing.finish(instruction.address, instruction.length, instruction.flow);
             continue;
         }
-        // No path leads to such a guard, and the walk would take it for code that is reached in a hidden way.
+        // If the previous instruction settles this one's condition, every path skips this guard. It then becomes
+        // padding, or else the walk would take it for code that is reached in a hidden way.
         let is_decided = index > 0 && onward[index - 1].decides_next && !targets.contains(&index);
         let Onward { if_run, if_skipped, decides_next } = onward[index];
         listing.finish(

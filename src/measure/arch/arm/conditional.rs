@@ -42,8 +42,8 @@ impl Predication {
     }
 }
 
-/// Appends the instructions of `unconditional`, with each `it` block made a branch. Each has one of
-/// `predications`.
+/// Appends the instructions of `unconditional`, with each `it` block made a branch. `predications` has one entry
+/// for each instruction.
 pub(super) fn apply(unconditional: &Listing, predications: &[Predication], listing: &mut Listing) {
     let mut index = 0;
     while let Some(instruction) = unconditional.instructions.get(index) {
@@ -118,7 +118,8 @@ impl<'a> ItBlock<'a> {
                 match effect {
                     _ if is_followed(index) => listing.add(effect),
                     Effect::Mark(_) => listing.add(effect),
-                    // A store that may happen leaves memory unknown, as the program counter is here.
+                    // A store that may or may not happen leaves the memory unknown. So its address is still
+                    // computed, and it stores the clobbered `PC`, which serves as an unknown value.
                     Effect::Set(Register::SCRATCH, ..) if listing.has_moves => listing.add(effect),
                     Effect::StoreBytes(_, bytes, base, offset) => listing
                         .extend([Effect::Clobber(PC.bit()), Effect::StoreBytes(PC, bytes, base, offset)]),

@@ -93,7 +93,8 @@ impl<'a> Decoded<'a> {
             || self.single_transfer().is_some_and(|word| word >> 24 & 1 == 0 || word >> 21 & 1 == 1)
     }
 
-    /// The encoding of an A32 load or store of one register or a pair. capstone's details of those are not whole.
+    /// The encoding, if this is an A32 load or store of one register or a pair. capstone's details of those can
+    /// lack the write-back and the sign of the offset.
     fn single_transfer(&self) -> Option<u32> {
         let is_single = |word: &u32| {
             word >> 28 != 0xF && (word >> 26 & 3 == 1 || (word >> 25 & 7 == 0 && word & 0x60 != 0))

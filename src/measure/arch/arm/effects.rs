@@ -17,7 +17,7 @@ pub(super) fn add(decoded: &Decoded<'_>, listing: &mut Listing) {
         ARM_INS_BXNS | ARM_INS_BLXNS => listing.add(Effect::Mark(Mark::IsSecure)),
         _ if decoded.returns_from_exception() => return listing.add(Effect::Mark(Mark::ReturnsFromTrap)),
         _ if decoded.changes_mode() => listing.add(Effect::Mark(Mark::ChangesMode)),
-        // It saves the return address and the status on the stack of the mode that the handler goes on in.
+        // `srsdb` saves the return address and the status on the stack of the mode that the handler goes on in.
         ARM_INS_SRSDB => return listing.add(Effect::offset(Register::STACK, Register::STACK, -8)),
         // The old calling convention returns by loading the stack pointer along with the program counter.
         ARM_INS_LDM | ARM_INS_LDMDB if !decoded.writes_back() && decoded.written() & PC.bit() != 0 => return,

@@ -77,8 +77,8 @@ fn decode(disassembler: &Disassembler, start: u64, bytes: &[u8], listing: &mut L
     conditional::apply(&unconditional, &predications, listing);
 }
 
-/// Whether an instruction is one of `msr msp, rN; bx rM`, by which a bootloader starts another program on
-/// that one's own stack.
+/// Whether the instruction at `offset` is either half of `msr msp, rN; bx rM`. With this pair, a bootloader starts
+/// another program on that program's own stack.
 fn leaves_program(bytes: &[u8], offset: usize) -> bool {
     [Some(offset), offset.checked_sub(4)].into_iter().flatten().any(|start| {
         let pair = bytes.get(start..start + 6);
@@ -108,7 +108,8 @@ fn unknown_to_capstone(encoding: &[u8], listing: &mut Listing) -> Flow {
     }
 }
 
-/// v6-M cannot pop `lr`. With more stack to release, it returns by `pop {r1}; add sp, #8; bx r1`.
+/// The register that may hold a return address that was just popped. v6-M cannot pop `lr`, so with more stack to
+/// release, it returns by `pop {r1}; add sp, #8; bx r1`.
 fn just_popped(decoded: &Decoded<'_>, before: Option<Register>) -> Option<Register> {
     match decoded.id {
         ARM_INS_POP if decoded.count() == 1 => decoded.register(0),

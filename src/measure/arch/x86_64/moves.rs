@@ -1,4 +1,4 @@
-//! The effects that follow a value through memory and vector registers, which the walk does without.
+//! The effects that follow a value through memory and vector registers. Only a listing with moves has them.
 
 use iced_x86::{Instruction, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register as Named};
 
@@ -33,7 +33,7 @@ pub(super) fn add(
     false
 }
 
-/// What a branch depends on, if that is only whether two values were equal.
+/// For `je` and `jne`: the effect that puts the last comparison's difference into a `TAKEN_…` register.
 pub(super) fn condition(instruction: &Instruction) -> Option<Effect> {
     match instruction.mnemonic() {
         Mnemonic::Je => Some(Effect::copy(Register::TAKEN_IF_ZERO, Register::DIFFERENCE)),

@@ -33,7 +33,8 @@ pub(super) fn instructions(start: u64, bytes: &[u8]) -> Vec<(usize, Option<Encod
             if let Flow::Branch(target) | Flow::Jump(Operand::Constant(target)) = flow {
                 pending.extend(usize::try_from(target.wrapping_sub(start)));
             }
-            // What follows a call may be padding, since not every call returns. So it waits for the branches.
+            // Not every call returns, so a zero after one may be padding. It is decoded last, after the targets of
+            // all the branches.
             match flow {
                 Flow::Call(_) if bytes.get(end) == Some(&0) => pending.push_front(end),
                 Flow::Call(_) | Flow::Next | Flow::Padding | Flow::Branch(_) => pending.push_back(end),
