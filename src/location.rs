@@ -12,7 +12,7 @@ pub(crate) struct Location {
 }
 
 pub(crate) fn is_in_project(file: &str) -> bool {
-    !Path::new(file).has_root() && !file.contains(":\\")
+    !Path::new(file).has_root() && !file.contains(":\\") && !file.contains(":/")
 }
 
 /// Writes a path under `root` relative to it, as editors and code hosts expect.

@@ -11,6 +11,8 @@ pub(super) struct CodeMap<'data> {
     pub labels: Vec<Label<'data>>,
     /// Literal pools, jump tables and vector tables.
     pub data: Vec<Range<u64>>,
+    /// The statics that share a writable section with code, as when firmware puts a function into `.data`.
+    pub variables: Vec<Range<u64>>,
     /// Code in another instruction set than the platform's.
     pub foreign: Vec<Range<u64>>,
     /// The A32 code of a platform that mixes it with Thumb.

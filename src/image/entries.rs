@@ -77,7 +77,7 @@ impl Image<'_> {
     pub fn vector_table(&self) -> Option<VectorTable> {
         let start = self.start().filter(|_| self.platform.is_thumb)?;
         let word = |table: u64, number: u64| {
-            self.memory.read(table.checked_add(number * u64::from(VECTOR_BYTES))?, VECTOR_BYTES)
+            self.memory.read_at_start(table.checked_add(number * u64::from(VECTOR_BYTES))?, VECTOR_BYTES)
         };
         let section = self.objects.first()?.constant_sections().find(|section| {
             word(section.address(), 1).and_then(|pointer| self.routine_at(pointer)) == Some(start)

@@ -29,10 +29,7 @@ impl<'data> Image<'data> {
 
     /// Whether the image can be loaded at any address, so that no plain number in its code is an address.
     pub fn is_position_independent(&self) -> bool {
-        let is_movable = |file: &object::File<'_>| {
-            file.format() == object::BinaryFormat::Elf && file.kind() == ObjectKind::Dynamic
-        };
-        self.objects.iter().all(|object| is_movable(&object.file))
+        self.objects.iter().all(PlacedObject::is_position_independent)
     }
 
     /// Where each routine starts in the source, by entry address, as far as there is debug info.

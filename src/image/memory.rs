@@ -22,13 +22,16 @@ pub(crate) struct Memory<'data> {
     word_bytes: u8,
     /// The A32 code of an ARM program that can also have Thumb code.
     pub(super) a32: Ranges,
+    /// The statics within `regions` that the program can write after all. Only `read_at_start` gives their values.
+    pub(super) variables: Ranges,
 }
 
 impl<'data> Memory<'data> {
     pub(super) fn new(mut regions: Vec<Region<'data>>, pointers: Pointers, word_bytes: u8) -> Self {
         regions.retain(|region| !region.bytes.is_empty());
         regions.sort_by_key(|region| region.start);
-        Self { regions, pointers, word_bytes, a32: Ranges::new(Vec::new()) }
+        let [a32, variables] = [(); 2].map(|()| Ranges::new(Vec::new()));
+        Self { regions, pointers, word_bytes, a32, variables }
     }
 
     /// For each pair `(to, from)`, puts at `to` a copy of the word at `from`.
@@ -70,8 +73,13 @@ impl<'data> Memory<'data> {
         self.starting_at(range.start)?.get(..length)
     }
 
-    /// The little-endian value of `width` bytes, as it will be once the program is loaded.
+    /// The little-endian value of `width` bytes that keep their value for as long as the program runs.
     pub fn read(&self, address: u64, width: u8) -> Option<u64> {
+        self.read_at_start(address, width).filter(|_| !self.variables.contains(address))
+    }
+
+    /// The little-endian value of `width` bytes, as it will be once the program is loaded.
+    pub(super) fn read_at_start(&self, address: u64, width: u8) -> Option<u64> {
         let stored = self.starting_at(address)?.get(..usize::from(width))?;
         if width == self.word_bytes
             && let Some(&pointer) = self.pointers.get(&address)

@@ -108,6 +108,11 @@ impl<'data> PlacedObject<'data> {
         lines::in_sections(|name| self.debug_section(name), entries)
     }
 
+    /// Whether the loader chooses the file's address, and so writes every address that the file stores.
+    pub fn is_position_independent(&self) -> bool {
+        self.file.format() == object::BinaryFormat::Elf && self.file.kind() == object::ObjectKind::Dynamic
+    }
+
     pub fn debug_sections(&self) -> Sections<'data> {
         let mut sections = Sections::load(self.file.is_little_endian(), |name| self.debug_section(name));
         if self.file.kind() == object::ObjectKind::Relocatable {

@@ -114,7 +114,9 @@ impl<'data> Resolver<'data> for Linker<'data> {
     /// Writable data has no place in memory, and all of it gets address 0.
     fn symbol(&mut self, object: &PlacedObject<'data>, symbol: &Symbol<'data, '_>) -> u64 {
         let name = symbol.name().unwrap_or_default();
+        // Two members of an archive can define one name. Each then calls its own, unless that is weak.
         if symbol.is_global()
+            && (symbol.is_weak() || object.placed_address(symbol).is_none())
             && let Some(&address) = self.definitions.get(name)
         {
             return address;

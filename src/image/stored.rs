@@ -4,6 +4,7 @@ use object::{
     BinaryFormat, Object, ObjectKind, ObjectSection, ObjectSymbol, Section, SectionKind, SymbolKind,
 };
 
+use super::elf::is_writable;
 use super::loaded::Image;
 use super::memory::little_endian;
 use super::placed::PlacedObject;
@@ -65,7 +66,7 @@ impl Image<'_> {
     /// The word at an address when the program starts, also in a linked file's writable data.
     pub fn initial_word(&self, address: u64) -> Option<u64> {
         let bytes = self.platform.word_bytes;
-        self.memory.read(address, bytes).or_else(|| {
+        self.memory.read_at_start(address, bytes).or_else(|| {
             let mut data = self.linked_file()?.sections().filter(|it| it.kind() == SectionKind::Data);
             data.find_map(|section| section.data_range(address, bytes.into()).ok()?).map(little_endian)
         })
@@ -86,11 +87,11 @@ impl Image<'_> {
     fn may_hold_addresses(&self, object: &PlacedObject<'_>, section: &Section<'_, '_>) -> bool {
         let name = section.name().unwrap_or_default();
         // In a position-independent file the loader writes every stored address, so read-only sections hold none.
-        let is_movable =
-            object.file.format() == BinaryFormat::Elf && object.file.kind() == ObjectKind::Dynamic;
+        let is_movable = object.is_position_independent();
         !NOT_THE_PROGRAMS.iter().any(|start| name.starts_with(start))
             && match section.kind() {
                 SectionKind::Data | SectionKind::Tls | SectionKind::ReadOnlyDataWithRel => true,
+                SectionKind::Text if is_writable(section) => true,
                 // A linker script can put constants among the code.
                 SectionKind::Text => !is_movable && object.file.format() == BinaryFormat::Elf,
                 _ => !is_movable && object.container.is_constant(section),

@@ -11,6 +11,7 @@ use crate::model::pointer::{Entry, Linkage, TakenAddress, Through};
 use crate::model::types::PointerType;
 use crate::model::{Callee, Function, FunctionId, Origin};
 use crate::name;
+use crate::runtime::cortex_m_rt::is_default_handler;
 use crate::runtime::{c::LOADERS, rust_std::pointers::is_of_trait};
 
 /// Further from the start of a table, a function is more likely in an array than in a struct.
@@ -129,7 +130,7 @@ fn add_entries(image: &Image<'_>, vector_table: Option<&VectorTable>, functions:
     // Handlers with the same code are merged, and can still preempt each other.
     let mut seen = BTreeSet::new();
     for &(index, _) in handlers().filter(|&&(index, _)| !seen.insert(index)) {
-        functions[index].more_vectors += u16::from(!functions[index].is_default_handler());
+        functions[index].more_vectors += u16::from(!is_default_handler(&functions[index]));
     }
     // Code that the walk cannot read may use the FPU too.
     if let Some(start) = image.start().filter(|_| image.platform.has_fpu) {

@@ -178,10 +178,6 @@ impl Function {
         self.calls.iter().filter_map(Call::function)
     }
 
-    pub fn is_default_handler(&self) -> bool {
-        self.entry.is_some() && self.names().any(|name| name.to_lowercase().contains("default"))
-    }
-
     pub fn calls_indirectly(&self) -> bool {
         self.calls.iter().any(|call| matches!(call.callee, Callee::Indirect(_)))
     }

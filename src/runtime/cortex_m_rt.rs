@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use super::answers::Runtime;
 use super::ram::Symbols;
+use crate::model::Function;
+use crate::name;
 
 /// Older versions have no symbol for the end of RAM. A larger stack than this spans a gap between regions.
 const LARGEST_RAM: u64 = 32 << 20;
@@ -22,6 +24,16 @@ pub(super) const RUNTIME: Runtime = Runtime {
     stack_setters: &[RESET],
     ..Runtime::NOTHING
 };
+
+/// Whether this is the handler of all the vectors that have none of their own. Vendors call it `Default_Handler`,
+/// `DefaultISR` or `IntDefaultHandler`.
+pub(crate) fn is_default_handler(function: &Function) -> bool {
+    let is_so_named = |name: &str| {
+        let letters = name::last_segment(name).replace('_', "").to_lowercase();
+        ["default", "intdefault"].iter().any(|start| letters.starts_with(start))
+    };
+    function.entry.is_some() && function.names().any(is_so_named)
+}
 
 /// A script can move the top of the stack to another region, while the symbol for its bottom stays in RAM.
 pub(super) fn settle_stack(stack: Range<u64>, symbols: Symbols<'_>) -> Option<Range<u64>> {

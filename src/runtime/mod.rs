@@ -7,7 +7,7 @@ mod answers;
 pub(crate) mod async_fns;
 pub(crate) mod c;
 mod cmsis;
-mod cortex_m_rt;
+pub(crate) mod cortex_m_rt;
 pub(crate) mod embassy;
 pub(crate) mod freertos;
 pub(crate) mod futures;

@@ -107,7 +107,8 @@ impl<'a, 'b> Matched<'a, 'b> {
     fn of(backtrace: &'b Backtrace, index: &Index<'a>, batch: &Batch) -> Self {
         let (artifact, placement) = (index.artifact, index.placement(&backtrace.frames));
         let resolved = resolve::resolve(&backtrace.frames, index, placement);
-        let is_x86 = ["x86", "i386", "i586", "i686"].iter().any(|start| batch.target.starts_with(start));
+        let is_x86 = ["x86", "i386", "i586", "i686"].iter().any(|start| batch.target.starts_with(start))
+            || artifact.name.ends_with("(x86_64)");
         let return_address = Bytes(if is_x86 { batch.slot_bytes.into() } else { 0 });
         let (mut stack, mut callee) = (Vec::new(), None);
         for each in resolved.iter().filter(|&&it| it != Resolved::Inlined) {

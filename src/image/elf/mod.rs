@@ -8,8 +8,8 @@ mod xtensa;
 use std::ops::Range;
 
 use object::{
-    Architecture, File, Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation, Section, SectionKind,
-    SymbolKind,
+    Architecture, File, Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation, Section, SectionFlags,
+    SectionKind, SymbolKind,
 };
 
 use self::platform::THUMB_BIT;
@@ -81,6 +81,10 @@ impl Container for Elf {
             if !section.contains(&address) {
                 continue;
             }
+            let home = || file.section_by_index(symbol.section_index()?).ok();
+            if kind == SymbolKind::Data && home().is_some_and(|it| is_writable(&it)) {
+                map.variables.push(address..address.saturating_add(size));
+            }
             let contents = match name.as_bytes() {
                 _ if is_function && is_arm && address == value => Some(Contents::A32),
                 _ if is_function => Some(Contents::Code),
@@ -134,6 +138,11 @@ impl Container for Elf {
     fn reference(&self, file: &File<'_>, _: u64, relocation: &Relocation) -> Option<Reference> {
         relocations::reference(file.architecture(), relocation)
     }
+}
+
+/// Whether an ELF section can be written. Its kind does not tell, if it also holds code.
+pub(super) fn is_writable(section: &Section<'_, '_>) -> bool {
+    matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(object::elf::SHF_WRITE))
 }
 
 /// What a mapping symbol says of the bytes up to the next one. Of several at one address, the one whose variant is

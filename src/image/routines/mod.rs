@@ -34,7 +34,8 @@ pub(crate) struct Routines<'data> {
 }
 
 impl<'data> Routines<'data> {
-    /// Also tells `memory` which of its code is A32. `literals` are those that are known already.
+    /// Also tells `memory` which of its code is A32, and which bytes among the code are statics.
+    /// `literals` are those that are known already.
     pub(super) fn find(
         objects: &[PlacedObject<'data>],
         memory: &mut Memory<'_>,
@@ -54,11 +55,12 @@ impl<'data> Routines<'data> {
             funclets,
             files,
             a32,
+            variables,
             literals,
             patches,
             ..
         } = map;
-        memory.a32 = Ranges::new(a32);
+        (memory.a32, memory.variables) = (Ranges::new(a32), Ranges::new(variables));
         let literals = Vec::from_iter(literals.into_iter().map(|word| word..word.saturating_add(4)));
         let mut covered = [&data[..], &ignored, &literals].concat();
         let literals = Ranges::new(literals);

@@ -68,10 +68,12 @@ fn routines_of<'data>(labels: &[Label<'data>]) -> Vec<(Routine<'data>, usize)> {
 
 /// The symbol that `parse.cold`, `parse.cold.1` or `parse.warm` was split from.
 fn parent_symbol(symbol: &str) -> Option<&str> {
-    let unnumbered =
-        symbol.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('.').unwrap_or(symbol);
-    let parent = unnumbered.strip_suffix(".cold").or_else(|| unnumbered.strip_suffix(".warm"))?;
-    Some(parent_symbol(parent).unwrap_or(parent))
+    let parents = std::iter::successors(Some(symbol), |piece| {
+        let unnumbered =
+            piece.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('.').unwrap_or(piece);
+        unnumbered.strip_suffix(".cold").or_else(|| unnumbered.strip_suffix(".warm"))
+    });
+    parents.skip(1).last()
 }
 
 fn join_pieces(routines: Vec<(Routine<'_>, usize)>) -> Vec<Routine<'_>> {

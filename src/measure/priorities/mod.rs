@@ -18,6 +18,7 @@ use super::program::Program;
 use super::trace::CallRecord;
 use crate::model::Function;
 use crate::model::pointer::Linkage;
+use crate::runtime::cortex_m_rt::is_default_handler;
 
 /// How many instructions are simulated for a whole program, at most. If they run out, no priority is known.
 const MOST_STEPS: usize = 2_000_000;
@@ -56,7 +57,7 @@ pub(super) fn add(
         }
     }
     // A default handler counts as one interrupt, which could be any of its vectors, so it has no known priority.
-    for function in functions.iter_mut().filter(|function| function.is_default_handler()) {
+    for function in functions.iter_mut().filter(|function| is_default_handler(function)) {
         function.priorities.clear();
     }
 }

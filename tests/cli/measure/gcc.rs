@@ -167,3 +167,30 @@ fn a_pointer_that_may_hold_an_import_leaves_no_bound() {
         }
     }
 }
+
+/// Firmware runs some functions from RAM, which makes the section of its statics executable.
+#[test]
+fn a_pointer_beside_code_in_a_writable_section_can_change() {
+    let source = r#"
+        __asm__(".section .ram, \"awx\"; .type fast, @function; fast: ret; .size fast, 1;"
+            ".balign 8; .globl hook; .type hook, @object; hook: .quad small; .size hook, 8; .text");
+        extern void (*hook)(void);
+        void small(void) { use(0); }
+        static void large(void) { char buffer[4000]; use(buffer); }
+        __attribute__((noipa)) static void choose(void) { hook = large; }
+        void subject(long n) { choose(); hook(); use(0); }"#;
+    let Some(project) = built(source, &["-O2"]) else { return };
+    let (run, root) = (painted(&project, 0), depth_of_subject(&project, "app"));
+    assert!(run > 4000 && root["bytes"].as_u64().unwrap() >= run, "it takes {run}: {root:#}");
+}
+
+#[test]
+fn a_member_of_an_archive_calls_its_own_function_and_not_a_namesake() {
+    let source = "__attribute__((noipa)) void init(void) { char buffer[4000]; use(buffer); }
+        void subject(long n) { init(); use(0); }";
+    let Some(project) = built(source, &["-O2"]) else { return };
+    project.write("other.c", "void init(void) {}").run("gcc", &["-c", "other.c"]).exits(0);
+    project.run("ar", &["rc", "both.a", "subject.o", "other.o"]).exits(0);
+    let (run, root) = (painted(&project, 0), depth_of_subject(&project, "both.a"));
+    assert!(run > 4000 && root["bytes"].as_u64().unwrap() >= run, "it takes {run}: {root:#}");
+}
