@@ -148,6 +148,12 @@ impl Listing {
         })
     }
 
+    /// Whether the last instruction up to `index` that is no padding can go straight on, and is no call.
+    pub fn runs_into_padding(&self, index: usize) -> bool {
+        let before = self.instructions.iter().take(index + 1).rev().find(|it| it.flow != Flow::Padding);
+        before.is_none_or(|last| matches!(last.flow, Flow::Next | Flow::Branch(_)))
+    }
+
     /// Whether some instruction returns or leaves the listing.
     pub fn has_way_out(&self) -> bool {
         let runs_off_its_end =

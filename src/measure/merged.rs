@@ -195,10 +195,9 @@ impl<'s, 'a, 'data> Search<'s, 'a, 'data> {
         let mut scope = readers[described.file].anywhere_in(described)?;
         scope.add(&subject.unnamed_values(id, described.file));
         let mut types = readers[described.file].reach(&mut scope);
-        let is_called = |address: &&TakenAddress| {
-            subject.functions[id].calls_indirectly() && address.types.iter().any(|it| types.contains(it))
-        };
-        let behind_pointers = subject.addresses.iter().filter(is_called).flat_map(|it| &it.functions);
+        let is_called = |address: &&TakenAddress| address.types.iter().any(|it| types.contains(it));
+        let addresses = if subject.functions[id].calls_indirectly() { subject.addresses } else { &[] };
+        let behind_pointers = addresses.iter().filter(is_called).flat_map(|it| &it.functions);
         let callees = subject.functions[id].callees().chain(behind_pointers.map(|&(_, callee)| callee));
         for callee in FxHashSet::from_iter(callees) {
             types.extend(self.given(callee, readers).iter().cloned());

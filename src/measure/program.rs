@@ -138,7 +138,7 @@ impl<'a, 'data> Program<'a, 'data> {
             Destination::Routine(index) if self.roles[index] == Role::Outlined => None,
             Destination::Routine(index) if self.routine(index).extent == Extent::Unnamed => None,
             Destination::Routine(index) => Some(self.returns[index].get().copied().unwrap_or_else(|| {
-                self.decode(index, &mut Listing::default()).is_none_or(Listing::has_way_out)
+                self.decode(index, &mut Listing::default()).is_none_or(|it| self.has_way_out(index, it))
             })),
             Destination::Import(name) if IMPORTS_THAT_NEVER_RETURN.contains(&name) => Some(false),
             Destination::Import(_) | Destination::Pointer(_) | Destination::Unknown => None,
@@ -290,8 +290,18 @@ impl<'a, 'data> Program<'a, 'data> {
     pub fn decode<'l>(&self, index: usize, listing: &'l mut Listing) -> Option<&'l Listing> {
         let listing = listing.decode(self.architecture, &self.image.memory, &self.routine(index).pieces)?;
         // Noting this now saves decoding the routine again when a caller asks whether it returns.
-        self.returns[index].get_or_init(|| listing.has_way_out());
+        self.returns[index].get_or_init(|| self.has_way_out(index, listing));
         Some(listing)
+    }
+
+    /// Whether a routine goes on into the next one through the padding that ends at instruction `last`. Only assembly
+    /// does that, as before a `.p2align`. A compiler ends a function with padding only where no run gets.
+    pub fn falls_through_padding(&self, routine: usize, listing: &Listing, last: usize) -> bool {
+        self.routine(routine).extent == Extent::Open && listing.runs_into_padding(last)
+    }
+
+    fn has_way_out(&self, routine: usize, listing: &Listing) -> bool {
+        listing.has_way_out() || self.falls_through_padding(routine, listing, listing.instructions.len())
     }
 
     fn owner(&self, address: u64) -> Option<Destination<'data>> {

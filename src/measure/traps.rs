@@ -28,6 +28,7 @@ pub(super) fn add(functions: &mut [Function], linkage: &mut Linkage) {
     // A vector table that consists of jumps is no handler itself. The functions that it jumps to are the entries.
     let is_table = |function: &Function| {
         function.frame.bytes() == Some(Default::default())
+            && function.calls.iter().all(|call| call.is_tail)
             && function.marks.is_empty()
             && function.entry.is_none()
     };

@@ -8,7 +8,7 @@ mod pointers;
 
 use std::collections::VecDeque;
 
-use petgraph::algo::{is_cyclic_directed, kosaraju_scc};
+use petgraph::algo::{kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -306,5 +306,6 @@ fn can_loop(mut steps: Vec<(usize, usize)>, mut ends: Vec<usize>) -> bool {
         ends.extend(ways_in.map(|&(_, from)| from).filter(|&from| leads_to_an_end.insert(from)));
     }
     steps.retain(|(_, from)| !leads_to_an_end.contains(from));
-    is_cyclic_directed(&DiGraph::<(), (), usize>::from_edges(steps))
+    // petgraph's own test for a cycle recurses, and so overflows our stack on a long loop.
+    toposort(&DiGraph::<(), (), usize>::from_edges(steps), None).is_err()
 }

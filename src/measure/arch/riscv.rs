@@ -63,7 +63,7 @@ struct Decoded<'a> {
     immediate: Option<i64>,
 }
 
-/// The latest `auipc`, with any `addi` after it. If a `jalr` through its register follows at once, they are
+/// The latest `auipc` or `lui`, with any `addi` after it. If a `jalr` through its register follows at once, they are
 /// together a call of a constant address.
 #[derive(Clone, Copy)]
 struct UpperTarget {
@@ -102,6 +102,7 @@ fn decode(disassembler: &Disassembler, word_bytes: u8, start: u64, bytes: &[u8],
             let before = upper.filter(|it| it.end == decoded.address && it.register == written);
             let value = match (mnemonic, before) {
                 ("auipc", _) => decoded.upper_address(),
+                ("lui", _) => decoded.upper_immediate().map(i64::cast_unsigned),
                 ("addi" | "mv", Some(before)) if registers.iter().all(|&it| it == Some(written)) => {
                     Some(before.value.wrapping_add_signed(immediate.unwrap_or(0)))
                 }

@@ -35,7 +35,8 @@ pub(super) struct Run<'a, 'b, 'data> {
     search: &'a mut Search<'b, 'data>,
     writes: BTreeSet<Write>,
     steps: usize,
-    nested: usize,
+    /// The callees that are being simulated, the outermost first.
+    nested: Vec<usize>,
     leaves_with_moved_vectors: bool,
     goes_on_with_moved_vectors: bool,
 }
@@ -48,7 +49,7 @@ impl<'a, 'b, 'data> Run<'a, 'b, 'data> {
             search,
             writes,
             steps: 0,
-            nested: 0,
+            nested: Vec::new(),
             leaves_with_moved_vectors,
             goes_on_with_moved_vectors,
         };
@@ -125,14 +126,17 @@ impl<'a, 'b, 'data> Run<'a, 'b, 'data> {
                 && helpers < MOST_NESTED_HELPERS
                 && self.steps < MOST_STEPS_WITH_HELPERS
                 && (machine.has_moved_vectors || program.returns(callee) != Some(false));
-            if is_needed && self.nested >= MOST_NESTED {
-                self.writes.insert(Write::ANY);
+            // A recursion has no end to simulate, and a routine that could not be walked has no code.
+            let cannot_follow =
+                self.nested.contains(&routine) || self.search.records[routine].pieces.is_empty();
+            if cannot_follow || (is_needed && self.nested.len() >= MOST_NESTED) {
+                self.writes.extend((is_needed || is_handed_address).then_some(Write::ANY));
             } else if is_needed || is_handed_address || is_helper || role == Role::Outlined {
-                self.nested += 1;
+                self.nested.push(routine);
                 let helpers = if is_needed { 0 } else { helpers + 1 };
-                let end =
-                    (self.nested <= 2 * MOST_NESTED).then(|| self.routine(routine, machine.clone(), helpers));
-                self.nested -= 1;
+                let end = (self.nested.len() <= 2 * MOST_NESTED)
+                    .then(|| self.routine(routine, machine.clone(), helpers));
+                self.nested.pop();
                 machine.return_from(end.flatten()?, results_of(role), changed | results_of(role));
                 return Some(machine);
             }

@@ -255,7 +255,9 @@ impl<'a, 'data> Walk<'a, 'data> {
                     index = next;
                     continue;
                 }
-                None if matches!(instruction.flow, Flow::Call(_) | Flow::Padding) => {}
+                None if matches!(instruction.flow, Flow::Call(_)) => {}
+                None if instruction.flow == Flow::Padding
+                    && !self.program.falls_through_padding(self.routine, self.listing, index) => {}
                 None => self.run_off_end(instruction.end(), state),
             }
             return Ok(Run { calls: first_call..self.calls.len(), ..run });

@@ -201,3 +201,29 @@ fn a_trap_lies_on_top_of_main_and_nests_only_if_it_lets_interrupts_in() {
     one_entry.write("settings.toml", "depth.nesting = 3");
     assert_eq!(figure(&one_entry, &["--config-file=settings.toml"]), (1024 + 3 * (64 + 512), String::new()));
 }
+
+#[test]
+fn a_jump_to_an_absolute_address_in_t0_is_no_return() {
+    let start = "lui t0, %hi(main)\naddi t0, t0, %lo(main)\njr t0";
+    let functions = [("_start", start), ("main", "addi sp, sp, -2000\n1: j 1b")];
+    assert_eq!(start_root(&build("riscv32imac-unknown-none-elf", "", &functions, ""), &[])["bytes"], 2000);
+}
+
+#[test]
+fn a_trap_entry_without_a_frame_counts_the_handler_that_it_calls() {
+    let functions = [
+        ("_start", "la t1, trap\ncsrw mtvec, t1\n1: j 1b"),
+        ("trap", "csrw mscratch, ra\ncall handler\nj restore"),
+        ("restore", "csrr ra, mscratch\nmret"),
+        ("handler", "addi sp, sp, -2000\naddi sp, sp, 2000\nret"),
+    ];
+    assert_eq!(start_root(&build("riscv32imac-unknown-none-elf", "", &functions, ""), &[])["bytes"], 2000);
+}
+
+#[test]
+fn a_recursion_that_is_handed_a_priority_register_leaves_the_priorities_unknown() {
+    let start = "ldr r0, =0xE000E400\nmovs r1, #0x80\nstrb r1, [r0]\nstrb r1, [r0, #1]\nbl twice";
+    let twice = "push {r4, lr}\nmov r4, r0\ncbz r2, 1f\nbl twice\nmov r0, r4\nbl twice\n1: pop {r4, pc}";
+    let project = cortex_m_with(V7M, start, "", &[("twice", twice)]);
+    assert_eq!(start_root(&project, &[])["bytes"], NESTED + 8);
+}

@@ -122,3 +122,21 @@ fn the_stack_probe_of_macos_keeps_the_frame_exact_and_the_depth_a_bound() {
         assert_eq!(depth["roots"][0]["bounded"], true, "{depth:#}");
     }
 }
+
+#[test]
+fn assembly_falls_through_its_padding_into_the_next_function() {
+    for (body, calls) in
+        [("xor eax, eax", json!([{"to": "next", "offset": 0, "tail": true}])), ("ret", Value::Null)]
+    {
+        let label = format!(".globl first\n.type first, @function\nfirst: {body}\n.p2align 5\n");
+        let project = assembled(&(label + &function("next", "ret")));
+        assert_eq!(Functions::saved(&project, "app.so").named("first")["calls"], calls, "{body}");
+    }
+}
+
+#[test]
+fn a_loop_of_many_instructions_in_a_recursion_is_measured() {
+    let body = "push rax; 2:\n.rept 60000\ninc eax\n.endr\njne 2b; call caller; ud2";
+    let project = assembled(&function("caller", body));
+    assert_eq!(Functions::saved(&project, "app.so").named("caller")["bytes"], 8);
+}
