@@ -36,10 +36,7 @@ impl Ram {
             ALL.iter().find_map(|it| Some((it, it.stack_symbols.iter().find_map(range)?)))?;
         // A script can put more sections after the symbol for the bottom.
         let inside = sections.filter(|(name, extent)| {
-            !name.contains("stack")
-                && !extent.is_empty()
-                && extent.start < stack.end
-                && extent.end > stack.start
+            !is_main_stack(name) && !extent.is_empty() && extent.start < stack.end && extent.end > stack.start
         });
         let bottom = inside.map(|(_, extent)| extent.end).max().unwrap_or(stack.start);
         let heap_at_bottom =
@@ -81,6 +78,12 @@ impl RamUse {
     }
 }
 
+/// Whether a section only reserves the main stack, as `.stack`, `.stacks` and ST's `._user_heap_stack` do. One such as
+/// `.task_stacks` takes that room away.
+fn is_main_stack(section: &str) -> bool {
+    section.trim_start_matches(['.', '_']).starts_with("stack") || section.ends_with("stack")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -110,6 +113,7 @@ mod tests {
         let symbols = [("_stack_end", 1200), ("_stack_start", 2000)];
         assert_eq!(stack(&symbols, &[(".bss", 1000..1200), (".buffers", 1200..1500)]), Some(500));
         assert_eq!(stack(&symbols, &[(".stack", 1200..2000)]), Some(800));
+        assert_eq!(stack(&symbols, &[(".task_stacks", 1200..1500)]), Some(500));
     }
 
     #[test]
