@@ -115,8 +115,7 @@ fn judge(
     commit: &Revision,
 ) -> Result<Outcome, Failure> {
     let judged = |base: &Batch, new: &Batch| {
-        let settings = settings.clone().with_roots_in(new);
-        judge_batches([base, new], false, &settings, &good.description, |_, _, _| Clues {
+        judge_batches([base, new], false, settings, &good.description, |_, _, _| Clues {
             sources: project.sources_between([good, commit], new).unwrap_or_default(),
             ..Clues::default()
         })

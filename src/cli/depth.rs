@@ -33,7 +33,7 @@ pub(super) fn depth(
     ])?;
     let (configured, batch) = one_build(input.as_deref(), config_file.as_deref(), selection, output)?;
     let sets_status = *fail_on_regression || configured.fail_on_regression == Some(true);
-    let outcome = judge_depth(&batch, &flags.settings().over(configured).with_roots_in(&batch))?;
+    let outcome = judge_depth(&batch, &flags.settings().over(configured))?;
     leave_to_exit(batch);
     for destination in &destinations {
         let report = match destination.format {

@@ -60,7 +60,6 @@ fn gate_one(
         WorkingTree::Passed(outcome) => return Ok(*outcome),
     };
     let mut base = project.measure_baseline_or_empty(&mut baseline, &new)?;
-    let settings = settings.with_roots_in(&new);
     let is_first = matches!(baseline, Baseline::Empty { .. });
     let asked = Asked { arguments, explains: settings.explain == Some(true), is_one_of_several };
     if settings.needs_tasks_of(&new) {
@@ -131,7 +130,7 @@ pub(super) fn compare(Compare { base, new, judging, output }: &Compare) -> Resul
     let destinations = output.destinations(Format::OF_OUTCOMES)?;
     let settings = checked(judging.settings()?.over(read_config_file(judging.config_file.as_deref())?))?;
     let [base_batch, new_batch] = input::read_pair(base, new.as_deref(), input::slot_bytes(&settings))?;
-    let (settings, new_batch) = (settings.with_roots_in(&new_batch), with_short_paths(new_batch));
+    let new_batch = with_short_paths(new_batch);
     let (files, description) =
         ([base, new.as_ref().unwrap_or(base)].map(|it| &**it), base.display().to_string());
     let outcome =

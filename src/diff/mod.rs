@@ -222,7 +222,7 @@ impl<'a> Diff<'a> {
     fn add_new_artifact(&mut self, artifact: &'a Artifact, known: &FxHashSet<(&str, Frame)>) {
         let name = &artifact.name;
         self.warnings.push(format!(
-            "`{name}` is not in the baseline, so only max-frame, max-new-frame, budgets and stack-size judge it"
+            "`{name}` is not in the baseline, so only limits that need no baseline judge it, such as max-new-frame and stack-size"
         ));
         self.entries.extend(artifact.functions.iter().map(|function| {
             let entry = Entry::new(artifact, Sides::Added(function));

@@ -72,6 +72,7 @@ pub(crate) fn judge_with(
     baseline: &str,
     investigate: impl for<'a> FnOnce(&mut Outcome, &[&'a Entry<'a>]) -> Clues,
 ) -> Result<Outcome, GateError> {
+    let settings = &settings.with_roots_in(diff.new);
     let per_function = PerFunction::new(&settings.thresholds);
     let spill_limit = settings.thresholds.get(&MAX_SPILL_COST_GROWTH);
     let Classified { mut functions, unused_patterns, lapsed } = classify::classify(&diff.entries, settings);
@@ -178,6 +179,7 @@ pub(crate) fn judge_with(
 
 /// Judges the depth of one build by itself.
 pub(crate) fn judge_depth(batch: &Batch, settings: &Settings) -> Result<DepthOutcome, GateError> {
+    let settings = &settings.with_roots_in(batch);
     let Examined { depths, violations, thresholds, mut warnings, .. } =
         Stacks::of_batch(batch, settings)?.examine(usize::MAX)?;
     if depths.roots.is_empty() {

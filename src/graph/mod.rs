@@ -59,7 +59,7 @@ pub(crate) struct CallGraph<'a> {
     pub artifact: &'a Artifact,
     /// For each function, the kind of root that it is without any setting. `None` if it is no root.
     pub kinds: Vec<Option<RootKind>>,
-    target: String,
+    pub target: String,
     resolved: Resolved<'a>,
     recursion_limits: unroll::Limits,
     /// `None` for a hosted program: only firmware's graph limits how often a panic can follow a panic.

@@ -25,6 +25,7 @@ pub(crate) struct Stack {
 pub(super) struct Threads {
     started: BTreeMap<FunctionId, Started>,
     has_main: bool,
+    has_std: bool,
     has_second_core: bool,
     /// The roots that build a tokio runtime, if all the program's runtimes are single-threaded. Tasks then run on the
     /// stack of such a root.
@@ -57,8 +58,7 @@ impl CallGraph<'_> {
     /// The part of a stack of this size that the program's own frames cannot use.
     pub fn reserved_of(&self, stack: Bytes) -> Bytes {
         let reserved = systems::reserved_of(stack, &self.target);
-        let has_std = || self.artifact.functions.iter().any(|function| function.origin == Origin::Std);
-        if reserved > Bytes::ZERO && has_std() { reserved } else { Bytes::ZERO }
+        if reserved > Bytes::ZERO && self.threads().has_std { reserved } else { Bytes::ZERO }
     }
 
     pub fn root_name(&self, root: FunctionId) -> String {
@@ -76,6 +76,7 @@ impl CallGraph<'_> {
         self.threads.get_or_init(|| Threads {
             started: started::all(self.artifact, &self.kinds),
             has_main: self.kinds.iter().any(|kind| matches!(kind, Some(RootKind::Main | RootKind::Start))),
+            has_std: self.artifact.functions.iter().any(|function| function.origin == Origin::Std),
             has_second_core: !self.artifact.linkage.statics.is_empty()
                 && second_core::is_started(self.artifact),
             hosts: self.hosts(),

@@ -44,6 +44,11 @@ pub(crate) fn is_bare_metal(target: &str) -> bool {
     target.split('-').any(|part| part == "none")
 }
 
+/// Whether an operating system that we know starts the program, and puts its arguments on the stack.
+pub(crate) fn is_hosted(target: &str) -> bool {
+    default_main_stack(target).is_some() && !target.starts_with("wasm")
+}
+
 /// The kinds of processor that differ in how they take an interrupt.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Processor {

@@ -224,3 +224,21 @@ fn an_unknown_key_in_the_manifest_is_an_error_before_anything_is_built() {
     let run = project.gate(&[]).exits(2).says("Cargo.toml").says("line 7").says("max-grwoth");
     assert!(!run.stderr.contains("Compiling"), "{}", run.stderr);
 }
+
+#[test]
+fn one_member_cannot_turn_off_the_exit_status_for_another() {
+    let project = Project::repository();
+    let settings = "[workspace.metadata.frame-diff]\nfail-on-regression = true\n";
+    project.write("Cargo.toml", &format!("[workspace]\nresolver = '2'\nmembers = ['a', 'b']\n{settings}"));
+    package(
+        &project,
+        "a",
+        "a",
+        "[package.metadata.frame-diff]\nfail-on-regression = false",
+        ("main.rs", &program(1)),
+    );
+    package(&project, "b", "b", "", ("main.rs", &program(1)));
+    project.commit().write("b/src/main.rs", &program(9));
+    project.frame_diff(&["--workspace"]).exits(2).says("fail-on-regression");
+    project.frame_diff(&["--package=b"]).exits(1);
+}

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::levels::{self, Room, Rooms};
 use super::recursion::{self, Rules};
-use super::roots::JudgedRoot;
+use super::roots::{JudgedRoot, likeliest_to_reach};
 use super::sides::{Base, Sides};
 use super::{Examined, is_notable};
 use crate::gate::outcome::{Acceptance, Violation};
@@ -22,14 +22,13 @@ pub(super) fn examine(
     sides: &Sides<'_>,
     roots: &mut [JudgedRoot],
     settings: &Settings,
-    target: &str,
     examined: &mut Examined,
 ) {
     let (graph, artifact) = (&sides.new, sides.new.artifact);
     let (recursions, counts_panics) =
         (graph.view(Paths::KNOWN).recursions(artifact), settings.depth.counts_panics());
     levels::add_to_roots(graph, &recursions, roots, counts_panics);
-    let rooms = Rooms::new(graph, roots, counts_panics, target);
+    let rooms = Rooms::new(graph, roots, counts_panics);
     let rule = MAX_RECURSION_GROWTH.name;
     let limit_of = |judged: &JudgedRoot| judged.limits.get(&MAX_RECURSION_GROWTH).bytes();
     let has_limit = roots.iter().any(|judged| limit_of(judged).is_some());
@@ -53,14 +52,16 @@ pub(super) fn examine(
     let overall = settings.thresholds.get(&MAX_RECURSION_GROWTH).bytes();
     let mut by_limit: Vec<_> = roots.iter().map(|judged| (limit_of(judged), judged.function)).collect();
     by_limit.sort_by_key(|&(limit, _)| (limit == overall, limit.is_none(), limit));
-    let strictest =
-        graph.first_to_reach(by_limit.iter().map(|&(_, function)| function), Paths::WITHOUT_PANICS);
+    let (limits, functions): (Vec<_>, Vec<_>) = by_limit.into_iter().unzip();
+    // A root that reaches a cycle only by a guess can tighten its limit, but not loosen it.
+    let choices = [
+        graph.first_to_reach(functions.iter().copied(), Paths::WITHOUT_PANICS),
+        likeliest_to_reach(graph, &functions),
+    ];
+    let limit_at = |function: FunctionId| choices.iter().filter_map(|it| limits[it[function]?]).min();
     let mut listed = Vec::new();
     for mut cycle in cycles {
-        let Some((first, strictest)) = cycle.members.first().and_then(|&it| Some((it, strictest[it]?)))
-        else {
-            continue;
-        };
+        let Some(&first) = cycle.members.first().filter(|&&it| rooms.is_reached(it)) else { continue };
         let room = rooms.at(first);
         count_levels(&mut cycle, room, None);
         cycle.deepened =
@@ -73,7 +74,7 @@ pub(super) fn examine(
         let growth = base.map(|base| cycle.bytes_per_level - base);
         growth.inspect(|&growth| examined.largest.record(&MAX_RECURSION_GROWTH, growth, false));
         let members = cycle.members.iter().map(|&member| &artifact.functions[member]);
-        if let Some(limit) = by_limit[strictest].0.filter(|&limit| growth > Some(limit))
+        if let Some(limit) = limit_at(first).filter(|&limit| growth > Some(limit))
             && !recursion::is_allowed(settings, members.clone(), cycle.bytes_per_level, false)
             && let Some(function) =
                 members.max_by_key(|member| (member.origin == Origin::Workspace, member.frame.bytes()))

@@ -105,9 +105,10 @@ pub(super) fn got_too_much_deeper(facts: &RootFacts<'_>, limit: InForce) -> Opti
 /// The default limit on the growth of a root's depth. A user who lets one frame grow by more has accepted as much for
 /// the stack, so `max-growth` and `max-new-frame` raise it. `None` if either of those is set to `off`.
 fn most_growth(facts: &RootFacts<'_>) -> Option<Bytes> {
-    let stack = facts.root.stack_size.max(facts.base_stack());
-    let share = stack.map_or(MOST_GROWTH, |size| Bytes(size.0 / PARTS_OF_THE_STACK).min(MOST_GROWTH));
+    // A size from the settings holds for both sides, whatever their binaries say.
     let is_stack_given = facts.limits.get(&STACK_SIZE).is_on();
+    let stack = facts.root.stack_size.max(facts.base_stack().filter(|_| !is_stack_given));
+    let share = stack.map_or(MOST_GROWTH, |size| Bytes(size.0 / PARTS_OF_THE_STACK).min(MOST_GROWTH));
     let share = if is_stack_given { share.max(ALWAYS_WITHIN_A_GIVEN_STACK) } else { share };
     let is_task = !facts.sides.new.artifact.functions[facts.function].task_stacks.is_empty();
     let share = if is_task { share.max(ALWAYS_WITHIN_A_TASK) } else { share };

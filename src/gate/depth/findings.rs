@@ -17,8 +17,9 @@ pub(super) struct Findings {
     pub figures: Vec<(&'static Row, Bytes)>,
     /// A guessed call may hide a violation.
     pub is_in_doubt: bool,
-    /// An `[[allow-root]]` table took a violation away.
-    pub is_accepted: bool,
+    /// An `[[allow-root]]` table took away a violation that this change brought. The violation of a fixed limit, such
+    /// as `max-depth`, does not count: it comes again with every later change.
+    pub is_change_accepted: bool,
     /// The rules that it breaks, accepted or not.
     pub broken: Vec<&'static Row>,
     pub parting: Option<Parting>,
@@ -28,13 +29,18 @@ impl Findings {
     pub fn of(facts: &RootFacts<'_>) -> Self {
         let (mut findings, mut all_needs) = (Self::default(), Need::default());
         for row in table::ALL {
-            let Check::Root { figure, finding, is_about_room, .. } = row.check else { continue };
+            let Check::Root { figure, finding, is_about_room, needs_baseline, .. } = row.check else {
+                continue;
+            };
             findings.figures.extend(figure(facts).map(|figure| (row, figure)));
-            let Some(finding) = finding(facts, facts.limits.get(row)) else { continue };
+            let limit = facts.limits.get(row);
+            let Some(finding) = finding(facts, limit) else { continue };
             findings.broken.extend(finding.need.map(|_| row));
             // A depth that was accepted once must not excuse a stack that shrinks later.
             match finding.need.map(|need| Need { lacks_room: is_about_room, ..need }) {
-                Some(need) if is_accepted(facts, need) => findings.is_accepted = true,
+                Some(need) if is_accepted(facts, need) => {
+                    findings.is_change_accepted |= needs_baseline || !limit.is_set;
+                }
                 Some(need) => {
                     all_needs.up_to = all_needs.up_to.max(need.up_to);
                     all_needs.unbounded |= need.unbounded;

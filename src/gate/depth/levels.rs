@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::roots::JudgedRoot;
+use super::roots::{JudgedRoot, likeliest_to_reach};
 use crate::graph::result::{Root, RootLevels};
 use crate::graph::{CallGraph, Paths, Recursion};
 use crate::model::{FunctionId, Origin};
 use crate::runtime::rust_std::THREAD_STACK;
+use crate::runtime::systems;
 use crate::units::{Bytes, Grouped};
 
 /// Stays free for what no figure of a hosted program has: the environment, a thread's own data, the
@@ -24,14 +25,13 @@ pub(super) struct Room {
 pub(super) struct Rooms {
     /// The room of each root, the least first. The roots whose stack is not known come last.
     rooms: Vec<Option<Room>>,
-    /// For each function, the index in `rooms` of the first root that reaches it: first without guesses, then with
-    /// them.
-    first: [Vec<Option<usize>>; 2],
+    /// For each function, the index in `rooms` of the root whose room it has.
+    first: Vec<Option<usize>>,
 }
 
 impl Room {
     fn of(root: &Root, stack_size: Bytes, graph: &CallGraph<'_>, counts_panics: bool) -> Self {
-        let is_hosted = graph.counts().to_imports > 0;
+        let is_hosted = graph.counts().to_imports > 0 || systems::is_hosted(&graph.target);
         let kept = if is_hosted { KEPT_FOR_THE_SYSTEM.min(Bytes(stack_size.0 / 4)) } else { Bytes::ZERO };
         let figures = [root.figure(counts_panics), &root.without_panics];
         let [now, before] = [figures.map(|it| it.bytes), figures.map(|it| it.base_bytes.unwrap_or(it.bytes))]
@@ -54,24 +54,23 @@ impl Room {
 
 impl Rooms {
     /// Where a hosted root's stack is not known, a thread's stands in for it.
-    pub fn new(graph: &CallGraph<'_>, roots: &[JudgedRoot], counts_panics: bool, target: &str) -> Self {
-        let usual = (!target.contains("-none-")).then_some(THREAD_STACK);
+    pub fn new(graph: &CallGraph<'_>, roots: &[JudgedRoot], counts_panics: bool) -> Self {
+        let usual = (!systems::is_bare_metal(&graph.target)).then_some(THREAD_STACK);
         let room = |root: &Root| Some(Room::of(root, root.stack_size.or(usual)?, graph, counts_panics));
         let mut rooms: Vec<_> = roots.iter().map(|judged| (room(&judged.root), judged.function)).collect();
         rooms.sort_by_key(|(room, _)| (room.is_none(), room.map(|room| room.free)));
-        let first = [Paths::KNOWN, Paths::WITHOUT_PANICS]
-            .map(|paths| graph.first_to_reach(rooms.iter().map(|&(_, function)| function), paths));
-        Self { rooms: rooms.into_iter().map(|(room, _)| room).collect(), first }
+        let (rooms, functions): (_, Vec<_>) = rooms.into_iter().unzip();
+        Self { rooms, first: likeliest_to_reach(graph, &functions) }
     }
 
     pub fn is_reached(&self, function: FunctionId) -> bool {
-        self.first.iter().any(|first| first[function].is_some())
+        self.first[function].is_some()
     }
 
     /// The least room of any root that reaches a function. Roots that reach it only by a guess count if no other
     /// does.
     pub fn at(&self, function: FunctionId) -> Option<Room> {
-        self.rooms[self.first.iter().find_map(|first| first[function])?]
+        self.rooms[self.first[function]?]
     }
 }
 

@@ -146,7 +146,7 @@ impl<'a> Stacks<'a> {
             examined.depths.calls += sides.new.counts();
             examined.depths.ram.extend(firmware::ram(sides));
             examined.warnings.extend(firmware::unknown_tasks(sides).filter(|_| settings.root.is_empty()));
-            cycles::examine(sides, &mut roots, settings, &self.batch.target, &mut examined);
+            cycles::examine(sides, &mut roots, settings, &mut examined);
             roots::report(sides, roots, most_roots, &mut examined);
             for warning in examined.warnings[first_warning..].iter_mut().filter(|_| self.artifacts.len() > 1)
             {

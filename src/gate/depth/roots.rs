@@ -12,7 +12,7 @@ use crate::gate::settings::Settings;
 use crate::gate::thresholds::Thresholds;
 use crate::gate::thresholds::table::STACK_SIZE;
 use crate::graph::result::{Figure, Root, Via};
-use crate::graph::{Paths, Stack};
+use crate::graph::{CallGraph, Paths, Stack};
 use crate::model::{Frame, Function, FunctionId, Origin, Spellings};
 use crate::runtime::{RootKind, futures};
 use crate::units::{Bytes, counted};
@@ -49,6 +49,14 @@ pub(super) fn judge_all(sides: &Sides<'_>, settings: &Settings) -> Vec<JudgedRoo
     roots
 }
 
+/// For each function, the first of `roots` that is sure to reach it, or else the first that a guess leads from. A root
+/// that only might get there must not decide for one that does.
+pub(super) fn likeliest_to_reach(graph: &CallGraph<'_>, roots: &[FunctionId]) -> Vec<Option<usize>> {
+    let [sure, guessed] =
+        [Paths::KNOWN, Paths::WITHOUT_PANICS].map(|paths| graph.first_to_reach(roots.iter().copied(), paths));
+    sure.into_iter().zip(guessed).map(|(sure, guessed)| sure.or(guessed)).collect()
+}
+
 /// Firmware's start-up code calls `main`, so the two roots are one stack. If both break the same default rule, only
 /// the start-up root reports it, and one `[[allow-root]]` table for that root covers both.
 fn drop_echoes_of_main(sides: &Sides<'_>, roots: &mut [JudgedRoot]) {
@@ -71,10 +79,10 @@ pub(super) fn report(
     most_roots: usize,
     examined: &mut Examined,
 ) {
-    // Types are not asked for once an `[[allow-root]]` table has accepted a violation: its figure may have been taken
+    // Types are not asked for once an `[[allow-root]]` table has accepted this change: its figure may have been taken
     // without types, and be too small with them.
     examined.wants_types |= roots.iter().any(|judged| judged.findings.is_in_doubt)
-        && !roots.iter().any(|judged| judged.findings.is_accepted);
+        && !roots.iter().any(|judged| judged.findings.is_change_accepted);
     for JudgedRoot { root, findings, .. } in &roots {
         let is_bound = root.figure(examined.depths.counts_panics).bounded;
         findings.figures.iter().for_each(|&(row, figure)| examined.largest.record(row, figure, is_bound));

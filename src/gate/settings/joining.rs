@@ -48,6 +48,7 @@ impl Settings {
         let conflicts = [
             ("metrics", clash(&self.metrics, &other.metrics)),
             ("depth", self.depth.contradicts(&other.depth)),
+            ("fail-on-regression", self.fail_on_regression != other.fail_on_regression),
             ("slot-bytes", self.slot_bytes != other.slot_bytes),
             ("baseline", self.baseline != other.baseline),
             ("baseline-rev", self.baseline_rev != other.baseline_rev),

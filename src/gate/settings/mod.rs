@@ -120,9 +120,10 @@ impl Settings {
     }
 
     /// With the roots read as `batch` has them, where they are addresses or symbols.
-    pub fn with_roots_in(mut self, batch: &Batch) -> Self {
-        self.depth.roots = self.depth.roots.into_iter().map(|root| root.in_batch(batch)).collect();
-        self
+    pub(super) fn with_roots_in(&self, batch: &Batch) -> Self {
+        let mut read = self.clone();
+        read.depth.roots = read.depth.roots.into_iter().map(|root| root.in_batch(batch)).collect();
+        read
     }
 
     /// Whether a pattern is about a member that is left out, and so need not match.

@@ -242,3 +242,21 @@ fn a_cycle_that_a_shorter_one_hid_is_no_growth() {
     let report = pair.gate(&["--max-recursion-growth=0"]).exits(0).json();
     assert_eq!(report["depth"]["cycles"][0]["base_bytes_per_level"], 16 + 16 + 1000);
 }
+
+#[test]
+fn a_root_that_only_a_guess_leads_from_does_not_turn_off_the_limit_on_a_recursion() {
+    let side = |bytes| {
+        let tick = with(calling("app::tick", 8, &["app::walk"]), json!({"entry": "export"}));
+        let others = [calling("app::main", 8, &["app::parse"]), tick];
+        dispatching([calling("app::parse", bytes, &["app::parse"])], others)
+    };
+    let pair = Pair::new(&side(100), &side(1000));
+    for overall in ["", "max-recursion-growth = 64\n"] {
+        let off_for = |root: &str| {
+            let table = format!("[[root]]\nfunction = '{root}'\nmax-recursion-growth = 'off'");
+            pair.gate_with(&format!("max-avg-growth = 'off'\n{overall}{table}"), &[])
+        };
+        off_for("app::tick").exits(1).says("900 more bytes a level");
+        off_for("app::main").exits(0);
+    }
+}

@@ -22,8 +22,7 @@ impl Rules<'_> {
         // Where a root turns the rule on or off against the overall setting, that holds for all that the root
         // reaches.
         let overall = is_on(&self.settings.thresholds);
-        let differing = self.roots.iter().filter(|judged| is_on(&judged.limits) != overall);
-        let differs = self.sides.new.first_to_reach(differing.map(|it| it.function), Paths::ALL);
+        let differs = self.reached_by(|judged| is_on(&judged.limits) != overall);
 
         let before = self.base.graph.endless_recursions();
         let before: FxHashSet<_> = before.iter().flat_map(|it| &it.members).copied().collect();
@@ -32,7 +31,7 @@ impl Rules<'_> {
             let first = self.at_fault_for(recursion)?;
             let nearest = members.iter().map(|&it| self.function(it).origin).min();
             let telling = || members.iter().copied().filter(|&it| Some(self.function(it).origin) == nearest);
-            if overall == differs[first].is_some()
+            if overall == differs[first]
                 || telling().all(|member| self.was_endless(member, &before))
                 || self.is_allowed(&[members, &[first][..]].concat(), *bytes_per_level, true)
             {

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use self::before::Before;
 use super::Examined;
 use super::levels::Rooms;
-use super::roots::JudgedRoot;
+use super::roots::{JudgedRoot, likeliest_to_reach};
 use super::sides::{Base, Sides};
 use crate::gate::outcome::{Acceptance, Violation};
 use crate::gate::settings::Settings;
@@ -60,11 +60,10 @@ impl<'a> Rules<'a> {
             return;
         }
         // A limit of the user's takes the default's place in all that its root reaches.
-        let with_limit = self.roots.iter().filter(|judged| judged.limits.get(&MAX_RECURSION_GROWTH).is_set);
-        let limited = self.sides.new.first_to_reach(with_limit.map(|it| it.function), Paths::WITHOUT_PANICS);
+        let is_limited = self.reached_by(|judged| judged.limits.get(&MAX_RECURSION_GROWTH).is_set);
         let endless: FxHashSet<_> = endless.iter().flat_map(|it| &it.members).collect();
         let is_judged =
-            |id: FunctionId| self.rooms.is_reached(id) && limited[id].is_none() && !endless.contains(&id);
+            |id: FunctionId| self.rooms.is_reached(id) && !is_limited[id] && !endless.contains(&id);
 
         let own = recursions.iter().filter(|it| it.members.iter().all(|&member| is_judged(member)));
         let own: Vec<_> = own.filter(|it| self.subject(it).is_some()).collect();
@@ -88,6 +87,18 @@ impl<'a> Rules<'a> {
             format!("the like holds for {}", counted(warnings.len() - MOST_WARNINGS, "more recursion"))
         });
         examined.warnings.extend(warnings.into_iter().take(MOST_WARNINGS).chain(more));
+    }
+
+    /// For each function, whether a root that passes `test` reaches it. A guessed call does not count where another
+    /// root is sure to get there.
+    fn reached_by(&self, test: impl Fn(&JudgedRoot) -> bool) -> Vec<bool> {
+        let (chosen, others): (Vec<_>, Vec<_>) = self.roots.iter().partition(|judged| test(judged));
+        if chosen.is_empty() {
+            return vec![false; self.sides.new.artifact.functions.len()];
+        }
+        let all = Vec::from_iter(chosen.iter().chain(&others).map(|judged| judged.function));
+        let first = likeliest_to_reach(&self.sides.new, &all);
+        first.into_iter().map(|place| place.is_some_and(|place| place < chosen.len())).collect()
     }
 
     fn function(&self, id: FunctionId) -> &'a Function {
