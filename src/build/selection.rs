@@ -199,10 +199,14 @@ impl Selection {
         }
         limited.lib &= members.is_empty() || targets().any(is_library);
         let has_feature = |feature: &&str| match feature.split_once('/') {
-            Some((owner, name)) => older
-                .packages
-                .iter()
-                .all(|package| package.name != owner || package.features.contains_key(name)),
+            Some((owner, name)) => {
+                let owner = owner.trim_end_matches('?');
+                let mut dependencies = members.iter().flat_map(|package| &package.dependencies);
+                match older.packages.iter().find(|package| package.name == owner) {
+                    Some(member) => member.features.contains_key(name),
+                    None => dependencies.any(|it| it.rename.as_ref().unwrap_or(&it.name) == owner),
+                }
+            }
             None => members.iter().any(|package| package.features.contains_key(*feature)),
         };
         let features = self.features.iter().flat_map(|list| list.split([',', ' ']));

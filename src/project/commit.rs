@@ -19,6 +19,7 @@ use crate::build::{
 use crate::error::Failure;
 use crate::files::{self, OnFile};
 use crate::model::{Batch, saved};
+use crate::runtime::async_fns;
 
 /// A result of a commit's build that the cache can store as text.
 pub(super) trait Cacheable: Sized {
@@ -37,7 +38,9 @@ impl Cacheable for Batch {
     }
 
     fn read(text: &str) -> Option<Self> {
-        saved::read(text).ok()
+        let mut batch = saved::read(text).ok()?;
+        batch.artifacts.iter_mut().for_each(async_fns::mark);
+        Some(batch)
     }
 }
 
@@ -146,17 +149,23 @@ impl Project<'_> {
         let (mut measured, inputs) = build(purpose)?;
         // An entry that only names the built files must expire when another commit is built over them.
         let with_files = inputs.with_files(measured.artifacts.iter().map(|artifact| artifact.file.clone()));
-        let has_types = measured.batch.artifacts.iter().any(|artifact| artifact.linkage.has_types);
-        if let Some(other) = purpose.also_serves().filter(|_| has_types) {
+        if let Some(other) = purpose.also_serves() {
             let files = Rebuild { root: workspace.root().to_owned(), artifacts: measured.artifacts.clone() };
             // Without this entry, the commit is merely built again.
             let _ = entry_for(other, &workspace.setup.rustc).store(with_files.clone(), &files.write()?, 0);
         }
         let inputs = if matches!(purpose, Purpose::Frames | Purpose::Types) { inputs } else { with_files };
         if purpose == Purpose::Types {
-            // The cached frames have no symbols to match the types by, so they are measured again.
-            let typed = std::mem::replace(&mut measured, build(Purpose::Frames)?.0);
-            transplant(&typed.batch, &mut measured.batch);
+            // The cached frames have no symbols to match the types by, so they are measured again: from the files of
+            // their build if those are still there.
+            let files = entry_for(Purpose::Binaries, &workspace.setup.rustc).load().ok();
+            let read = |files: Rebuild| self.read_built(&workspace, &files.artifacts).ok();
+            let shipped = match files.and_then(|text| Rebuild::read(&text)).and_then(read) {
+                Some(batch) => batch,
+                None => build(Purpose::Frames)?.0.batch,
+            };
+            let typed = std::mem::replace(&mut measured.batch, shipped);
+            transplant(&typed, &mut measured.batch);
         }
         let kept = T::of(measured, workspace.root());
         // Each commit can have one entry with types, and one without.

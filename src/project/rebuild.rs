@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::side::{MeasuredSide, Side};
 use super::working_tree::Project;
-use crate::build::{BuiltArtifact, Overrides, RemarkTopic};
+use crate::build::{BuiltArtifact, Overrides, RemarkTopic, Workspace};
 use crate::error::Failure;
 use crate::model::Batch;
 
@@ -56,9 +56,18 @@ impl Project<'_> {
     }
 
     pub(super) fn measure_rebuild(&self, rebuild: &Rebuild) -> Result<Batch, Failure> {
+        self.read_built(&self.workspace, &rebuild.artifacts)
+    }
+
+    /// Measures the files that an earlier build of `workspace` left.
+    pub(super) fn read_built(
+        &self,
+        workspace: &Workspace,
+        artifacts: &[BuiltArtifact],
+    ) -> Result<Batch, Failure> {
         let folder = self.own_folder();
-        Side { is_users_tree: false, ..self.working_tree(&folder, Overrides::default()) }
-            .read(&rebuild.artifacts)
+        Side { workspace, is_users_tree: false, ..self.working_tree(&folder, Overrides::default()) }
+            .read(artifacts)
     }
 
     /// Builds with different flags have different folders, or cargo would recompile a shared one every time.

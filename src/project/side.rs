@@ -7,6 +7,7 @@ use super::{coverage, input, provenance};
 use crate::build::{
     Built, BuiltArtifact, Dependencies, Overrides, RemarkTopic, Warnings, Workspace, crate_names,
 };
+use crate::digest::digest;
 use crate::error::{Failure, InputError};
 use crate::image::wasm::WasmError;
 use crate::image::{ImageError, PdbError};
@@ -92,6 +93,7 @@ impl Side<'_> {
     pub fn read(&self, artifacts: &[BuiltArtifact]) -> Result<Batch, Failure> {
         let mut batch = self.empty_batch();
         artifacts.iter().try_for_each(|artifact| self.add(artifact, &mut batch))?;
+        batch.artifacts.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(batch)
     }
 
@@ -132,8 +134,10 @@ impl Side<'_> {
             self.progress,
         )?;
         let may_be_foreign = self.is_users_tree && !is_overridden && self.workspace.may_share_output();
+        // Each choice of flags has its own record, so that the builds of one run do not erase each other's.
+        let ending = format!("{:.8}.built", digest(self.workspace.selection.arguments()));
         if may_be_foreign
-            && !provenance::is_from_this_checkout(&built, &self.own_folder.with_extension("built"))
+            && !provenance::is_from_this_checkout(&built, &self.own_folder.with_extension(ending))
         {
             self.progress.note(&format!("cargo reused output from a folder that other checkouts may share, so this one is built again in {}", self.own_folder.display()));
             built = self.workspace.build(Some(self.own_folder), overrides, warnings, self.progress)?;

@@ -255,3 +255,13 @@ fn a_gate_that_measured_nothing_exits_2() {
     }
     Project::empty().gate(&[]).exits(2).says("Cargo.toml");
 }
+
+#[test]
+fn a_feature_of_a_dependency_that_the_baseline_lacks_is_left_out_there() {
+    let project = Project::program(&program(1));
+    let outside = Project::empty();
+    package(&outside, "extra", "extra", "[features]\nwide = []\n", ("lib.rs", ""));
+    let dependency = format!("[dependencies]\nextra.path = {:?}\n", outside.path("extra"));
+    project.append("Cargo.toml", &dependency).write("src/main.rs", &program(9));
+    assert_eq!(kib_of(&project.gate(&["--features=extra/wide"]).exits(1), "app::work"), [1, 9]);
+}

@@ -209,3 +209,13 @@ fn a_pass_is_not_repeated_once_anything_that_decides_it_has_changed() {
     project.write("../factor", "0");
     assert!(measures(&project, &["--baseline-rev=small"], 1));
 }
+
+#[test]
+fn two_builds_in_a_shared_folder_both_stay_known_as_this_checkouts() {
+    let shared = Project::empty();
+    let project = grown("1").with_env("CARGO_TARGET_DIR", shared.path("").to_str().unwrap());
+    for profile in ["--profile=dev", "--profile=release", "--profile=dev"] {
+        let run = project.gate(&[profile]).exits(1);
+        assert!(!run.stderr.contains("built again"), "{}", run.stderr);
+    }
+}

@@ -133,6 +133,10 @@ fn a_new_call_through_a_trait_is_judged_alike_with_and_without_debug_info() {
             debug == 0
         );
         assert!(!again.contains("Building the baseline"), "{again}");
+        case.project.frame_diff(&["clean"]).exits(0);
+        // The working tree and the baseline are each built at most once with debug info, and once without.
+        let cold = case.project.frame_diff(&["--profile", build.profile]).stderr;
+        assert!(cold.matches("Compiling app").count() <= 3, "{cold}");
     }
 }
 
@@ -216,4 +220,37 @@ fn a_root_that_had_a_bound_gains_a_recursion() {
     case.judged(&["--root=app::start", "--lost-bound=off"], 0);
     case.project.append("Cargo.toml", report.allowances());
     case.judged(&["--root=app::start"], 0);
+}
+
+#[test]
+fn a_stack_size_from_the_settings_gives_the_default_on_growth_its_share() {
+    let case = Case::program(RELEASE, &IN_TURN.replace("900_0", "20_0"));
+    let before = case.needs();
+    NESTED.iter().for_each(|(from, to)| _ = case.edit(from, to));
+    assert!(case.needs() >= before + 16);
+    case.passes();
+    case.judged(&["--stack-size=128KiB"], 1).says("max-depth-growth", "5% of its stack");
+}
+
+/// `main` breaks its `max-depth` in every change, which a table accepts. Only types show the thread's growth.
+#[test]
+fn a_standing_allowance_for_one_root_hides_no_growth_of_another() {
+    let code = "
+        trait Heavy { fn run(&self); }
+        trait Light { fn run(&self); }
+        struct Job;
+        impl Heavy for Job { fn run(&self) { buffer!(200_000); } }
+        impl Light for Job { fn run(&self) { black_box(1); } }
+        #[inline(never)] fn heavy(job: &dyn Heavy) { job.run(); black_box(2); }
+        #[inline(never)] fn light(job: &dyn Light) { job.run(); black_box(3); }
+        #[inline(never)] fn holder() { buffer!(150_000); black_box(4); }
+        fn work() { heavy(black_box(&Job)); light(black_box(&Job)); holder(); black_box(5); }
+        fn main() { buffer!(5000); std::thread::spawn(work).join().unwrap(); }";
+    let case = Case::program(RELEASE, code).with_debug(0);
+    let settings = "[[package.metadata.frame-diff.root]]\nfunction = 'app::main'\nmax-depth = 1000\n\
+        [[package.metadata.frame-diff.allow-root]]\nfunction = 'app::main'\nup-to = '8MiB'\nreason = 'known'\n";
+    case.project.append("Cargo.toml", settings).commit();
+    case.edit("black_box(4);", "heavy(black_box(&Job)); black_box(4);")
+        .fails()
+        .says("max-depth-growth", "`app::holder` now leads to");
 }

@@ -79,3 +79,14 @@ fn a_body_that_moves_into_a_block_is_the_same_function() {
     };
     assert_eq!(report["changes"].as_array().unwrap().iter().find(shrank), None);
 }
+
+#[test]
+fn a_cached_commit_still_knows_the_name() {
+    let project = program(SERVER);
+    project.append("src/main.rs", "// An edit.").commit();
+    let history = ["history", "HEAD~1..", "--function=app::Server::step", "--profile=dev", "--format=json"];
+    let [built, cached] = [(); 2].map(|()| project.frame_diff(&history).exits(0));
+    assert!(cached.stderr.contains("cached"), "{}", cached.stderr);
+    assert!(built.json()["commits"][0]["functions"][0]["bytes"].as_u64().unwrap() >= 20_000);
+    assert_eq!(built.stdout, cached.stdout);
+}
