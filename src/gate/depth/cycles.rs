@@ -33,10 +33,14 @@ pub(super) fn examine(
     let limit_of = |judged: &JudgedRoot| judged.limits.get(&MAX_RECURSION_GROWTH).bytes();
     let has_limit = roots.iter().any(|judged| limit_of(judged).is_some());
     let most_guesses = if has_limit { usize::MAX } else { MOST_GUESSES_SHOWN };
-    let (Cycles { found: mut cycles, searched }, before) = rayon::join(
+    let (Cycles { found: mut cycles, searched }, mut before) = rayon::join(
         || graph.cycles(Paths::WITHOUT_PANICS, most_guesses),
         || sides.base.as_ref().map(|base| (base.graph.cycles(Paths::WITHOUT_PANICS, most_guesses), base)),
     );
+    if let Some((before, base)) = before.as_mut().filter(|_| has_limit) {
+        list_heaviest(&mut cycles, &recursions);
+        list_heaviest(&mut before.found, &base.graph.view(Paths::KNOWN).recursions(base.graph.artifact));
+    }
     if let Some((before, base)) = &before {
         add_base_figures(&mut cycles, &before.found, base);
     }
@@ -91,7 +95,11 @@ pub(super) fn examine(
     if let Some(rules) = Rules::new(sides, settings, &rooms, roots) {
         rules.check(&recursions, examined);
     }
-    add_heaviest(&mut listed, &recursions, &rooms);
+    let reached = recursions.iter().filter(|it| rooms.is_reached(it.members[0]));
+    for (Recursion { bytes_per_level, members, .. }, place) in list_heaviest(&mut listed, reached) {
+        let at_most = listed[place].bytes_per_level.max(*bytes_per_level);
+        count_levels(&mut listed[place], rooms.at(members[0]), Some(at_most));
+    }
     examined.depths.cycles.append(&mut listed);
 }
 
@@ -145,14 +153,18 @@ fn count_levels(cycle: &mut Cycle, room: Option<Room>, at_most: Option<Bytes>) {
     cycle.levels = room.and_then(|room| room.levels(at_most.unwrap_or(cycle.bytes_per_level)));
 }
 
-/// The heaviest way round a recursion need not be the shortest through any of its calls.
-fn add_heaviest(listed: &mut Vec<Cycle>, recursions: &[Recursion], rooms: &Rooms) {
+/// Adds the heaviest way round each recursion, which need not be the shortest through any of its calls. Gives its
+/// place in the list.
+fn list_heaviest<'r>(
+    listed: &mut Vec<Cycle>,
+    recursions: impl IntoIterator<Item = &'r Recursion>,
+) -> Vec<(&'r Recursion, usize)> {
     let places: FxHashMap<_, _> = listed.iter().map(|cycle| cycle.members.clone()).zip(0..).collect();
-    for Recursion { heaviest, bytes_per_level, members } in recursions {
-        let Some(heaviest) = heaviest.as_ref().filter(|_| rooms.is_reached(members[0])) else { continue };
+    let with_place = |recursion: &'r Recursion| {
+        let heaviest = recursion.heaviest.as_ref()?;
         let place = places.get(&heaviest.members).copied().unwrap_or(listed.len());
         listed.extend((place == listed.len()).then(|| heaviest.clone()));
-        let at_most = listed[place].bytes_per_level.max(*bytes_per_level);
-        count_levels(&mut listed[place], rooms.at(members[0]), Some(at_most));
-    }
+        Some((recursion, place))
+    };
+    recursions.into_iter().filter_map(with_place).collect()
 }

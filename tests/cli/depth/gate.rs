@@ -260,3 +260,21 @@ fn a_root_that_only_a_guess_leads_from_does_not_turn_off_the_limit_on_a_recursio
         off_for("app::main").exits(0);
     }
 }
+
+#[test]
+fn a_limit_on_a_recursion_holds_for_its_heaviest_way_round() {
+    // Each call is on a cycle that leaves out `a`, `b` or `c`.
+    let side = |bytes| {
+        batch_of([
+            calling("app::main", 8, &["app::any"]),
+            calling("app::any", 8, &["app::a", "app::b", "app::c"]),
+            calling("app::a", bytes, &["app::any", "app::b"]),
+            calling("app::b", bytes, &["app::any", "app::c"]),
+            calling("app::c", bytes, &["app::any"]),
+        ])
+    };
+    let pair = Pair::new(&side(92), &side(192));
+    let gate = |limit| pair.gate(&["--max-avg-growth=off", "--max-recursion-growth", limit]);
+    gate("300").exits(0);
+    gate("299").exits(1).says("300 more bytes a level (316 → 616)");
+}
