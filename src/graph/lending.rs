@@ -6,6 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use rustc_hash::FxHashMap;
+
 use super::Paths;
 use super::candidates::{Candidate, Target};
 use super::nodes::{Edge, Label, Node, NodeId};
@@ -71,13 +73,10 @@ pub(super) fn charge(
         let reach = reach(&callers, nested, &borrows, &passes_on, |edge| paths.follows(edge));
         for (&lender, lent) in &values {
             let Some(all) = reach[lender] else { continue };
-            for &to in lent {
-                // Another lent value can lie between the lender and this value, but the value cannot lie above
-                // itself.
-                let offset =
-                    all - reach[to].filter(|&own| guesses && passes_on[to] && own < all).unwrap_or_default();
-                add_edge(nodes, (lender, to, offset), paths);
-            }
+            // Another lent value can lie between the lender and a value, but the value cannot lie above itself.
+            let own_part = |to: NodeId| reach[to].filter(|&own| guesses && passes_on[to] && own < all);
+            let targets = lent.iter().map(|&to| (to, all - own_part(to).unwrap_or_default()));
+            add_edges(&mut nodes[lender], targets, paths);
         }
         let charges = writers.loans(nodes, paths, &passes_on, limited);
         to_writers.extend([(charges.calls, paths), (charges.guesses, Paths { panics, guesses: true })]);
@@ -87,21 +86,38 @@ pub(super) fn charge(
         }
     }
     for (loans, paths) in to_writers {
-        loans.into_iter().for_each(|loan| add_edge(nodes, loan, paths));
+        for of_lender in loans.chunk_by(|a, b| a.0 == b.0) {
+            add_edges(
+                &mut nodes[of_lender[0].0],
+                of_lender.iter().map(|&(_, to, offset)| (to, offset)),
+                paths,
+            );
+        }
     }
     for (node, bytes) in padding {
         nodes[node].edges.iter_mut().for_each(|edge| edge.offset = edge.offset + bytes);
     }
 }
 
-/// Adds an edge that only the view of `paths` and wider views follow, unless that view already has an edge to the
-/// same target with at least this offset.
-fn add_edge(nodes: &mut [Node], (lender, to, offset): (NodeId, NodeId, Bytes), paths: Paths) {
-    if !nodes[lender].edges.iter().any(|it| it.to == to && it.offset >= offset && paths.follows(it)) {
-        let resolved_by = if paths.guesses { ResolvedBy::Any } else { ResolvedBy::Address };
-        let edge = Edge::new(to, offset, Some(Via::Formatting));
-        nodes[lender].edges.push(Edge { resolved_by, in_panic: paths.panics, ..edge });
-    }
+/// Adds edges that only the view of `paths` and wider views follow. One is left out if that view already has an edge
+/// to the same target with at least its offset.
+fn add_edges(lender: &mut Node, targets: impl Iterator<Item = (NodeId, Bytes)>, paths: Paths) {
+    let mut deepest = FxHashMap::<NodeId, Option<Bytes>>::default();
+    let mut is_deepest = |to, offset| {
+        let known = deepest.entry(to).or_default();
+        std::mem::replace(known, Some(offset).max(*known)) < Some(offset)
+    };
+    lender
+        .edges
+        .iter()
+        .filter(|edge| paths.follows(edge))
+        .for_each(|edge| _ = is_deepest(edge.to, edge.offset));
+    let resolved_by = if paths.guesses { ResolvedBy::Any } else { ResolvedBy::Address };
+    lender.edges.extend(targets.filter(|&(to, offset)| is_deepest(to, offset)).map(|(to, offset)| Edge {
+        resolved_by,
+        in_panic: paths.panics,
+        ..Edge::new(to, offset, Some(Via::Formatting))
+    }));
 }
 
 /// Tells which functions lend an address. Without optimisation, the address is taken by a wrapper that only returns

@@ -8,6 +8,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fixedbitset::FixedBitSet;
+
 use super::Paths;
 use super::candidates::Candidate;
 use super::components::Components;
@@ -25,22 +27,24 @@ type Writer = Vec<NodeId>;
 
 pub(super) struct Writers<'a> {
     artifact: &'a Artifact,
+    /// Each writer that is lent, sorted. A set of writers holds indexes into this list.
+    lent: Vec<Writer>,
     /// For each function that takes the address of a writer's vtable, the writers that it lends. The set is empty if
     /// the function only stores them.
-    taken: BTreeMap<NodeId, BTreeSet<Writer>>,
+    taken: BTreeMap<NodeId, FixedBitSet>,
     /// For each node, the offset of its deepest own call of a lent pointer, and whether any such call is no guess.
     borrows: Vec<(Option<Bytes>, bool)>,
 }
 
 /// What a caller needs to know of a function to charge the writers that are called below it.
 #[derive(Clone, Default)]
-struct Summary<'w> {
+struct Summary {
     /// The most stack from its start down to a call of a writer that it is handed.
     to_writer: Option<Bytes>,
     /// At least one such call can only be of a writer that the function's caller hands in.
     needs_writer: bool,
     /// The writers to which it can format values that it is handed, and the stack of the adapters among them.
-    writers: BTreeSet<&'w Writer>,
+    writers: FixedBitSet,
     adapters: Bytes,
     /// It leads into a recursion with a limit, so `to_writer` holds for one level only.
     recurses: bool,
@@ -53,7 +57,7 @@ struct Pass<'w> {
     paths: Paths,
     /// For each node, whether it can be handed values to format, and whether it can be handed a writer.
     is_handed: Vec<(bool, bool)>,
-    summaries: Vec<Summary<'w>>,
+    summaries: Vec<Summary>,
 }
 
 impl<'a> Writers<'a> {
@@ -74,11 +78,14 @@ impl<'a> Writers<'a> {
                 vtables.entry(address).or_default().extend(kind.is_lent().then_some(method));
             }
         }
-        let mut all = Self { artifact, taken: BTreeMap::new(), borrows: vec![(None, false); count] };
-        for (address, writer) in vtables {
-            for taker in lenders.of(address) {
-                all.taken.entry(taker).or_default().extend(Some(writer.clone()).filter(|it| !it.is_empty()));
-            }
+        let vtables =
+            Vec::from_iter(vtables.into_iter().map(|(address, writer)| (lenders.of(address), writer)));
+        let lent = vtables.iter().filter(|(takers, writer)| !takers.is_empty() && !writer.is_empty());
+        let lent = Vec::from_iter(BTreeSet::from_iter(lent.map(|(_, writer)| writer.clone())));
+        let mut all = Self { artifact, lent, taken: BTreeMap::new(), borrows: vec![(None, false); count] };
+        for (takers, writer) in vtables {
+            let index = all.lent.binary_search(&writer).ok();
+            takers.into_iter().for_each(|taker| all.taken.entry(taker).or_default().extend(index));
         }
         // A call of a value's `fmt` hands a writer on.
         for borrow in borrows.iter().filter(|borrow| borrow.kind != PointerKind::Catch) {
@@ -111,7 +118,7 @@ impl<'a> Writers<'a> {
         let components =
             Components::of(nodes.len(), ids().flat_map(|from| pass.inputs(from).map(move |to| (from, to))));
         let (mut charges, mut strays, mut levels) = (Charges::default(), Vec::new(), Vec::new());
-        let mut below_levels = BTreeSet::new();
+        let mut below_levels = FixedBitSet::new();
         for members in components.iter() {
             let is_cycle = members.len() > 1 || pass.inputs(members[0]).any(|it| it == members[0]);
             let is_limited = is_cycle && members.iter().any(|member| limited.contains(member));
@@ -125,23 +132,27 @@ impl<'a> Writers<'a> {
                 strays.extend(summary.to_writer.filter(|_| is_stray).map(|offset| (node, offset)));
                 levels.extend(summary.to_writer.filter(|_| is_limited).map(|offset| (node, offset)));
                 if summary.recurses {
-                    below_levels.extend(summary.writers.iter().copied());
+                    below_levels.union_with(&summary.writers);
                     charges.padding.push((node, summary.adapters));
                 }
                 pass.summaries[node] = summary;
             }
         }
-        let every: BTreeSet<_> = self.taken.values().flatten().collect();
-        let adapters: Bytes = every.iter().map(|writer| pass.as_adapter(writer).unwrap_or_default()).sum();
+        let adapters: Bytes =
+            self.lent.iter().map(|writer| pass.as_adapter(writer).unwrap_or_default()).sum();
         for (node, offset) in levels {
-            let methods = below_levels.iter().copied().flatten();
+            let methods = self.in_set(&below_levels).flatten();
             charges.calls.extend(methods.map(|&method| (node, method, offset)));
         }
         for (node, offset) in strays {
-            let methods = every.iter().copied().flatten();
+            let methods = self.lent.iter().flatten();
             charges.guesses.extend(methods.map(|&method| (node, method, offset + adapters)));
         }
         charges
+    }
+
+    fn in_set<'s>(&'s self, set: &'s FixedBitSet) -> impl Iterator<Item = &'s Writer> {
+        set.ones().map(|index| &self.lent[index])
     }
 
     fn takes_writer(&self, function: &Function, node: NodeId, paths: Paths) -> bool {
@@ -168,7 +179,8 @@ impl<'w> Pass<'w> {
     }
 
     fn own_writers(&self, node: NodeId) -> impl Iterator<Item = &'w Writer> + use<'w> {
-        self.all.taken.get(&node).into_iter().flatten()
+        let all = self.all;
+        all.taken.get(&node).into_iter().flat_map(|own| all.in_set(own))
     }
 
     /// The nodes from whose summaries this one's is made.
@@ -190,7 +202,7 @@ impl<'w> Pass<'w> {
     fn go_round(&mut self, members: &[NodeId], is_limited: bool) {
         let mut all = Summary::default();
         for one in members.iter().map(|&member| self.summarize(member, &mut Vec::new())) {
-            all.writers.extend(one.writers);
+            all.writers.union_with(&one.writers);
             all.recurses |= one.recurses;
             (all.to_writer, all.adapters) =
                 (all.to_writer.max(one.to_writer), all.adapters.max(one.adapters));
@@ -200,7 +212,7 @@ impl<'w> Pass<'w> {
     }
 
     /// Adds the writers that `node` lends to `calls`.
-    fn summarize(&self, node: NodeId, calls: &mut Vec<(NodeId, NodeId, Bytes)>) -> Summary<'w> {
+    fn summarize(&self, node: NodeId, calls: &mut Vec<(NodeId, NodeId, Bytes)>) -> Summary {
         let (mut in_callees, needs_writer) = self.all.borrows[node];
         let mut summary = Summary { needs_writer, ..Summary::default() };
         let (mut values, mut nested_adapters) = (Vec::new(), BTreeMap::new());
@@ -217,27 +229,31 @@ impl<'w> Pass<'w> {
             }
             summary.needs_writer |= takes_writer && !is_value && below.needs_writer;
             summary.recurses |= takes_writer && below.recurses;
-            summary.writers.extend(below.writers.iter().filter(|_| takes_values));
+            if takes_values {
+                summary.writers.union_with(&below.writers);
+            }
             match (takes_values, is_value) {
                 // One value can hold another, so a guess has all their adapters on the stack at once.
-                (true, true) if self.paths.guesses => _ = nested_adapters.insert(edge.to, below.adapters),
+                (true, true) if self.paths.guesses => nested_adapters
+                    .extend((below.adapters > Bytes::ZERO).then_some((edge.to, below.adapters))),
                 (true, _) => summary.adapters = summary.adapters.max(below.adapters),
                 (false, _) => {}
             }
         }
         let own_adapters = self.own_writers(node).filter_map(|writer| self.as_adapter(writer)).sum();
         summary.adapters = summary.adapters + own_adapters + nested_adapters.into_values().sum();
-        summary.writers.extend(self.own_writers(node));
+        self.all.taken.get(&node).inspect(|own| summary.writers.union_with(own));
         let in_callees = in_callees.map(|offset| offset + own_adapters);
         let in_values = values.iter().map(|&(offset, counted)| offset + summary.adapters - counted).max();
 
         let own = self.own_writers(node).filter_map(|writer| Some((writer, in_callees?)));
-        for (writer, last) in own.chain(summary.writers.iter().filter_map(|&it| Some((it, in_values?)))) {
+        let of_values = self.all.in_set(&summary.writers).map_while(|writer| Some((writer, in_values?)));
+        for (writer, last) in own.chain(of_values) {
             let offset = last - self.as_adapter(writer).unwrap_or_default();
             calls.extend(writer.iter().map(|&method| (node, method, offset)));
         }
         let wraps = |writer: &Writer| self.as_adapter(writer).is_some();
-        let only_wraps = |own: &BTreeSet<Writer>| !own.is_empty() && own.iter().all(wraps);
+        let only_wraps = |own: &FixedBitSet| !own.is_clear() && self.all.in_set(own).all(wraps);
         summary.needs_writer &= self.all.taken.get(&node).is_none_or(only_wraps);
         // Its values write to a writer that it is handed only if one of its callees can.
         summary.to_writer = in_callees.and(in_callees.max(in_values));
