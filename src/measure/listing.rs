@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::arch::Architecture;
+use super::arch::{Architecture, TRAPPING_PADDING};
 use super::effect::{Effect, Flow, Instruction, Operand};
 use crate::image::Memory;
 
@@ -148,9 +148,14 @@ impl Listing {
         })
     }
 
-    /// Whether the last instruction up to `index` that is no padding can go straight on, and is no call.
-    pub fn runs_into_padding(&self, index: usize) -> bool {
-        let before = self.instructions.iter().take(index + 1).rev().find(|it| it.flow != Flow::Padding);
+    /// Whether a run gets past the padding that ends at `index`. The instruction before it must go straight on, and
+    /// be no call.
+    pub fn runs_through_padding(&self, index: usize, memory: &Memory<'_>) -> bool {
+        let is_nop = |it: &&Instruction| {
+            let bytes = memory.bytes(&(it.address..it.end())).unwrap_or_default();
+            it.flow == Flow::Padding && !TRAPPING_PADDING.contains(&bytes)
+        };
+        let before = self.instructions.iter().take(index + 1).rev().find(|it| !is_nop(it));
         before.is_none_or(|last| matches!(last.flow, Flow::Next | Flow::Branch(_)))
     }
 

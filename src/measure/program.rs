@@ -297,7 +297,7 @@ impl<'a, 'data> Program<'a, 'data> {
     /// Whether a routine goes on into the next one through the padding that ends at instruction `last`. Only assembly
     /// does that, as before a `.p2align`. A compiler ends a function with padding only where no run gets.
     pub fn falls_through_padding(&self, routine: usize, listing: &Listing, last: usize) -> bool {
-        self.routine(routine).extent == Extent::Open && listing.runs_into_padding(last)
+        self.routine(routine).extent == Extent::Open && listing.runs_through_padding(last, &self.image.memory)
     }
 
     fn has_way_out(&self, routine: usize, listing: &Listing) -> bool {

@@ -61,6 +61,11 @@ pub(super) struct PassingRegisters {
     pub results: u64,
 }
 
+/// The instructions that count as `Flow::Padding`, but that no run gets past without a debugger: `int3`, AArch64's
+/// `brk`, RISC-V's two forms of `ebreak`, and Xtensa's zeros.
+pub(super) const TRAPPING_PADDING: [&[u8]; 5] =
+    [&[0xCC], &[0x00, 0x00, 0x3E, 0xD4], &[0x73, 0x00, 0x10, 0x00], &[0x02, 0x90], &[0x00]];
+
 /// The low `bytes` of a value.
 pub(super) fn wrapped(value: u64, bytes: u8) -> u64 {
     value & u64::MAX >> (64 - 8 * bytes)

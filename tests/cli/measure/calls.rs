@@ -125,9 +125,12 @@ fn the_stack_probe_of_macos_keeps_the_frame_exact_and_the_depth_a_bound() {
 
 #[test]
 fn assembly_falls_through_its_padding_into_the_next_function() {
-    for (body, calls) in
-        [("xor eax, eax", json!([{"to": "next", "offset": 0, "tail": true}])), ("ret", Value::Null)]
-    {
+    for (body, calls) in [
+        ("xor eax, eax", json!([{"to": "next", "offset": 0, "tail": true}])),
+        ("ret", Value::Null),
+        ("int3", Value::Null),
+        ("xor eax, eax; int3", Value::Null),
+    ] {
         let label = format!(".globl first\n.type first, @function\nfirst: {body}\n.p2align 5\n");
         let project = assembled(&(label + &function("next", "ret")));
         assert_eq!(Functions::saved(&project, "app.so").named("first")["calls"], calls, "{body}");
