@@ -121,7 +121,8 @@ fn each_way_round_a_recursion_has_its_bytes_and_its_levels() {
         .unwrap()
         .iter()
         .map(|cycle| json!([cycle["functions"], cycle["bytes_per_level"], cycle["levels"]]));
-    let room = 1_048_576 - deepest_without_a_repeat;
+    let kept_for_the_system = 16 * 1024;
+    let room = 1_048_576 - kept_for_the_system - deepest_without_a_repeat;
     assert_eq!(
         Value::from_iter(rows),
         json!([

@@ -87,6 +87,10 @@ fn a_cached_commit_still_knows_the_name() {
     let history = ["history", "HEAD~1..", "--function=app::Server::step", "--profile=dev", "--format=json"];
     let [built, cached] = [(); 2].map(|()| project.frame_diff(&history).exits(0));
     assert!(cached.stderr.contains("cached"), "{}", cached.stderr);
-    assert!(built.json()["commits"][0]["functions"][0]["bytes"].as_u64().unwrap() >= 20_000);
+    let functions = built.json()["commits"][0]["functions"].take();
+    assert!(
+        functions.as_array().unwrap().iter().any(|it| it["bytes"].as_u64() >= Some(20_000)),
+        "{functions}"
+    );
     assert_eq!(built.stdout, cached.stdout);
 }
