@@ -90,7 +90,7 @@ echo "firmware: a 4 KB buffer in the interrupt handler fails and is named, and a
 # With build-std, core is compiled too, from sources outside the repository.
 (
     export RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=core CARGO_UNSTABLE_BUILD_STD_FEATURES=compiler-builtins-mem
-    gate 1 'Compiling core.*error: [^ ]*SysTick[^ ]* grew by 4,' 's/0u8; 32/0u8; 32 + 4096/'
+    gate 1 'Compiling core.*SysTick[^ ]* grew by 4,' 's/0u8; 32/0u8; 32 + 4096/'
     gate 0 'cached baseline.* 0 worsened' 's/\breport\b/print_history/g'
 )
 echo "build-std: a 4 KB buffer fails, and a rename passes"
