@@ -10,6 +10,9 @@ use crate::model::{Artifact, FunctionId};
 use crate::runtime::{self, RootKind};
 use crate::units::Bytes;
 
+/// Branches are only for reading, and in a tangle of recursions each can be as long as the program.
+const MOST_STEPS_IN_BRANCHES: usize = 10_000;
+
 /// The kind of root that each function is, if any. Where a file has no other roots or may hide some, the functions
 /// that nothing calls are roots.
 pub(super) fn kinds(artifact: &Artifact) -> Vec<Option<RootKind>> {
@@ -61,7 +64,11 @@ impl CallGraph<'_> {
 
     pub fn path(&self, root: FunctionId, paths: Paths) -> Vec<Step> {
         let paths = self.deepest(root, paths);
-        let alone = || [self.view(paths).path(root), self.on_top_of_task(root, paths)].concat();
+        let alone = || {
+            let mut path = self.view(paths).path(root);
+            path.extend(self.on_top_of_task(root, paths));
+            path
+        };
         self.worst_case(root, paths).map_or_else(alone, |case| case.steps())
     }
 
@@ -99,7 +106,7 @@ impl CallGraph<'_> {
             branches: if has_branches
                 && (!self.has_handlers(root) || self.jobs.len() + self.masked_calls.len() == 0)
             {
-                self.view(self.deepest(root, paths)).branches(root)
+                self.view(self.deepest(root, paths)).branches(root, MOST_STEPS_IN_BRANCHES)
             } else {
                 Vec::new()
             },

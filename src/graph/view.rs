@@ -152,8 +152,8 @@ impl<'a> View<'a> {
         steps
     }
 
-    /// For each step of the deepest path, the deepest of its other calls.
-    pub fn branches(&self, root: FunctionId) -> Vec<Branch> {
+    /// For each step of the deepest path, the deepest of its other calls. The list ends once it has `most_steps` steps.
+    pub fn branches(&self, root: FunctionId, most_steps: usize) -> Vec<Branch> {
         let (steps, mut above, mut starts) = (self.steps(root.into(), None), Bytes::ZERO, Vec::new());
         for (place, (node, step)) in steps.iter().enumerate() {
             let taken = steps.get(place + 1).map(|(next, _)| *next);
@@ -192,7 +192,12 @@ impl<'a> View<'a> {
         };
         let starts =
             starts.into_iter().filter(|&((_, place), bytes, to, _)| bytes <= above && !repeats(place, to));
-        starts.take(MOST_BRANCHES).map(branch).collect()
+        let mut listed = 0;
+        let has_room = |branch: &Branch| {
+            listed += branch.path.len();
+            listed - branch.path.len() < most_steps
+        };
+        starts.take(MOST_BRANCHES).map(branch).take_while(has_room).collect()
     }
 
     fn name(&self, node: NodeId) -> Option<&'a str> {

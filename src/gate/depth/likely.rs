@@ -104,7 +104,7 @@ pub(super) fn heavier_value(sides: &Sides<'_>, root: FunctionId, paths: Paths) -
 
         let mut by_lighter = [&old_path[..end], &view.path(lighter)].concat();
         by_lighter.get_mut(end)?.via = Some(Via::Pointer);
-        let branches = view.branches(old_root).into_iter().filter(|branch| branch.shared <= end);
+        let branches = view.branches(old_root, usize::MAX).into_iter().filter(|branch| branch.shared <= end);
         let others = branches.map(|branch| [&old_path[..branch.shared], &branch.path].concat());
         let deepest = others.chain([by_lighter]).max_by_key(|path| bytes_of(path))?;
         let handlers = base.path(old_root, paths).into_iter().skip(old_path.len());

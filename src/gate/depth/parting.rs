@@ -123,7 +123,7 @@ impl<'a> Change<'a> {
     }
 
     /// Both paths, from the last step that they share or the first whose size differs.
-    pub fn parting(self) -> Option<Parting> {
+    pub fn parting(mut self) -> Option<Parting> {
         let pairs = self.old_path.iter().zip(&self.new_path);
         let is_same_function = |(old, new): &(&Step, &Step)| {
             new.function.and_then(|it| Some(self.sides.partner(it)?.1)) == old.function
@@ -131,9 +131,7 @@ impl<'a> Change<'a> {
         let shared = pairs.clone().take_while(is_same_function).count();
         let unchanged = pairs.take_while(|(old, new)| old.bytes == new.bytes).count();
         let start = shared.saturating_sub(1).min(unchanged);
-        (self.now > self.before).then(|| Parting {
-            before: self.old_path[start..].to_vec(),
-            now: self.new_path[start..].to_vec(),
-        })
+        (self.now > self.before)
+            .then(|| Parting { before: self.old_path.split_off(start), now: self.new_path.split_off(start) })
     }
 }
