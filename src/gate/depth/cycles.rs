@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::levels::{self, Room, Rooms};
 use super::recursion::{self, Rules};
-use super::roots::{JudgedRoot, likeliest_to_reach};
+use super::roots::JudgedRoot;
 use super::sides::{Base, Sides};
 use super::{Examined, is_notable};
 use crate::gate::outcome::{Acceptance, Violation};
@@ -58,10 +58,8 @@ pub(super) fn examine(
     by_limit.sort_by_key(|&(limit, _)| (limit == overall, limit.is_none(), limit));
     let (limits, functions): (Vec<_>, Vec<_>) = by_limit.into_iter().unzip();
     // A root that reaches a cycle only by a guess can tighten its limit, but not loosen it.
-    let choices = [
-        graph.first_to_reach(functions.iter().copied(), Paths::WITHOUT_PANICS),
-        likeliest_to_reach(graph, &functions),
-    ];
+    let choices = [Paths::KNOWN, Paths::WITHOUT_PANICS]
+        .map(|paths| graph.first_to_reach(functions.iter().copied(), paths));
     let limit_at = |function: FunctionId| choices.iter().filter_map(|it| limits[it[function]?]).min();
     let mut listed = Vec::new();
     for mut cycle in cycles {
