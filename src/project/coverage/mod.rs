@@ -19,7 +19,7 @@ pub(super) fn mark_unseen(batch: &mut Batch, built: &[BuiltArtifact], packages: 
     let package_of =
         |artifact: &BuiltArtifact| packages.iter().find(|it| it.manifest_path == artifact.manifest);
     let (libraries, programs): (Vec<_>, Vec<_>) = built.iter().partition(|artifact| artifact.is_rlib);
-    let measured = measured_names(batch);
+    let mut measured = None;
     for library in libraries {
         let Some(package) = package_of(library) else { continue };
         // A program can inline all that it takes from the library, so a missing name says nothing there.
@@ -29,7 +29,8 @@ pub(super) fn mark_unseen(batch: &mut Batch, built: &[BuiltArtifact], packages: 
         if programs.iter().filter_map(|program| package_of(program)).any(uses_library) {
             continue;
         }
-        let unseen = unseen(&declared_in(&library.file, package), &measured);
+        let measured = measured.get_or_insert_with(|| measured_names(batch));
+        let unseen = unseen(&declared_in(&library.file, package), measured);
         if let Some(artifact) = batch.artifacts.iter_mut().find(|it| it.name == library.name) {
             artifact.unseen = unseen;
         }
