@@ -9,6 +9,16 @@ const IN_TURN: &str = "
     fn main() { load(); render(); black_box(2); }";
 const NESTED: [(&str, &str); 2] =
     [("black_box(1);", "load(); black_box(1);"), ("{ load(); render", "{ render")];
+/// Both traits have their method in the same slot, so only types tell their calls apart.
+const TWO_TRAITS: &str = "
+    trait Heavy { fn run(&self); }
+    trait Light { fn run(&self); }
+    struct Job;
+    impl Heavy for Job { fn run(&self) { buffer!(200_000); } }
+    impl Light for Job { fn run(&self) { black_box(1); } }
+    #[inline(never)] fn heavy(job: &dyn Heavy) { job.run(); black_box(2); }
+    #[inline(never)] fn light(job: &dyn Light) { job.run(); black_box(3); }
+    #[inline(never)] fn holder() { buffer!(150_000); black_box(4); }";
 
 /// `link0` calls `link1` and so on, and each holds 3,000 bytes.
 fn chain(length: usize) -> String {
@@ -112,18 +122,9 @@ fn match_arms_with_temporaries_grow_only_the_dev_frame() {
 /// No frame changes, and only types tell this call from one of the other trait's method.
 #[test]
 fn a_new_call_through_a_trait_is_judged_alike_with_and_without_debug_info() {
-    let code = "
-        trait Heavy { fn run(&self); }
-        trait Light { fn run(&self); }
-        struct Job;
-        impl Heavy for Job { fn run(&self) { buffer!(200_000); } }
-        impl Light for Job { fn run(&self) { black_box(1); } }
-        #[inline(never)] fn heavy(job: &dyn Heavy) { job.run(); black_box(2); }
-        #[inline(never)] fn light(job: &dyn Light) { job.run(); black_box(3); }
-        #[inline(never)] fn holder() { buffer!(150_000); black_box(4); }
-        fn main() { heavy(black_box(&Job)); light(black_box(&Job)); holder(); black_box(5); }";
+    let main = "fn main() { heavy(black_box(&Job)); light(black_box(&Job)); holder(); black_box(5); }";
     for (build, debug) in BOTH_PROFILES_AND_DEBUG_LEVELS {
-        let case = Case::program(build, code).with_debug(debug);
+        let case = Case::program(build, &format!("{TWO_TRAITS}\n{main}")).with_debug(debug);
         case.holds_and_passes(&[("black_box(4);", "light(black_box(&Job));  black_box(4);")]);
         case.deepens_and_fails(&[("light(black_box(&Job));  ", "heavy(black_box(&Job)); ")], 140)
             .says("max-depth-growth", "`app::holder` now leads to");
@@ -235,18 +236,10 @@ fn a_stack_size_from_the_settings_gives_the_default_on_growth_its_share() {
 /// `main` breaks its `max-depth` in every change, which a table accepts. Only types show the thread's growth.
 #[test]
 fn a_standing_allowance_for_one_root_hides_no_growth_of_another() {
-    let code = "
-        trait Heavy { fn run(&self); }
-        trait Light { fn run(&self); }
-        struct Job;
-        impl Heavy for Job { fn run(&self) { buffer!(200_000); } }
-        impl Light for Job { fn run(&self) { black_box(1); } }
-        #[inline(never)] fn heavy(job: &dyn Heavy) { job.run(); black_box(2); }
-        #[inline(never)] fn light(job: &dyn Light) { job.run(); black_box(3); }
-        #[inline(never)] fn holder() { buffer!(150_000); black_box(4); }
+    let main = "
         fn work() { heavy(black_box(&Job)); light(black_box(&Job)); holder(); black_box(5); }
         fn main() { buffer!(5000); std::thread::spawn(work).join().unwrap(); }";
-    let case = Case::program(RELEASE, code).with_debug(0);
+    let case = Case::program(RELEASE, &format!("{TWO_TRAITS}{main}")).with_debug(0);
     let settings = "[[package.metadata.frame-diff.root]]\nfunction = 'app::main'\nmax-depth = 1000\n\
         [[package.metadata.frame-diff.allow-root]]\nfunction = 'app::main'\nup-to = '8MiB'\nreason = 'known'\n";
     case.project.append("Cargo.toml", settings).commit();
